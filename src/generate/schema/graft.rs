@@ -1,0 +1,76 @@
+//! Puts a value at a pointer whose parents may not exist yet.
+
+use serde_json::Value;
+
+use super::build::Builder;
+use super::node::Kind;
+use super::place::Site;
+use super::shape::Shape;
+use super::{pointer, search};
+
+impl Builder<'_, '_> {
+    /// `base` with `value` at `pointer`, building the parents that are missing.
+    pub fn with(&mut self, base: &Value, pointer: &str, value: Value) -> Option<Value> {
+        let mut document = base.clone();
+        let (parent, _) = pointer::split(pointer).unwrap_or_default();
+        let holds = |held: &Value| {
+            held.is_object() || held.get(0).is_some_and(|_| base.pointer(pointer).is_some())
+        };
+        if !pointer.is_empty() && !base.pointer(parent).is_some_and(holds) {
+            let mut site = Site::root();
+            for segment in pointer::segments(pointer) {
+                site = self.make_room(&mut document, &site, &segment)?;
+            }
+        }
+        pointer::set(&mut document, pointer, value)?;
+        Some(document)
+    }
+
+    /// Makes the value at `site` a container that can take `segment`, and gives that child's site.
+    fn make_room(&mut self, document: &mut Value, site: &Site, segment: &str) -> Option<Site> {
+        let current = document.pointer(&site.pointer);
+        let index = segment
+            .parse::<usize>()
+            .ok()
+            .filter(|_| !current.is_some_and(Value::is_object));
+        let mut shapes = search::branches(self.graph, &site.ids, &self.fuel);
+        shapes.sort_by_cached_key(|shape| {
+            let names_it = shape.parts.iter().any(|part| {
+                part.properties.contains_key(segment)
+                    || index.is_some_and(|index| part.for_index(index).is_some())
+            });
+            (
+                !names_it,
+                !current.is_some_and(|value| shape.admits(self.graph, value)),
+            )
+        });
+        let as_array = |shape: &Shape| index.filter(|_| shape.kinds.has(Kind::Array));
+        let shape = shapes
+            .iter()
+            .find(|shape| as_array(shape).is_some() || shape.kinds.has(Kind::Object))?;
+        let Some(index) = as_array(shape) else {
+            if !current.is_some_and(Value::is_object) {
+                pointer::set(
+                    document,
+                    &site.pointer,
+                    self.object(site, shape, None)?.into(),
+                )?;
+            }
+            return Some(site.property(shape, segment, false));
+        };
+        let mut items = current
+            .and_then(Value::as_array)
+            .cloned()
+            .unwrap_or_default();
+        if items.len() <= index {
+            let count = index.saturating_add(1).max(shape.item_count().min);
+            items.extend(
+                self.array(site, shape, Some(count))?
+                    .into_iter()
+                    .skip(items.len()),
+            );
+            pointer::set(document, &site.pointer, items.into())?;
+        }
+        Some(site.item(shape, index))
+    }
+}

@@ -1,0 +1,185 @@
+//! Parses a schema document into nodes, with references resolved.
+
+use std::collections::{BTreeMap, HashMap, VecDeque};
+use std::sync::{LazyLock, OnceLock};
+
+use jsonschema::{Draft, Registry, Validator};
+use serde_json::Value;
+
+use super::judge::{self, Judge};
+use super::node::{Id, Kinds, Node};
+use super::reader::{Link, Reader};
+use super::{SchemaError, limits, pointer};
+
+static ANYTHING: LazyLock<Node> = LazyLock::new(Node::default);
+
+struct Entry {
+    node: Node,
+    negation: OnceLock<Box<Node>>,
+    /// An index into `Graph::locations`; none when the node gets no validator of its own.
+    location: Option<usize>,
+    validator: OnceLock<Option<Validator>>,
+}
+
+/// A value's parent in the document, and the key or index that leads from there to it.
+type Location = (usize, String);
+
+/// Every reachable subschema of one document.
+pub struct Graph {
+    entries: Vec<Entry>,
+    locations: Vec<Location>,
+    pub judge: Judge,
+}
+
+impl Graph {
+    pub fn compile(raw: &Value, draft: Draft) -> Result<Graph, SchemaError> {
+        let registry = judge::registry(raw, draft)?;
+        let (nodes, locations) = parse(&registry, draft)?;
+        let (nodes, homes): (Vec<_>, Vec<_>) = nodes.into_iter().unzip();
+        let chain = limits::check_references(&nodes)?;
+        let affordable = limits::affordable_validators(&nodes);
+        let entries = (nodes.into_iter().zip(homes).enumerate())
+            .map(|(index, (node, home))| Entry {
+                node,
+                negation: OnceLock::new(),
+                location: home.filter(|_| index < affordable),
+                validator: OnceLock::new(),
+            })
+            .collect();
+        let judge = Judge::new(raw, draft, registry, chain)?;
+        Ok(Graph {
+            entries,
+            locations,
+            judge,
+        })
+    }
+
+    pub fn node(&self, id: Id) -> &Node {
+        match self.entries.get(id.index) {
+            Some(entry) if id.negated => entry
+                .negation
+                .get_or_init(|| Box::new(entry.node.negation())),
+            Some(entry) => &entry.node,
+            None => &ANYTHING,
+        }
+    }
+
+    /// Whether `value` satisfies all of `ids`. A subschema without a validator is given the
+    /// benefit of the doubt; the root always has one.
+    pub fn accepts(&self, ids: &[Id], value: &Value) -> bool {
+        self.judge.can_judge(value)
+            && ids.iter().all(|id| {
+                self.validator(id.index)
+                    .is_none_or(|validator| validator.is_valid(value) != id.negated)
+            })
+    }
+
+    fn validator(&self, index: usize) -> Option<&Validator> {
+        if index == Id::ROOT.index {
+            return Some(&self.judge.strict);
+        }
+        let entry = self.entries.get(index)?;
+        let build = || self.judge.subschema(&self.pointer_to(entry.location?));
+        entry.validator.get_or_init(build).as_ref()
+    }
+
+    fn pointer_to(&self, mut location: usize) -> String {
+        let mut segments = Vec::new();
+        while let Some((parent, segment)) = self.locations.get(location).filter(|_| location > 0) {
+            segments.push(segment);
+            location = *parent;
+        }
+        segments.iter().rev().fold(String::new(), |path, segment| {
+            pointer::child(&path, segment)
+        })
+    }
+}
+
+/// Numbers every value of the document, by address: the resolver gives values, not pointers.
+fn locate(root: &Value) -> (HashMap<*const Value, usize>, Vec<Location>) {
+    let (mut by_address, mut locations) = (HashMap::new(), Vec::new());
+    let mut stack = vec![(root, 0, String::new())];
+    while let Some((value, parent, segment)) = stack.pop() {
+        let here = locations.len();
+        by_address.insert(std::ptr::from_ref(value), here);
+        locations.push((parent, segment));
+        match value {
+            Value::Object(map) => stack.extend(map.iter().map(|(key, v)| (v, here, key.clone()))),
+            Value::Array(items) => stack.extend(
+                items
+                    .iter()
+                    .enumerate()
+                    .map(|(i, v)| (v, here, i.to_string())),
+            ),
+            _ => {}
+        }
+    }
+    (by_address, locations)
+}
+
+type Parsed = (Vec<(Node, Option<usize>)>, Vec<Location>);
+
+fn parse(registry: &Registry<'static>, draft: Draft) -> Result<Parsed, SchemaError> {
+    let outer = registry.resolver(jsonschema::uri::from_str(judge::BASE)?);
+    let root = outer.lookup("#")?.contents();
+    let (by_address, locations) = locate(root);
+    let mut indexes = HashMap::from([(std::ptr::from_ref(root), 0)]);
+    let mut queue = VecDeque::from([(
+        root,
+        outer.in_subresource(draft.create_resource_ref(root))?,
+        draft,
+    )]);
+    let mut patterns = BTreeMap::new();
+    let mut nodes = Vec::new();
+    while let Some((value, resolver, draft)) = queue.pop_front() {
+        let home = by_address.get(&std::ptr::from_ref(value)).copied();
+        let node = match value {
+            // A meta-schema, which the validator has built in.
+            _ if home.is_none() => Node {
+                inexact: true,
+                ..Node::default()
+            },
+            Value::Bool(false) => Node {
+                kinds: Kinds::NONE,
+                ..Node::default()
+            },
+            Value::Object(keywords) => {
+                let link = &mut |link| {
+                    let (target, resolver, draft) = match link {
+                        Link::Reference(reference) => resolver.lookup(reference)?.into_inner(),
+                        Link::Inline(child) => {
+                            let draft = draft.detect(child);
+                            (
+                                child,
+                                resolver.in_subresource(draft.create_resource_ref(child))?,
+                                draft,
+                            )
+                        }
+                    };
+                    let next = indexes.len();
+                    let index = *indexes
+                        .entry(std::ptr::from_ref(target))
+                        .or_insert_with(|| {
+                            queue.push_back((target, resolver, draft));
+                            next
+                        });
+                    Ok(Id {
+                        index,
+                        negated: false,
+                    })
+                };
+                Reader {
+                    keywords,
+                    draft,
+                    link,
+                    patterns: &mut patterns,
+                }
+                .node()?
+            }
+            _ => Node::default(),
+        };
+        nodes.push((node, home));
+        limits::check_counts(indexes.len(), patterns.len())?;
+    }
+    Ok((nodes, locations))
+}

@@ -1,0 +1,64 @@
+//! JSON pointers.
+
+use serde_json::Value;
+
+pub fn child(parent: &str, segment: &str) -> String {
+    if segment.contains(['~', '/']) {
+        return [parent, &segment.replace('~', "~0").replace('/', "~1")].join("/");
+    }
+    [parent, segment].join("/")
+}
+
+fn unescape(segment: &str) -> String {
+    segment.replace("~1", "/").replace("~0", "~")
+}
+
+pub fn segments(pointer: &str) -> impl Iterator<Item = String> {
+    pointer.split('/').skip(1).map(unescape)
+}
+
+/// The parent's pointer and the last segment; `None` for the root.
+pub fn split(pointer: &str) -> Option<(&str, String)> {
+    pointer
+        .rsplit_once('/')
+        .map(|(parent, last)| (parent, unescape(last)))
+}
+
+/// Replaces, adds or appends. `None` when there is no parent to hold the value.
+pub fn set(document: &mut Value, pointer: &str, value: Value) -> Option<()> {
+    if let Some(existing) = document.pointer_mut(pointer) {
+        *existing = value;
+        return Some(());
+    }
+    let (parent, last) = split(pointer)?;
+    match document.pointer_mut(parent)? {
+        Value::Object(map) => drop(map.insert(last, value)),
+        Value::Array(items) if last.parse() == Ok(items.len()) => items.push(value),
+        _ => return None,
+    }
+    Some(())
+}
+
+/// Removes a property, keeping the order of the others.
+pub fn remove(document: &mut Value, pointer: &str) -> Option<Value> {
+    let (parent, last) = split(pointer)?;
+    document
+        .pointer_mut(parent)?
+        .as_object_mut()?
+        .shift_remove(&last)
+}
+
+/// The pointer as a label shows it: `` `filter.tags[0]` ``.
+pub fn label(pointer: &str) -> String {
+    if pointer.is_empty() {
+        return "the arguments".into();
+    }
+    let path = segments(pointer).fold(String::new(), |path, segment| {
+        match segment.parse::<usize>() {
+            Ok(index) => format!("{path}[{index}]"),
+            Err(_) if path.is_empty() => segment,
+            Err(_) => format!("{path}.{segment}"),
+        }
+    });
+    format!("`{}`", super::text::elide(&path, 80))
+}
