@@ -1,1 +1,23 @@
+//! Fuzzes, checks and scores a Model Context Protocol server.
+//!
+//! The stable interfaces are the command line, its exit codes and the JSON report.
 
+mod audit;
+mod catalog;
+mod cli;
+mod client;
+mod demo;
+mod files;
+mod fuzz;
+mod generate;
+mod json;
+mod report;
+mod rules;
+mod safety;
+mod sandbox;
+mod scorecard;
+mod target;
+mod text;
+mod transport;
+
+pub use cli::run_cli;

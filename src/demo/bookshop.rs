@@ -94,15 +94,10 @@ impl Bookshop {
         let router = Self::tool_router();
         let mut validators = HashMap::new();
         for tool in router.list_all() {
-            let options = jsonschema::options()
-                .offline()
-                .should_validate_formats(true);
+            let options = jsonschema::options().offline().should_validate_formats(true);
             let validator = options
                 .build(&tool.schema_as_json_value())
-                .map_err(|error| DemoError::Schema {
-                    tool: tool.name.to_string(),
-                    reason: error.to_string(),
-                })?;
+                .map_err(|error| DemoError::Schema { tool: tool.name.to_string(), reason: error.to_string() })?;
             validators.insert(tool.name.into_owned(), validator);
         }
         Ok(Self { router, validators })
@@ -120,10 +115,7 @@ impl Bookshop {
     #[tool(annotations(read_only_hint = true, open_world_hint = false))]
     fn quote_shipping(&self, Parameters(parcel): Parameters<Parcel>) -> String {
         let base = if parcel.express { 9.0 } else { 3.0 };
-        format!(
-            "Shipping costs ${:.2}.",
-            base + 0.5 * f64::from(parcel.books)
-        )
+        format!("Shipping costs ${:.2}.", base + 0.5 * f64::from(parcel.books))
     }
 
     /// Get a book's title, author and stock by its ISBN.
@@ -152,10 +144,7 @@ impl Bookshop {
         let (start, end) = (period.start_date.as_str(), period.end_date.as_str());
         if end < start {
             // Bug: the caller's mistake comes back as a server fault, which a model never sees.
-            return Err(ErrorData::internal_error(
-                "range start is greater than range end",
-                None,
-            ));
+            return Err(ErrorData::internal_error("range start is greater than range end", None));
         }
         let sales = SALES.iter().filter(|(day, _)| (start..=end).contains(day));
         let sold: u32 = sales.map(|(_, copies)| copies).sum();
@@ -172,10 +161,7 @@ impl Bookshop {
 
     /// Work out a book's average rating from readers' ratings.
     #[tool(annotations(read_only_hint = true, open_world_hint = false))]
-    fn average_rating(
-        &self,
-        Parameters(Ratings { ratings }): Parameters<Ratings>,
-    ) -> Json<Average> {
+    fn average_rating(&self, Parameters(Ratings { ratings }): Parameters<Ratings>) -> Json<Average> {
         let stars: f64 = ratings.iter().copied().map(f64::from).sum();
         // Bug: with no ratings this is NaN, which JSON writes as null.
         let average = stars / ratings.len() as f64;
@@ -194,16 +180,10 @@ impl ServerHandler for Bookshop {
         if let Some(validator) = self.validators.get(request.name.as_ref())
             && let Err(error) = validator.validate(&arguments)
         {
-            let reason = format!(
-                "Invalid input at arguments{}: {}",
-                error.instance_path(),
-                error.masked()
-            );
+            let reason = format!("Invalid input at arguments{}: {}", error.instance_path(), error.masked());
             return Ok(CallToolResult::error(vec![ContentBlock::text(reason)]).into());
         }
-        self.router
-            .call(ToolCallContext::new(self, request, context))
-            .await
+        self.router.call(ToolCallContext::new(self, request, context)).await
     }
 }
 

@@ -25,13 +25,7 @@ pub struct Book {
 
 impl fmt::Display for Book {
     fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let Self {
-            isbn,
-            title,
-            author,
-            copies,
-            ..
-        } = self;
+        let Self { isbn, title, author, copies, .. } = self;
         write!(out, "{title} by {author} (ISBN {isbn}), {copies} in stock")
     }
 }
@@ -44,13 +38,7 @@ pub const BOOKS: [Book; 5] = [
         genre: Genre::Fiction,
         copies: 4,
     },
-    Book {
-        isbn: "9780000000026",
-        title: "Frankenstein",
-        author: "Mary Shelley",
-        genre: Genre::Fiction,
-        copies: 2,
-    },
+    Book { isbn: "9780000000026", title: "Frankenstein", author: "Mary Shelley", genre: Genre::Fiction, copies: 2 },
     Book {
         isbn: "9780000000033",
         title: "On the Origin of Species",
@@ -58,26 +46,9 @@ pub const BOOKS: [Book; 5] = [
         genre: Genre::Science,
         copies: 3,
     },
-    Book {
-        isbn: "9780000000040",
-        title: "The Histories",
-        author: "Herodotus",
-        genre: Genre::History,
-        copies: 1,
-    },
-    Book {
-        isbn: "9780000000057",
-        title: "Leaves of Grass",
-        author: "Walt Whitman",
-        genre: Genre::Poetry,
-        copies: 6,
-    },
+    Book { isbn: "9780000000040", title: "The Histories", author: "Herodotus", genre: Genre::History, copies: 1 },
+    Book { isbn: "9780000000057", title: "Leaves of Grass", author: "Walt Whitman", genre: Genre::Poetry, copies: 6 },
 ];
 
 /// Copies sold, by day.
-pub const SALES: [(&str, u32); 4] = [
-    ("2025-01-06", 12),
-    ("2025-01-18", 31),
-    ("2025-02-14", 27),
-    ("2025-03-03", 9),
-];
+pub const SALES: [(&str, u32); 4] = [("2025-01-06", 12), ("2025-01-18", 31), ("2025-02-14", 27), ("2025-03-03", 9)];

@@ -65,12 +65,7 @@ impl<'g, 'c> Builder<'g, 'c> {
     }
 
     pub fn plain(graph: &'g Graph, fill: Fill, choose: &'c mut Choose<'c>) -> Self {
-        Builder {
-            mood: Mood::Plain,
-            fill,
-            choose: Some(choose),
-            ..Builder::random(graph, Random::seeded(0), 4)
-        }
+        Builder { mood: Mood::Plain, fill, choose: Some(choose), ..Builder::random(graph, Random::seeded(0), 4) }
     }
 
     /// A value that the validator accepts for `site`.
@@ -88,14 +83,11 @@ impl<'g, 'c> Builder<'g, 'c> {
     pub fn checked_as(&mut self, site: &Site, shape: &Shape<'g>) -> Option<Value> {
         self.parts = 0;
         let (graph, mood) = (self.graph, self.mood);
-        let mut found = self
-            .offered(site, std::slice::from_ref(shape), &shape.ids)
-            .filter(|value| shape.admits(graph, value));
+        let mut found =
+            self.offered(site, std::slice::from_ref(shape), &shape.ids).filter(|value| shape.admits(graph, value));
         for _ in 0..ATTEMPTS / 3 {
             if found.is_none() {
-                found = self
-                    .of_shape(site, shape)
-                    .filter(|value| shape.admits(graph, value));
+                found = self.of_shape(site, shape).filter(|value| shape.admits(graph, value));
                 self.mood = Mood::Varied;
             }
         }
@@ -116,21 +108,15 @@ impl<'g, 'c> Builder<'g, 'c> {
     pub fn is_frugal(&self, shape: &Shape) -> bool {
         match self.mood {
             Mood::Random => {
-                self.parts > 16 + 8 * self.size
-                    || self.lineage.rounds(shape) > 1
-                    || self.lineage.depth() > 8
+                self.parts > 16 + 8 * self.size || self.lineage.rounds(shape) > 1 || self.lineage.depth() > 8
             }
-            Mood::Plain | Mood::Varied => {
-                self.parts > PLAIN_PARTS || self.lineage.rounds(shape) > 0
-            }
+            Mood::Plain | Mood::Varied => self.parts > PLAIN_PARTS || self.lineage.rounds(shape) > 0,
         }
     }
 
     fn search(&mut self, site: &Site, always_check: bool) -> Option<Value> {
         self.parts += 1;
-        self.fuel
-            .spend(4 + site.pointer.len() / 8)
-            .filter(|()| self.lineage.depth() < MAX_DEPTH)?;
+        self.fuel.spend(4 + site.pointer.len() / 8).filter(|()| self.lineage.depth() < MAX_DEPTH)?;
         if self.choose.is_some() && !site.pointer.is_empty() && !self.gambles() {
             let shapes = search::branches(self.graph, &site.ids, &self.fuel);
             if let Some(offer) = self.offered(site, &shapes, &site.ids) {
@@ -148,8 +134,7 @@ impl<'g, 'c> Builder<'g, 'c> {
             if attempt == 2 && self.mood == Mood::Plain {
                 self.mood = Mood::Varied;
             }
-            let mut search =
-                Search::new(self.graph, &site.ids, &self.fuel).exclusive(attempt % 2 == 1);
+            let mut search = Search::new(self.graph, &site.ids, &self.fuel).exclusive(attempt % 2 == 1);
             let mut refused = false;
             let mut shapes = Vec::new();
             for _ in 0..SHAPES_PER_ATTEMPT {
@@ -184,27 +169,15 @@ impl<'g, 'c> Builder<'g, 'c> {
             return Vec::new();
         };
         let frugal = self.is_frugal(&first);
-        let avoid_null = first.is_null()
-            && !first.taken.is_empty()
-            && (self.mood != Mood::Random || self.random.one_in(2));
+        let avoid_null =
+            first.is_null() && !first.taken.is_empty() && (self.mood != Mood::Random || self.random.one_in(2));
         let mut shapes = vec![first];
         if frugal || avoid_null {
             shapes.extend(
-                std::iter::from_fn(|| {
-                    search.next(&self.fuel, shuffled.then_some(&mut self.random))
-                })
-                .take(SHAPES_PER_ATTEMPT / 2),
+                std::iter::from_fn(|| search.next(&self.fuel, shuffled.then_some(&mut self.random)))
+                    .take(SHAPES_PER_ATTEMPT / 2),
             );
-            shapes.sort_by_cached_key(|shape| {
-                (
-                    if frugal {
-                        self.nested_children(shape)
-                    } else {
-                        0
-                    },
-                    shape.is_null(),
-                )
-            });
+            shapes.sort_by_cached_key(|shape| (if frugal { self.nested_children(shape) } else { 0 }, shape.is_null()));
             shapes.reverse();
         }
         shapes
@@ -213,17 +186,10 @@ impl<'g, 'c> Builder<'g, 'c> {
     /// How many children `shape` demands that lead on to other subschemas.
     fn nested_children(&self, shape: &Shape) -> usize {
         let leads_on = |ids: &Vec<Id>| {
-            ids.iter()
-                .map(|id| self.graph.node(*id))
-                .any(|node| node.in_place().chain(node.below()).next().is_some())
+            ids.iter().map(|id| self.graph.node(*id)).any(|node| node.in_place().chain(node.below()).next().is_some())
         };
         let items = (shape.item_count().min > 0).then(|| shape.for_index(0));
-        shape
-            .required()
-            .map(|key| shape.for_key(key))
-            .chain(items)
-            .filter(leads_on)
-            .count()
+        shape.required().map(|key| shape.for_key(key)).chain(items).filter(leads_on).count()
     }
 
     /// What is kept or chosen for `site`, if it satisfies `ids`.
@@ -231,16 +197,12 @@ impl<'g, 'c> Builder<'g, 'c> {
         if site.pointer.is_empty() || shapes.is_empty() {
             return None;
         }
-        let kept = self
-            .keep
-            .as_ref()
-            .and_then(|keep| keep.pointer(&site.pointer));
+        let kept = self.keep.as_ref().and_then(|keep| keep.pointer(&site.pointer));
         if let Some(kept) = kept.filter(|kept| self.accepts(ids, kept)) {
             return Some(kept.clone());
         }
         let place = Place::describe(site, shapes);
-        self.fuel
-            .spend(4 + place.choices.len() / 4 + place.description.len() / 256)?;
+        self.fuel.spend(4 + place.choices.len() / 4 + place.description.len() / 256)?;
         let offers = self.choose.as_mut()?(&place);
         offers.into_iter().find(|offer| self.accepts(ids, offer))
     }
@@ -252,9 +214,7 @@ impl<'g, 'c> Builder<'g, 'c> {
         let gamble = self.gambles();
         if !site.pointer.is_empty() && (!gamble || self.random.one_in(8)) {
             let usable = |value: &&Value| {
-                !value.is_null()
-                    && hosts::is_harmless_value(value, shape.format())
-                    && self.accepts(&shape.ids, value)
+                !value.is_null() && hosts::is_harmless_value(value, shape.format()) && self.accepts(&shape.ids, value)
             };
             if let Some(suggested) = shape.suggestions().find(usable) {
                 return Some(suggested.clone());
@@ -277,10 +237,7 @@ impl<'g, 'c> Builder<'g, 'c> {
             kinds.clear();
         }
         let mut kinds = kinds.into_iter().chain(unlikely.iter());
-        kinds.find_map(|kind| {
-            self.of_kind(site, shape, kind, gamble)
-                .filter(|value| !shape.excludes(value))
-        })
+        kinds.find_map(|kind| self.of_kind(site, shape, kind, gamble).filter(|value| !shape.excludes(value)))
     }
 
     fn member(&mut self, mut members: Vec<&Value>, shape: &Shape, gamble: bool) -> Option<Value> {
@@ -290,33 +247,20 @@ impl<'g, 'c> Builder<'g, 'c> {
         } else {
             members.sort_by_key(|member| member.is_null());
         }
-        members
-            .into_iter()
-            .find(|member| self.accepts(&shape.ids, member))
-            .cloned()
+        members.into_iter().find(|member| self.accepts(&shape.ids, member)).cloned()
     }
 
-    fn of_kind(
-        &mut self,
-        site: &Site,
-        shape: &Shape<'g>,
-        kind: Kind,
-        gamble: bool,
-    ) -> Option<Value> {
+    fn of_kind(&mut self, site: &Site, shape: &Shape<'g>, kind: Kind, gamble: bool) -> Option<Value> {
         let ordinal = site.index.unwrap_or(0);
         match kind {
             Kind::Null => Some(Value::Null),
-            Kind::Boolean => Some(Value::Bool(if gamble {
-                self.random.one_in(2)
-            } else {
-                shape.excludes(&Value::Bool(false))
-            })),
-            Kind::Integer | Kind::Number if gamble => {
-                shape.numbers().random(&mut self.random, self.size)
+            Kind::Boolean => {
+                Some(Value::Bool(if gamble { self.random.one_in(2) } else { shape.excludes(&Value::Bool(false)) }))
             }
-            Kind::Integer | Kind::Number => (ordinal..ordinal + 8)
-                .filter_map(|offset| shape.numbers().plain(offset))
-                .find(|n| !shape.excludes(n)),
+            Kind::Integer | Kind::Number if gamble => shape.numbers().random(&mut self.random, self.size),
+            Kind::Integer | Kind::Number => {
+                (ordinal..ordinal + 8).filter_map(|offset| shape.numbers().plain(offset)).find(|n| !shape.excludes(n))
+            }
             Kind::String => {
                 let strings = shape.strings();
                 let text = match gamble {
@@ -325,9 +269,7 @@ impl<'g, 'c> Builder<'g, 'c> {
                         .map_while(|n| strings.plain(n, &mut self.random, &self.fuel))
                         .find(|text| !shape.excludes(&text.as_str().into())),
                 }?;
-                self.fuel
-                    .spend(text.len() / 32)
-                    .filter(|()| text.len() <= MAX_VALUE_BYTES)?;
+                self.fuel.spend(text.len() / 32).filter(|()| text.len() <= MAX_VALUE_BYTES)?;
                 Some(text.into())
             }
             Kind::Array => self.array(site, shape, None).map(Value::Array),

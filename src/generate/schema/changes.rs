@@ -53,8 +53,7 @@ pub fn wrong_types(shapes: &[Shape], current: &Value) -> Vec<Change> {
         ("a number", json!(7)),
         ("a boolean", json!(true)),
     ];
-    let quoted = (!current.is_string() && !current.is_null())
-        .then(|| ("JSON in a string", json!(current.to_string())));
+    let quoted = (!current.is_string() && !current.is_null()).then(|| ("JSON in a string", json!(current.to_string())));
     (samples.into_iter().chain(quoted))
         .filter(|(_, sample)| !shapes.iter().any(|shape| shape.kinds.has(Kind::of(sample))))
         .enumerate()
@@ -85,73 +84,37 @@ impl Changes<'_, '_, '_> {
             Value::Object(map) => self.objects(map),
             Value::Null => {}
         }
-        for excluded in self
-            .shape
-            .parts
-            .iter()
-            .flat_map(|part| &part.excluded)
-            .take(MAX_MEMBERS)
-        {
-            self.add(
-                Rank::Broken,
-                Some(excluded.clone()),
-                format!("set to the excluded {}", show(excluded)),
-            );
+        for excluded in self.shape.parts.iter().flat_map(|part| &part.excluded).take(MAX_MEMBERS) {
+            self.add(Rank::Broken, Some(excluded.clone()), format!("set to the excluded {}", show(excluded)));
         }
         self.list
     }
 
     fn add(&mut self, rank: Rank, value: Option<impl Into<Value>>, label: impl Into<String>) {
-        self.list.extend(value.map(|value| Change {
-            rank,
-            value: Some(value.into()),
-            label: label.into(),
-        }));
+        self.list.extend(value.map(|value| Change { rank, value: Some(value.into()), label: label.into() }));
     }
 
     fn members(&mut self, current: &Value) {
-        let members: Vec<Value> = self
-            .shape
-            .members()
-            .into_iter()
-            .flatten()
-            .cloned()
-            .collect();
+        let members: Vec<Value> = self.shape.members().into_iter().flatten().cloned().collect();
         let outsiders = match current {
             Value::Number(_) => (1..=members.len() + 1).map(|n| json!(n)).collect(),
             Value::Bool(flag) => vec![json!(!flag)],
             _ => vec![json!("not_a_member"), json!("not_a_member_either")],
         };
         let is_outside = |value: &Value| !shape::has(&members, value);
-        self.add(
-            Rank::Broken,
-            outsiders.into_iter().find(is_outside),
-            "outside its enum",
-        );
+        self.add(Rank::Broken, outsiders.into_iter().find(is_outside), "outside its enum");
         for member in members.iter().take(MAX_MEMBERS) {
-            self.add(
-                Rank::Variant,
-                Some(member.clone()),
-                format!("set to {}", show(member)),
-            );
+            self.add(Rank::Variant, Some(member.clone()), format!("set to {}", show(member)));
         }
-        let recased = current
-            .as_str()
-            .into_iter()
-            .flat_map(|text| [json!(text.to_uppercase()), json!(text.to_lowercase())]);
-        self.add(
-            Rank::Minor,
-            { recased }.find(is_outside),
-            "in the wrong case",
-        );
+        let recased =
+            current.as_str().into_iter().flat_map(|text| [json!(text.to_uppercase()), json!(text.to_lowercase())]);
+        self.add(Rank::Minor, { recased }.find(is_outside), "in the wrong case");
     }
 
     fn numbers(&mut self) {
         let numbers = self.shape.numbers();
-        let edges = [
-            (numbers.upper_edge(), "maximum", "above", "below"),
-            (numbers.lower_edge(), "minimum", "below", "above"),
-        ];
+        let edges =
+            [(numbers.upper_edge(), "maximum", "above", "below"), (numbers.lower_edge(), "minimum", "below", "above")];
         for (edge, bound, outward, inward) in edges {
             if let Some(Edge { past, at, inside }) = edge {
                 self.add(Rank::Broken, past, format!("just {outward} its {bound}"));
@@ -159,48 +122,29 @@ impl Changes<'_, '_, '_> {
                 self.add(Rank::Minor, inside, format!("just {inward} its {bound}"));
             }
         }
-        self.add(
-            Rank::Broken,
-            numbers.off_grid(),
-            "not a multiple of its step",
-        );
+        self.add(Rank::Broken, numbers.off_grid(), "not a multiple of its step");
         self.add(Rank::Edge, Some(0), "set to 0");
         self.add(Rank::Edge, Some(-1), "set to -1");
         self.add(Rank::Variant, numbers.fraction(), "as a fraction");
     }
 
     /// Tries the sizes around `bounds`, with `make` building a value of each.
-    fn sizes(
-        &mut self,
-        bounds: Span,
-        what: &str,
-        mut make: impl FnMut(&mut Self, usize) -> Option<Value>,
-    ) {
+    fn sizes(&mut self, bounds: Span, what: &str, mut make: impl FnMut(&mut Self, usize) -> Option<Value>) {
         let max = Some(bounds.max).filter(|max| *max < usize::MAX);
         let min = Some(bounds.min).filter(|min| *min > 0);
         let sizes = [
-            (
-                Rank::Broken,
-                max.map(|max| max + 1),
-                "just above its maximum",
-            ),
-            (
-                Rank::Broken,
-                min.map(|min| min - 1),
-                "just below its minimum",
-            ),
+            (Rank::Broken, max.map(|max| max + 1), "just above its maximum"),
+            (Rank::Broken, min.map(|min| min - 1), "just below its minimum"),
             (Rank::Edge, max, "at its maximum"),
             (Rank::Edge, min, "at its minimum"),
             (
                 Rank::Minor,
-                max.and_then(|max| max.checked_sub(1))
-                    .filter(|size| bounds.has(*size)),
+                max.and_then(|max| max.checked_sub(1)).filter(|size| bounds.has(*size)),
                 "just below its maximum",
             ),
             (
                 Rank::Minor,
-                min.and_then(|min| min.checked_add(1))
-                    .filter(|size| bounds.has(*size)),
+                min.and_then(|min| min.checked_add(1)).filter(|size| bounds.has(*size)),
                 "just above its minimum",
             ),
         ];
@@ -213,30 +157,18 @@ impl Changes<'_, '_, '_> {
     fn strings(&mut self, current: &str) {
         let strings = self.shape.strings();
         self.sizes(strings.length, "length", |this, length| {
-            let sized = Strings {
-                length: Span::exactly(length),
-                ..strings.clone()
-            };
+            let sized = Strings { length: Span::exactly(length), ..strings.clone() };
             let (random, fuel) = (&mut this.builder.random, &this.builder.fuel);
             fuel.spend(length.min(super::limits::MAX_VALUE_BYTES) / 256)?;
             // Where the pattern leaves no string of that length, both are broken.
-            let bare = Strings {
-                patterns: Vec::new(),
-                format: None,
-                ..sized.clone()
-            };
-            let text = sized.plain(0, random, fuel).or_else(|| {
-                bare.plain(0, random, fuel)
-                    .filter(|_| !strings.length.has(length))
-            });
+            let bare = Strings { patterns: Vec::new(), format: None, ..sized.clone() };
+            let text = sized
+                .plain(0, random, fuel)
+                .or_else(|| bare.plain(0, random, fuel).filter(|_| !strings.length.has(length)));
             text.map(Value::String)
         });
         if strings.length.max < 4_096 && strings.patterns.is_empty() && strings.format.is_none() {
-            self.add(
-                Rank::Minor,
-                Some("😀".repeat(strings.length.max)),
-                "at its maximum length in wide characters",
-            );
+            self.add(Rank::Minor, Some("😀".repeat(strings.length.max)), "at its maximum length in wide characters");
         }
         if !strings.patterns.is_empty() {
             self.pattern_misses(&strings, current);
@@ -244,11 +176,7 @@ impl Changes<'_, '_, '_> {
         if let Some(format) = strings.known_format() {
             for (index, miss) in format.near_misses.iter().enumerate() {
                 self.add(
-                    if index == 0 {
-                        Rank::Broken
-                    } else {
-                        Rank::Variant
-                    },
+                    if index == 0 { Rank::Broken } else { Rank::Variant },
                     Some(*miss),
                     format!("nearly in its format: {miss:?}"),
                 );
@@ -263,20 +191,12 @@ impl Changes<'_, '_, '_> {
 
     fn pattern_misses(&mut self, strings: &Strings, current: &str) {
         let fuel = &self.builder.fuel;
-        let misses =
-            |text: &String| !strings.matches(text, fuel) && super::hosts::is_harmless_text(text);
+        let misses = |text: &String| !strings.matches(text, fuel) && super::hosts::is_harmless_text(text);
         let filler = |letter: &str| letter.repeat(strings.length.nearest(3).min(4_096));
         let far = ["%", "a", "0", " "].into_iter().map(filler).find(misses);
         let mut stem = current.to_owned();
         stem.pop();
-        let near = [
-            format!("{stem}%"),
-            format!("{current}%"),
-            format!("%{current}"),
-            stem,
-        ]
-        .into_iter()
-        .find(misses);
+        let near = [format!("{stem}%"), format!("{current}%"), format!("%{current}"), stem].into_iter().find(misses);
         self.add(Rank::Broken, far, "not matching its pattern");
         self.add(Rank::Variant, near, "nearly matching its pattern");
     }
@@ -285,10 +205,7 @@ impl Changes<'_, '_, '_> {
         let (site, shape) = (self.site, self.shape);
         let mut resize = |this: &mut Self, count: usize| match current.get(..count) {
             Some(start) => Some(start.to_vec().into()),
-            None => this
-                .builder
-                .array(site, shape, Some(count))
-                .map(Value::Array),
+            None => this.builder.array(site, shape, Some(count)).map(Value::Array),
         };
         self.sizes(shape.item_count(), "number of items", &mut resize);
         self.add(Rank::Edge, Some(json!([])), "empty");
@@ -300,11 +217,7 @@ impl Changes<'_, '_, '_> {
             repeated.truncate(shape.item_count().max.saturating_sub(1).max(1));
             repeated.push(first.clone());
             self.add(
-                if shape.is_unique() {
-                    Rank::Broken
-                } else {
-                    Rank::Minor
-                },
+                if shape.is_unique() { Rank::Broken } else { Rank::Minor },
                 Some(repeated),
                 "with a duplicate item",
             );
@@ -313,19 +226,11 @@ impl Changes<'_, '_, '_> {
             let mut item = site.item(shape, shape.tuple_length());
             item.ids.push(id.negate());
             let other = self.builder.value(&item);
-            let (matching, mut others): (Vec<_>, Vec<_>) = current
-                .iter()
-                .cloned()
-                .partition(|item| self.builder.accepts(&[id], item));
+            let (matching, mut others): (Vec<_>, Vec<_>) =
+                current.iter().cloned().partition(|item| self.builder.accepts(&[id], item));
             others.extend(other);
-            self.add(
-                Rank::Broken,
-                Some(others),
-                "without the item it must contain",
-            );
-            let too_many = matching
-                .first()
-                .filter(|item| times.max < 64 && super::limits::weight(item) < 4_096);
+            self.add(Rank::Broken, Some(others), "without the item it must contain");
+            let too_many = matching.first().filter(|item| times.max < 64 && super::limits::weight(item) < 4_096);
             self.add(
                 Rank::Broken,
                 too_many.map(|item| vec![item.clone(); times.max + 1]),
@@ -337,20 +242,12 @@ impl Changes<'_, '_, '_> {
     fn objects(&mut self, current: &Map<String, Value>) {
         let (site, shape) = (self.site, self.shape);
         let plus = |key: &str, value: Value| {
-            current
-                .clone()
-                .into_iter()
-                .chain([(key.to_owned(), value)])
-                .collect::<Map<_, _>>()
+            current.clone().into_iter().chain([(key.to_owned(), value)]).collect::<Map<_, _>>()
         };
         self.sizes(shape.key_count(), "number of properties", |this, count| {
-            this.builder
-                .object(site, shape, Some(count))
-                .map(Value::Object)
+            this.builder.object(site, shape, Some(count)).map(Value::Object)
         });
-        let closed = !self
-            .builder
-            .accepts(&shape.for_key(UNDECLARED), &json!("sample"));
+        let closed = !self.builder.accepts(&shape.for_key(UNDECLARED), &json!("sample"));
         self.add(
             if closed { Rank::Broken } else { Rank::Variant },
             Some(plus(UNDECLARED, json!("sample"))),
@@ -361,24 +258,10 @@ impl Changes<'_, '_, '_> {
             let key = ["% %".to_owned(), String::new(), "k".repeat(300)]
                 .into_iter()
                 .find(|key| !self.builder.accepts(&[rule], &json!(key)));
-            let entry = key.and_then(|key| {
-                Some(plus(
-                    &key,
-                    self.builder.value(&site.property(shape, &key, false))?,
-                ))
-            });
-            self.add(
-                Rank::Broken,
-                entry,
-                "with a key that breaks `propertyNames`",
-            );
+            let entry = key.and_then(|key| Some(plus(&key, self.builder.value(&site.property(shape, &key, false))?)));
+            self.add(Rank::Broken, entry, "with a key that breaks `propertyNames`");
         }
-        for key in shape
-            .parts
-            .iter()
-            .flat_map(|part| &part.forbidden)
-            .take(MAX_MEMBERS)
-        {
+        for key in shape.parts.iter().flat_map(|part| &part.forbidden).take(MAX_MEMBERS) {
             let value = self.builder.value(&site.property(shape, key, false));
             self.add(
                 Rank::Broken,

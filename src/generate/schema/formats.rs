@@ -17,13 +17,7 @@ pub struct Format {
 }
 
 impl Format {
-    const NONE: Format = Format {
-        names: &[],
-        valid: &[],
-        near_misses: &[],
-        frame: None,
-        random: None,
-    };
+    const NONE: Format = Format { names: &[], valid: &[], near_misses: &[], frame: None, random: None };
 
     pub fn named(name: &str) -> Option<&'static Format> {
         FORMATS.iter().find(|format| format.names.contains(&name))
@@ -40,9 +34,7 @@ impl Format {
 
     pub fn of_length(&self, length: usize) -> Option<String> {
         let (before, after) = self.frame?;
-        let letters = length
-            .checked_sub(before.len() + after.len())
-            .filter(|letters| *letters > 0)?;
+        let letters = length.checked_sub(before.len() + after.len()).filter(|letters| *letters > 0)?;
         Some(format!("{before}{}{after}", "a".repeat(letters)))
     }
 }
@@ -70,12 +62,7 @@ static FORMATS: &[Format] = &[
             "1970-01-01T00:00:00Z",
             "9999-12-31T23:59:59Z",
         ],
-        near_misses: &[
-            "2024-13-15T10:30:00Z",
-            "2024-01-15T10:30:00",
-            "2023-02-29T10:30:00Z",
-            "2024-01-15T25:30:00Z",
-        ],
+        near_misses: &["2024-13-15T10:30:00Z", "2024-01-15T10:30:00", "2023-02-29T10:30:00Z", "2024-01-15T25:30:00Z"],
         random: Some(|random| format!("{}T{}", date(random), time(random))),
         ..Format::NONE
     },
@@ -116,15 +103,8 @@ static FORMATS: &[Format] = &[
     },
     Format {
         names: &["uri", "url", "iri"],
-        valid: &[
-            "https://sample.invalid/",
-            "http://sample.invalid:8080/a%20b?q=1#top",
-        ],
-        near_misses: &[
-            "://sample.invalid",
-            "https://sample.invalid/a b",
-            "https://sample.invalid:port/",
-        ],
+        valid: &["https://sample.invalid/", "http://sample.invalid:8080/a%20b?q=1#top"],
+        near_misses: &["://sample.invalid", "https://sample.invalid/a b", "https://sample.invalid:port/"],
         frame: Some(("http://a.invalid/", "")),
         ..Format::NONE
     },
@@ -144,14 +124,8 @@ static FORMATS: &[Format] = &[
     },
     Format {
         names: &["uuid", "uuid4", "guid"],
-        valid: &[
-            "3f2b8c1e-5d4a-4e6f-9a7b-0c1d2e3f4a5b",
-            "00000000-0000-0000-0000-000000000000",
-        ],
-        near_misses: &[
-            "3f2b8c1e-5d4a-4e6f-9a7b-0c1d2e3f4a5",
-            "3f2b8c1e-5d4a-4e6f-9a7b-0c1d2e3f4a5g",
-        ],
+        valid: &["3f2b8c1e-5d4a-4e6f-9a7b-0c1d2e3f4a5b", "00000000-0000-0000-0000-000000000000"],
+        near_misses: &["3f2b8c1e-5d4a-4e6f-9a7b-0c1d2e3f4a5", "3f2b8c1e-5d4a-4e6f-9a7b-0c1d2e3f4a5g"],
         random: Some(uuid),
         ..Format::NONE
     },
@@ -193,42 +167,21 @@ static FORMATS: &[Format] = &[
 ];
 
 fn word(random: &mut Random) -> String {
-    (0..=random.below(10))
-        .map(|_| char::from(b'a' + random.below(26) as u8))
-        .collect()
+    (0..=random.below(10)).map(|_| char::from(b'a' + random.below(26) as u8)).collect()
 }
 
 fn date(random: &mut Random) -> String {
-    format!(
-        "{}-{:02}-{:02}",
-        1990 + random.below(50),
-        1 + random.below(12),
-        1 + random.below(28)
-    )
+    format!("{}-{:02}-{:02}", 1990 + random.below(50), 1 + random.below(12), 1 + random.below(28))
 }
 
 fn time(random: &mut Random) -> String {
-    let zone = random
-        .pick(&["Z", "Z", ".250Z", "+05:30", "-08:00"])
-        .unwrap_or(&"Z");
-    format!(
-        "{:02}:{:02}:{:02}{zone}",
-        random.below(24),
-        random.below(60),
-        random.below(60)
-    )
+    let zone = random.pick(&["Z", "Z", ".250Z", "+05:30", "-08:00"]).unwrap_or(&"Z");
+    format!("{:02}:{:02}:{:02}{zone}", random.below(24), random.below(60), random.below(60))
 }
 
 fn uuid(random: &mut Random) -> String {
     let digit = |slot| {
-        if slot == 'x' {
-            char::from_digit(random.below(16) as u32, 16).unwrap_or('0')
-        } else {
-            slot
-        }
+        if slot == 'x' { char::from_digit(random.below(16) as u32, 16).unwrap_or('0') } else { slot }
     };
-    "xxxxxxxx-xxxx-4xxx-9xxx-xxxxxxxxxxxx"
-        .chars()
-        .map(digit)
-        .collect()
+    "xxxxxxxx-xxxx-4xxx-9xxx-xxxxxxxxxxxx".chars().map(digit).collect()
 }

@@ -13,9 +13,7 @@ impl Builder<'_, '_> {
     pub fn with(&mut self, base: &Value, pointer: &str, value: Value) -> Option<Value> {
         let mut document = base.clone();
         let (parent, _) = pointer::split(pointer).unwrap_or_default();
-        let holds = |held: &Value| {
-            held.is_object() || held.get(0).is_some_and(|_| base.pointer(pointer).is_some())
-        };
+        let holds = |held: &Value| held.is_object() || held.get(0).is_some_and(|_| base.pointer(pointer).is_some());
         if !pointer.is_empty() && !base.pointer(parent).is_some_and(holds) {
             let mut site = Site::root();
             for segment in pointer::segments(pointer) {
@@ -29,46 +27,26 @@ impl Builder<'_, '_> {
     /// Makes the value at `site` a container that can take `segment`, and gives that child's site.
     fn make_room(&mut self, document: &mut Value, site: &Site, segment: &str) -> Option<Site> {
         let current = document.pointer(&site.pointer);
-        let index = segment
-            .parse::<usize>()
-            .ok()
-            .filter(|_| !current.is_some_and(Value::is_object));
+        let index = segment.parse::<usize>().ok().filter(|_| !current.is_some_and(Value::is_object));
         let mut shapes = search::branches(self.graph, &site.ids, &self.fuel);
         shapes.sort_by_cached_key(|shape| {
             let names_it = shape.parts.iter().any(|part| {
-                part.properties.contains_key(segment)
-                    || index.is_some_and(|index| part.for_index(index).is_some())
+                part.properties.contains_key(segment) || index.is_some_and(|index| part.for_index(index).is_some())
             });
-            (
-                !names_it,
-                !current.is_some_and(|value| shape.admits(self.graph, value)),
-            )
+            (!names_it, !current.is_some_and(|value| shape.admits(self.graph, value)))
         });
         let as_array = |shape: &Shape| index.filter(|_| shape.kinds.has(Kind::Array));
-        let shape = shapes
-            .iter()
-            .find(|shape| as_array(shape).is_some() || shape.kinds.has(Kind::Object))?;
+        let shape = shapes.iter().find(|shape| as_array(shape).is_some() || shape.kinds.has(Kind::Object))?;
         let Some(index) = as_array(shape) else {
             if !current.is_some_and(Value::is_object) {
-                pointer::set(
-                    document,
-                    &site.pointer,
-                    self.object(site, shape, None)?.into(),
-                )?;
+                pointer::set(document, &site.pointer, self.object(site, shape, None)?.into())?;
             }
             return Some(site.property(shape, segment, false));
         };
-        let mut items = current
-            .and_then(Value::as_array)
-            .cloned()
-            .unwrap_or_default();
+        let mut items = current.and_then(Value::as_array).cloned().unwrap_or_default();
         if items.len() <= index {
             let count = index.saturating_add(1).max(shape.item_count().min);
-            items.extend(
-                self.array(site, shape, Some(count))?
-                    .into_iter()
-                    .skip(items.len()),
-            );
+            items.extend(self.array(site, shape, Some(count))?.into_iter().skip(items.len()));
             pointer::set(document, &site.pointer, items.into())?;
         }
         Some(site.item(shape, index))

@@ -47,18 +47,12 @@ impl Graph {
             })
             .collect();
         let judge = Judge::new(raw, draft, registry, chain)?;
-        Ok(Graph {
-            entries,
-            locations,
-            judge,
-        })
+        Ok(Graph { entries, locations, judge })
     }
 
     pub fn node(&self, id: Id) -> &Node {
         match self.entries.get(id.index) {
-            Some(entry) if id.negated => entry
-                .negation
-                .get_or_init(|| Box::new(entry.node.negation())),
+            Some(entry) if id.negated => entry.negation.get_or_init(|| Box::new(entry.node.negation())),
             Some(entry) => &entry.node,
             None => &ANYTHING,
         }
@@ -68,10 +62,9 @@ impl Graph {
     /// benefit of the doubt; the root always has one.
     pub fn accepts(&self, ids: &[Id], value: &Value) -> bool {
         self.judge.can_judge(value)
-            && ids.iter().all(|id| {
-                self.validator(id.index)
-                    .is_none_or(|validator| validator.is_valid(value) != id.negated)
-            })
+            && ids
+                .iter()
+                .all(|id| self.validator(id.index).is_none_or(|validator| validator.is_valid(value) != id.negated))
     }
 
     fn validator(&self, index: usize) -> Option<&Validator> {
@@ -89,9 +82,7 @@ impl Graph {
             segments.push(segment);
             location = *parent;
         }
-        segments.iter().rev().fold(String::new(), |path, segment| {
-            pointer::child(&path, segment)
-        })
+        segments.iter().rev().fold(String::new(), |path, segment| pointer::child(&path, segment))
     }
 }
 
@@ -105,12 +96,7 @@ fn locate(root: &Value) -> (HashMap<*const Value, usize>, Vec<Location>) {
         locations.push((parent, segment));
         match value {
             Value::Object(map) => stack.extend(map.iter().map(|(key, v)| (v, here, key.clone()))),
-            Value::Array(items) => stack.extend(
-                items
-                    .iter()
-                    .enumerate()
-                    .map(|(i, v)| (v, here, i.to_string())),
-            ),
+            Value::Array(items) => stack.extend(items.iter().enumerate().map(|(i, v)| (v, here, i.to_string()))),
             _ => {}
         }
     }
@@ -124,57 +110,32 @@ fn parse(registry: &Registry<'static>, draft: Draft) -> Result<Parsed, SchemaErr
     let root = outer.lookup("#")?.contents();
     let (by_address, locations) = locate(root);
     let mut indexes = HashMap::from([(std::ptr::from_ref(root), 0)]);
-    let mut queue = VecDeque::from([(
-        root,
-        outer.in_subresource(draft.create_resource_ref(root))?,
-        draft,
-    )]);
+    let mut queue = VecDeque::from([(root, outer.in_subresource(draft.create_resource_ref(root))?, draft)]);
     let mut patterns = BTreeMap::new();
     let mut nodes = Vec::new();
     while let Some((value, resolver, draft)) = queue.pop_front() {
         let home = by_address.get(&std::ptr::from_ref(value)).copied();
         let node = match value {
             // A meta-schema, which the validator has built in.
-            _ if home.is_none() => Node {
-                inexact: true,
-                ..Node::default()
-            },
-            Value::Bool(false) => Node {
-                kinds: Kinds::NONE,
-                ..Node::default()
-            },
+            _ if home.is_none() => Node { inexact: true, ..Node::default() },
+            Value::Bool(false) => Node { kinds: Kinds::NONE, ..Node::default() },
             Value::Object(keywords) => {
                 let link = &mut |link| {
                     let (target, resolver, draft) = match link {
                         Link::Reference(reference) => resolver.lookup(reference)?.into_inner(),
                         Link::Inline(child) => {
                             let draft = draft.detect(child);
-                            (
-                                child,
-                                resolver.in_subresource(draft.create_resource_ref(child))?,
-                                draft,
-                            )
+                            (child, resolver.in_subresource(draft.create_resource_ref(child))?, draft)
                         }
                     };
                     let next = indexes.len();
-                    let index = *indexes
-                        .entry(std::ptr::from_ref(target))
-                        .or_insert_with(|| {
-                            queue.push_back((target, resolver, draft));
-                            next
-                        });
-                    Ok(Id {
-                        index,
-                        negated: false,
-                    })
+                    let index = *indexes.entry(std::ptr::from_ref(target)).or_insert_with(|| {
+                        queue.push_back((target, resolver, draft));
+                        next
+                    });
+                    Ok(Id { index, negated: false })
                 };
-                Reader {
-                    keywords,
-                    draft,
-                    link,
-                    patterns: &mut patterns,
-                }
-                .node()?
+                Reader { keywords, draft, link, patterns: &mut patterns }.node()?
             }
             _ => Node::default(),
         };

@@ -22,9 +22,7 @@ static HOST: LazyLock<Option<Regex>> = LazyLock::new(|| {
 fn is_harmless(host: &str) -> bool {
     match host.trim_matches(['[', ']']).parse() {
         Ok(IpAddr::V4(address)) => address.octets() == [127, 0, 0, 1] || address.is_documentation(),
-        Ok(IpAddr::V6(address)) => {
-            address.is_loopback() || address.segments().starts_with(&[0x2001, 0xdb8])
-        }
+        Ok(IpAddr::V6(address)) => address.is_loopback() || address.segments().starts_with(&[0x2001, 0xdb8]),
         Err(_) => host.ends_with(".invalid"),
     }
 }
@@ -36,13 +34,8 @@ fn outside_host(text: &str) -> Option<Range<usize>> {
     if text.parse::<IpAddr>().is_ok() {
         return (!is_harmless(text)).then_some(0..text.len());
     }
-    let mut hosts = HOST
-        .as_ref()?
-        .captures_iter(text)
-        .filter_map(|found| found.iter().skip(1).flatten().next());
-    hosts
-        .find(|host| !is_harmless(host.as_str()))
-        .map(|host| host.range())
+    let mut hosts = HOST.as_ref()?.captures_iter(text).filter_map(|found| found.iter().skip(1).flatten().next());
+    hosts.find(|host| !is_harmless(host.as_str())).map(|host| host.range())
 }
 
 pub fn is_harmless_text(text: &str) -> bool {
@@ -53,14 +46,10 @@ pub fn is_harmless_text(text: &str) -> bool {
 /// a host name, any name counts.
 pub fn is_harmless_value(value: &Value, format: Option<&str>) -> bool {
     match value {
-        Value::String(text) if matches!(format, Some("hostname" | "idn-hostname")) => {
-            is_harmless(text)
-        }
+        Value::String(text) if matches!(format, Some("hostname" | "idn-hostname")) => is_harmless(text),
         Value::String(text) => is_harmless_text(text),
         Value::Array(items) => items.iter().all(|item| is_harmless_value(item, None)),
-        Value::Object(map) => map
-            .iter()
-            .all(|(key, item)| is_harmless_text(key) && is_harmless_value(item, None)),
+        Value::Object(map) => map.iter().all(|(key, item)| is_harmless_text(key) && is_harmless_value(item, None)),
         _ => true,
     }
 }

@@ -5,8 +5,7 @@ use std::sync::OnceLock;
 
 use jsonschema::error::ValidationErrorKind;
 use jsonschema::{
-    Draft, PatternCache, PatternOptions, ReferencingError, Registry, ValidationError,
-    ValidationOptions, Validator,
+    Draft, PatternCache, PatternOptions, ReferencingError, Registry, ValidationError, ValidationOptions, Validator,
 };
 use serde_json::{Value, json};
 
@@ -33,51 +32,26 @@ pub struct Judge {
 }
 
 pub fn options<'a>() -> ValidationOptions<'a> {
-    let regexes = PatternOptions::fancy_regex()
-        .backtrack_limit(BACKTRACK_LIMIT)
-        .size_limit(REGEX_BYTES);
-    jsonschema::options()
-        .offline()
-        .with_pattern_options(regexes)
+    let regexes = PatternOptions::fancy_regex().backtrack_limit(BACKTRACK_LIMIT).size_limit(REGEX_BYTES);
+    jsonschema::options().offline().with_pattern_options(regexes)
 }
 
 /// A registry of `raw` alone. Its default retriever fetches nothing.
 pub fn registry(raw: &Value, draft: Draft) -> Result<Registry<'static>, SchemaError> {
-    Ok(Registry::new()
-        .draft(draft)
-        .add(BASE, draft.create_resource(raw.clone()))?
-        .prepare()?)
+    Ok(Registry::new().draft(draft).add(BASE, draft.create_resource(raw.clone()))?.prepare()?)
 }
 
 impl Judge {
     /// `chain` is the longest run of subschemas that apply to one value.
-    pub fn new(
-        raw: &Value,
-        draft: Draft,
-        registry: Registry<'static>,
-        chain: usize,
-    ) -> Result<Judge, SchemaError> {
+    pub fn new(raw: &Value, draft: Draft, registry: Registry<'static>, chain: usize) -> Result<Judge, SchemaError> {
         let patterns = PatternCache::new();
-        let strict = Self::options(draft, &patterns)
-            .with_base_uri(BASE)
-            .build(raw)?;
+        let strict = Self::options(draft, &patterns).with_base_uri(BASE).build(raw)?;
         let max_depth = MAX_OPEN_SUBSCHEMAS / chain.max(1);
-        Ok(Judge {
-            strict,
-            lenient: OnceLock::new(),
-            raw: raw.clone(),
-            draft,
-            registry,
-            patterns,
-            max_depth,
-        })
+        Ok(Judge { strict, lenient: OnceLock::new(), raw: raw.clone(), draft, registry, patterns, max_depth })
     }
 
     fn options<'a>(draft: Draft, patterns: &PatternCache) -> ValidationOptions<'a> {
-        options()
-            .with_draft(draft)
-            .with_pattern_cache(patterns.clone())
-            .should_validate_formats(true)
+        options().with_draft(draft).with_pattern_cache(patterns.clone()).should_validate_formats(true)
     }
 
     /// The validator that ignores formats.
@@ -86,10 +60,7 @@ impl Judge {
             let options = Self::options(self.draft, &self.patterns).with_base_uri(BASE);
             options.should_validate_formats(false).build(&self.raw).ok()
         };
-        self.lenient
-            .get_or_init(build)
-            .as_ref()
-            .unwrap_or(&self.strict)
+        self.lenient.get_or_init(build).as_ref().unwrap_or(&self.strict)
     }
 
     /// A validator for the subschema at `pointer`.

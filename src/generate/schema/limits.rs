@@ -58,19 +58,14 @@ pub fn weight(value: &Value) -> usize {
     4 + match value {
         Value::String(text) => text.len(),
         Value::Array(items) => items.iter().map(weight).sum(),
-        Value::Object(map) => map
-            .iter()
-            .map(|(key, value)| key.len() + weight(value))
-            .sum(),
+        Value::Object(map) => map.iter().map(|(key, value)| key.len() + weight(value)).sum(),
         _ => 0,
     }
 }
 
 fn within(count: usize, limit: usize, what: &str) -> Result<(), SchemaError> {
     if count > limit {
-        return Err(SchemaError::TooLarge(format!(
-            "it has more than {limit} {what}"
-        )));
+        return Err(SchemaError::TooLarge(format!("it has more than {limit} {what}")));
     }
     Ok(())
 }
@@ -97,17 +92,10 @@ enum Visit {
 /// Refuses references that loop on one value or multiply. Gives the longest chain.
 pub fn check_references(nodes: &[Node]) -> Result<usize, SchemaError> {
     let mut visits = vec![Visit::New; nodes.len()];
-    (0..nodes.len()).try_fold(1, |longest, index| {
-        Ok(measure(nodes, &mut visits, index, 0)?.0.max(longest))
-    })
+    (0..nodes.len()).try_fold(1, |longest, index| Ok(measure(nodes, &mut visits, index, 0)?.0.max(longest)))
 }
 
-fn measure(
-    nodes: &[Node],
-    visits: &mut [Visit],
-    index: usize,
-    depth: usize,
-) -> Result<(usize, usize), SchemaError> {
+fn measure(nodes: &[Node], visits: &mut [Visit], index: usize, depth: usize) -> Result<(usize, usize), SchemaError> {
     within(depth, MAX_CHAIN, "references in a row")?;
     match visits[index] {
         Visit::Done { chain, expansion } => return Ok((chain, expansion)),
@@ -146,43 +134,25 @@ pub fn affordable_validators(nodes: &[Node]) -> usize {
         }
         Some(())
     };
-    (0..nodes.len())
-        .take_while(|start| reach(*start).is_some())
-        .count()
+    (0..nodes.len()).take_while(|start| reach(*start).is_some()).count()
 }
 
 /// Whether listing the errors of `value` is affordable. Unlike a yes or no, that follows every
 /// branch at every level, and keeps a copy of the value for each.
 pub fn can_explain(graph: &Graph, value: &Value) -> bool {
     fn visit(graph: &Graph, id: Id, value: &Value, fuel: &Fuel) -> Option<()> {
-        let node = graph.node(Id {
-            negated: false,
-            ..id
-        });
+        let node = graph.node(Id { negated: false, ..id });
         let options: usize = node.choices.iter().map(|choice| choice.options.len()).sum();
-        fuel.spend(
-            1 + if options == 0 {
-                0
-            } else {
-                options * weight(value) / 128
-            },
-        )?;
-        node.in_place()
-            .try_for_each(|id| visit(graph, id, value, fuel))?;
+        fuel.spend(1 + if options == 0 { 0 } else { options * weight(value) / 128 })?;
+        node.in_place().try_for_each(|id| visit(graph, id, value, fuel))?;
         match value {
             Value::Array(items) => items.iter().enumerate().try_for_each(|(index, item)| {
-                let mut ids = node
-                    .for_index(index)
-                    .or(node.unevaluated_items)
-                    .into_iter()
-                    .chain(node.contains.map(|(id, _)| id));
+                let mut ids =
+                    node.for_index(index).or(node.unevaluated_items).into_iter().chain(node.contains.map(|(id, _)| id));
                 ids.try_for_each(|id| visit(graph, id, item, fuel))
             }),
             Value::Object(map) => map.iter().try_for_each(|(key, item)| {
-                let mut ids = node
-                    .for_key(key)
-                    .into_iter()
-                    .chain(node.unevaluated_properties);
+                let mut ids = node.for_key(key).into_iter().chain(node.unevaluated_properties);
                 ids.try_for_each(|id| visit(graph, id, item, fuel))
             }),
             _ => Some(()),

@@ -109,10 +109,7 @@ impl Schema {
             }
             Some(draft) => Graph::compile(&raw, draft)?,
         };
-        Ok(Schema {
-            graph: Arc::new(graph),
-            places: OnceLock::new(),
-        })
+        Ok(Schema { graph: Arc::new(graph), places: OnceLock::new() })
     }
 
     /// The hardest way in which `value` breaks the schema. `None` when it is valid, and also when
@@ -125,8 +122,7 @@ impl Schema {
     /// valid offer from `choose`, then a default or example, then a plain value.
     pub fn example(&self, fill: Fill, choose: &mut Choose) -> Option<Value> {
         let root = Site::root();
-        let plain =
-            |fill, choose: &mut Choose| Builder::plain(&self.graph, fill, choose).checked(&root);
+        let plain = |fill, choose: &mut Choose| Builder::plain(&self.graph, fill, choose).checked(&root);
         plain(fill, choose)
             .or_else(|| plain(Fill::Required, choose))
             .or_else(|| plain(Fill::Required, &mut |_| Vec::new()))
@@ -144,13 +140,7 @@ impl Schema {
     }
 
     /// `base` with `value` at `pointer`, and any missing parents built. Not validated.
-    pub fn with(
-        &self,
-        base: &Value,
-        pointer: &str,
-        value: Value,
-        choose: &mut Choose,
-    ) -> Option<Value> {
+    pub fn with(&self, base: &Value, pointer: &str, value: Value, choose: &mut Choose) -> Option<Value> {
         let mut builder = Builder::plain(&self.graph, Fill::Required, choose);
         builder.with(base, pointer, value)
     }
@@ -177,7 +167,6 @@ impl Schema {
     }
 
     fn index(&self) -> &Arc<Places> {
-        self.places
-            .get_or_init(|| Arc::new(Places::of(&self.graph)))
+        self.places.get_or_init(|| Arc::new(Places::of(&self.graph)))
     }
 }

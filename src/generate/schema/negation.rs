@@ -16,11 +16,7 @@ impl Node {
         let mut ways = Vec::new();
         if let Some(members) = &self.members {
             // Anything else breaks it, so no other way is needed.
-            return Node {
-                excluded: members.clone(),
-                inexact: true,
-                ..Node::default()
-            };
+            return Node { excluded: members.clone(), inexact: true, ..Node::default() };
         }
         self.break_objects(&mut ways);
         self.break_arrays(&mut ways);
@@ -30,23 +26,14 @@ impl Node {
             choice.break_it(&mut ways);
         }
         if self.kinds != Kinds::ANY {
-            ways.push(Node {
-                kinds: self.kinds.others(),
-                ..Node::default()
-            });
+            ways.push(Node { kinds: self.kinds.others(), ..Node::default() });
         }
         if self.inexact {
             ways.push(Node::default());
         }
         let mut negation = match <[Node; 1]>::try_from(ways) {
             Ok([only]) => only,
-            Err(options) => Node {
-                choices: vec![Choice {
-                    origin: Origin::Negation,
-                    options,
-                }],
-                ..Node::default()
-            },
+            Err(options) => Node { choices: vec![Choice { origin: Origin::Negation, options }], ..Node::default() },
         };
         negation.inexact = true;
         negation
@@ -54,20 +41,10 @@ impl Node {
 
     fn break_scalars(&self, ways: &mut Vec<Node>) {
         let (number, string) = (|| Node::only(Kind::Number), || Node::only(Kind::String));
-        ways.extend(self.minimum.map(|bound| Node {
-            maximum: Some(bound.flip()),
-            ..number()
-        }));
-        ways.extend(self.maximum.map(|bound| Node {
-            minimum: Some(bound.flip()),
-            ..number()
-        }));
+        ways.extend(self.minimum.map(|bound| Node { maximum: Some(bound.flip()), ..number() }));
+        ways.extend(self.maximum.map(|bound| Node { minimum: Some(bound.flip()), ..number() }));
         ways.extend(self.multiple_of.map(|_| number()));
-        ways.extend(
-            self.length
-                .outside()
-                .map(|length| Node { length, ..string() }),
-        );
+        ways.extend(self.length.outside().map(|length| Node { length, ..string() }));
         if self.pattern.is_some() || self.format.is_some() {
             ways.push(string());
         }
@@ -75,81 +52,39 @@ impl Node {
 
     fn break_arrays(&self, ways: &mut Vec<Node>) {
         let array = || Node::only(Kind::Array);
-        let some = Span {
-            min: 1,
-            ..Span::ANY
-        };
-        ways.extend(self.item_count.outside().map(|item_count| Node {
-            item_count,
-            ..array()
-        }));
-        ways.extend(self.items.map(|id| Node {
-            contains: Some((id.negate(), some)),
-            ..array()
-        }));
-        ways.extend(self.contains.map(|(id, _)| Node {
-            items: Some(id.negate()),
-            ..array()
-        }));
-        ways.extend(self.prefix.first().map(|id| Node {
-            prefix: vec![id.negate()],
-            item_count: some,
-            ..array()
-        }));
+        let some = Span { min: 1, ..Span::ANY };
+        ways.extend(self.item_count.outside().map(|item_count| Node { item_count, ..array() }));
+        ways.extend(self.items.map(|id| Node { contains: Some((id.negate(), some)), ..array() }));
+        ways.extend(self.contains.map(|(id, _)| Node { items: Some(id.negate()), ..array() }));
+        ways.extend(self.prefix.first().map(|id| Node { prefix: vec![id.negate()], item_count: some, ..array() }));
         if self.unique || self.prefix.len() > 1 {
-            ways.push(Node {
-                item_count: Span {
-                    min: 2,
-                    ..Span::ANY
-                },
-                ..array()
-            });
+            ways.push(Node { item_count: Span { min: 2, ..Span::ANY }, ..array() });
         }
     }
 
     fn break_objects(&self, ways: &mut Vec<Node>) {
         let object = || Node::only(Kind::Object);
-        ways.extend(self.required.iter().map(|key| Node {
-            forbidden: vec![key.clone()],
-            ..object()
-        }));
+        ways.extend(self.required.iter().map(|key| Node { forbidden: vec![key.clone()], ..object() }));
         ways.extend(self.properties.iter().map(|(key, id)| Node {
             required: vec![key.clone()],
             properties: [(key.clone(), id.negate())].into(),
             ..object()
         }));
-        ways.extend(self.key_count.outside().map(|key_count| Node {
-            key_count,
-            ..object()
-        }));
+        ways.extend(self.key_count.outside().map(|key_count| Node { key_count, ..object() }));
         if self.additional.or(self.key_names).is_some() || !self.pattern_properties.is_empty() {
-            ways.push(Node {
-                key_count: Span {
-                    min: 1,
-                    ..Span::ANY
-                },
-                ..object()
-            });
+            ways.push(Node { key_count: Span { min: 1, ..Span::ANY }, ..object() });
         }
     }
 }
 
 impl Choice {
     fn break_it(&self, ways: &mut Vec<Node>) {
-        let branches = || {
-            self.options
-                .iter()
-                .flat_map(|option| option.all.iter().copied())
-        };
+        let branches = || self.options.iter().flat_map(|option| option.all.iter().copied());
         match self.origin {
             Origin::AnyOf => ways.push(Node::all_of(branches().map(Id::negate))),
             Origin::OneOf => {
                 ways.push(Node::all_of(branches().map(Id::negate)));
-                ways.extend(
-                    branches()
-                        .zip(branches().skip(1))
-                        .map(|(a, b)| Node::all_of([a, b])),
-                );
+                ways.extend(branches().zip(branches().skip(1)).map(|(a, b)| Node::all_of([a, b])));
             }
             Origin::Condition => {
                 for option in &self.options {

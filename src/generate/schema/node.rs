@@ -21,15 +21,8 @@ pub enum Kind {
 
 impl Kind {
     /// In order of preference for a plain value.
-    pub(super) const ALL: [Kind; 7] = [
-        Kind::String,
-        Kind::Integer,
-        Kind::Number,
-        Kind::Boolean,
-        Kind::Object,
-        Kind::Array,
-        Kind::Null,
-    ];
+    pub(super) const ALL: [Kind; 7] =
+        [Kind::String, Kind::Integer, Kind::Number, Kind::Boolean, Kind::Object, Kind::Array, Kind::Null];
 
     /// The narrowest kind of `value`: `1.0` is an integer.
     pub fn of(value: &Value) -> Kind {
@@ -107,16 +100,10 @@ pub struct Id {
 }
 
 impl Id {
-    pub const ROOT: Id = Id {
-        index: 0,
-        negated: false,
-    };
+    pub const ROOT: Id = Id { index: 0, negated: false };
 
     pub fn negate(self) -> Id {
-        Id {
-            negated: !self.negated,
-            ..self
-        }
+        Id { negated: !self.negated, ..self }
     }
 }
 
@@ -134,23 +121,14 @@ impl Default for Span {
 }
 
 impl Span {
-    pub const ANY: Span = Span {
-        min: 0,
-        max: usize::MAX,
-    };
+    pub const ANY: Span = Span { min: 0, max: usize::MAX };
 
     pub fn exactly(count: usize) -> Span {
-        Span {
-            min: count,
-            max: count,
-        }
+        Span { min: count, max: count }
     }
 
     pub fn and(self, other: Span) -> Span {
-        Span {
-            min: self.min.max(other.min),
-            max: self.max.min(other.max),
-        }
+        Span { min: self.min.max(other.min), max: self.max.min(other.max) }
     }
 
     pub fn has(self, count: usize) -> bool {
@@ -230,26 +208,17 @@ pub struct Node {
 
 impl Node {
     pub fn all_of(ids: impl IntoIterator<Item = Id>) -> Node {
-        Node {
-            all: ids.into_iter().collect(),
-            ..Node::default()
-        }
+        Node { all: ids.into_iter().collect(), ..Node::default() }
     }
 
     pub fn only(kind: Kind) -> Node {
-        Node {
-            kinds: Kinds::of(kind),
-            ..Node::default()
-        }
+        Node { kinds: Kinds::of(kind), ..Node::default() }
     }
 
     /// The subschemas that apply to the same value.
     pub fn in_place(&self) -> impl Iterator<Item = Id> {
         let options = self.choices.iter().flat_map(|choice| &choice.options);
-        self.all
-            .iter()
-            .chain(options.flat_map(|option| &option.all))
-            .copied()
+        self.all.iter().chain(options.flat_map(|option| &option.all)).copied()
     }
 
     /// The subschemas that apply to parts of the value.
@@ -269,10 +238,7 @@ impl Node {
 
     /// The subschemas that this node itself puts on the property `key`.
     pub fn for_key(&self, key: &str) -> Vec<Id> {
-        let matching = self
-            .pattern_properties
-            .iter()
-            .filter(|(pattern, _)| pattern.matches(key));
+        let matching = self.pattern_properties.iter().filter(|(pattern, _)| pattern.matches(key));
         let mut ids: Vec<Id> = self.properties.get(key).copied().into_iter().collect();
         ids.extend(matching.map(|(_, id)| *id));
         if ids.is_empty() {

@@ -18,27 +18,16 @@ pub struct Bound {
 impl Bound {
     pub fn new(value: &Value, exclusive: bool) -> Option<Bound> {
         let number = value.as_number()?;
-        Some(Bound {
-            value: number.as_f64()?,
-            exact: number.as_i128(),
-            exclusive,
-        })
+        Some(Bound { value: number.as_f64()?, exact: number.as_i128(), exclusive })
     }
 
     /// The same limit, seen from the other side.
     pub fn flip(self) -> Bound {
-        Bound {
-            exclusive: !self.exclusive,
-            ..self
-        }
+        Bound { exclusive: !self.exclusive, ..self }
     }
 
     fn negative(self) -> Bound {
-        Bound {
-            value: -self.value,
-            exact: self.exact.map(|n| -n),
-            ..self
-        }
+        Bound { value: -self.value, exact: self.exact.map(|n| -n), ..self }
     }
 
     /// The tighter of two minimums.
@@ -57,11 +46,7 @@ impl Bound {
 
     /// The least float that this minimum allows.
     fn least(self) -> f64 {
-        if self.exclusive {
-            self.value.next_up()
-        } else {
-            self.value
-        }
+        if self.exclusive { self.value.next_up() } else { self.value }
     }
 }
 
@@ -78,37 +63,22 @@ impl Grid {
     fn of(step: f64) -> Option<Grid> {
         let text = step.to_string();
         let (whole, fraction) = text.split_once('.').unwrap_or((&text, ""));
-        let units = format!("{whole}{fraction}")
-            .parse()
-            .ok()
-            .filter(|units| *units > 0)?;
-        Some(Grid {
-            units,
-            scale: u32::try_from(fraction.len()).ok()?,
-        })
+        let units = format!("{whole}{fraction}").parse().ok().filter(|units| *units > 0)?;
+        Some(Grid { units, scale: u32::try_from(fraction.len()).ok()? })
     }
 
     /// The points that both grids have.
     fn common(self, other: Grid) -> Option<Grid> {
         let scale = self.scale.max(other.scale);
-        let scaled = |grid: Grid| {
-            grid.units
-                .checked_mul(10i128.checked_pow(scale - grid.scale)?)
-        };
+        let scaled = |grid: Grid| grid.units.checked_mul(10i128.checked_pow(scale - grid.scale)?);
         let (a, b) = (scaled(self)?, scaled(other)?);
         let (mut divisor, mut rest) = (a, b);
         while rest != 0 {
             (divisor, rest) = (rest, divisor % rest);
         }
-        let mut grid = Grid {
-            units: (a / divisor).checked_mul(b)?,
-            scale,
-        };
+        let mut grid = Grid { units: (a / divisor).checked_mul(b)?, scale };
         while grid.scale > 0 && grid.units % 10 == 0 {
-            grid = Grid {
-                units: grid.units / 10,
-                scale: grid.scale - 1,
-            };
+            grid = Grid { units: grid.units / 10, scale: grid.scale - 1 };
         }
         Some(grid)
     }
@@ -129,9 +99,7 @@ impl Grid {
         let step = self.units as f64 / 10f64.powf(self.scale.into());
         let near = (minimum.value / step).clamp(-1e30, 1e30).floor() as i128;
         let allowed = |index: &i128| {
-            self.at(*index)
-                .and_then(|point| point.as_f64())
-                .is_some_and(|point| point >= minimum.least())
+            self.at(*index).and_then(|point| point.as_f64()).is_some_and(|point| point >= minimum.least())
         };
         (near - 1..near + 3).find(allowed).unwrap_or(near)
     }
@@ -174,18 +142,11 @@ impl Numbers {
         let low = self.minimum.map(|bound| grid.first(bound));
         let high = self.maximum.map(|bound| -grid.first(bound.negative()));
         let far = i128::from(i64::MAX) / grid.units;
-        (
-            low.unwrap_or((-far).min(high.unwrap_or(0))),
-            high.unwrap_or(far.max(low.unwrap_or(0))),
-        )
+        (low.unwrap_or((-far).min(high.unwrap_or(0))), high.unwrap_or(far.max(low.unwrap_or(0))))
     }
 
     fn floats(&self) -> (f64, f64) {
-        (
-            self.minimum.map_or(f64::MIN, Bound::least),
-            self.maximum
-                .map_or(f64::MAX, |bound| -bound.negative().least()),
-        )
+        (self.minimum.map_or(f64::MIN, Bound::least), self.maximum.map_or(f64::MAX, |bound| -bound.negative().least()))
     }
 
     fn within(&self, value: Option<Value>) -> Option<Value> {
@@ -199,23 +160,13 @@ impl Numbers {
         if let Some(grid) = grid.or(self.integers.then_some(Grid::INTEGERS)) {
             let (low, high) = self.indexes(grid);
             if low <= high {
-                let one = grid.first(Bound {
-                    value: 1.0,
-                    exact: Some(1),
-                    exclusive: false,
-                });
+                let one = grid.first(Bound { value: 1.0, exact: Some(1), exclusive: false });
                 let index = low + (one.clamp(low, high) - low + offset as i128) % (high - low + 1);
                 return grid.at(index).and_then(|n| self.beyond_integers(n));
             }
         }
         let (low, high) = self.floats();
-        let choices = [
-            0.5 + offset as f64,
-            low + 0.5,
-            high - 0.5,
-            low / 2.0 + high / 2.0,
-            low,
-        ];
+        let choices = [0.5 + offset as f64, low + 0.5, high - 0.5, low / 2.0 + high / 2.0, low];
         choices
             .into_iter()
             .filter(|_| grid.is_none() || low.abs().max(high.abs()) > 1e18)
@@ -225,11 +176,7 @@ impl Numbers {
     /// Indexes stop near 1e30. Beyond that every float is whole, so the bound itself will do.
     fn beyond_integers(&self, number: Value) -> Option<Value> {
         let (low, high) = self.floats();
-        if number.is_f64() {
-            float(number.as_f64()?.max(low).min(high))
-        } else {
-            Some(number)
-        }
+        if number.is_f64() { float(number.as_f64()?.max(low).min(high)) } else { Some(number) }
     }
 
     /// Mostly small; sometimes an edge, or anywhere between two bounds.
@@ -240,9 +187,7 @@ impl Numbers {
         };
         let (low, high) = self.indexes(grid);
         if low > high {
-            return self
-                .random_fraction(random)
-                .filter(|_| self.grid().is_none());
+            return self.random_fraction(random).filter(|_| self.grid().is_none());
         }
         let centre = 0.clamp(low, high);
         let reach = match random.below(16) {
@@ -253,11 +198,7 @@ impl Numbers {
             4..8 => 100 + size as i128,
             _ => 10 + size as i128,
         };
-        let from = if random.one_in(4) {
-            centre - reach
-        } else {
-            centre
-        };
+        let from = if random.one_in(4) { centre - reach } else { centre };
         self.beyond_integers(grid.at(random.between(from.max(low), (centre + reach).min(high)))?)
     }
 
@@ -267,9 +208,7 @@ impl Numbers {
         let reach = if random.one_in(4) { 1000.0 } else { 10.0 };
         let (from, to) = (low.max(centre - reach), high.min(centre + reach));
         let drawn = from + (to - from) * random.fraction();
-        [(drawn * 100.0).round() / 100.0, drawn]
-            .into_iter()
-            .find_map(|n| self.within(float(n)))
+        [(drawn * 100.0).round() / 100.0, drawn].into_iter().find_map(|n| self.within(float(n)))
     }
 
     pub fn lower_edge(&self) -> Option<Edge> {
@@ -284,22 +223,14 @@ impl Numbers {
     fn edge(&self, minimum: Bound, sign: i8) -> Edge {
         if let Some(grid) = self.grid().filter(|_| minimum.value.abs() < 1e20) {
             let at = |offset| grid.at((grid.first(minimum) + offset) * i128::from(sign));
-            return Edge {
-                past: at(-1),
-                at: at(0),
-                inside: at(1),
-            };
+            return Edge { past: at(-1), at: at(0), inside: at(1) };
         }
         let at = |offset: f64| {
             let moved = minimum.value + offset * (minimum.value.abs() * 1e-9).max(0.001);
             float(moved * f64::from(sign))
         };
         let first = if minimum.exclusive { 1.0 } else { 0.0 };
-        Edge {
-            past: at(first - 1.0),
-            at: at(first),
-            inside: at(first + 1.0),
-        }
+        Edge { past: at(first - 1.0), at: at(first), inside: at(first + 1.0) }
     }
 
     /// A number within the bounds that misses `multipleOf`.
@@ -307,9 +238,7 @@ impl Numbers {
         let step = *self.multiples.first()?;
         let from = self.plain(0)?.as_f64()?;
         let shift = if step > 1.0 { 1.0 } else { step / 2.0 };
-        [from + shift, from - shift]
-            .into_iter()
-            .find_map(|n| self.within(float(n)))
+        [from + shift, from - shift].into_iter().find_map(|n| self.within(float(n)))
     }
 
     /// A fraction, within the bounds if there is room.

@@ -6,11 +6,7 @@ use regex_syntax::hir::{Class, ClassUnicode, ClassUnicodeRange, HirKind};
 use super::node::Span;
 
 fn class(ranges: &[(char, char)]) -> ClassUnicode {
-    ClassUnicode::new(
-        ranges
-            .iter()
-            .map(|(from, to)| ClassUnicodeRange::new(*from, *to)),
-    )
+    ClassUnicode::new(ranges.iter().map(|(from, to)| ClassUnicodeRange::new(*from, *to)))
 }
 
 /// The characters of a class such as `[a-z]`, kept to printable ASCII where it has any: the
@@ -18,20 +14,12 @@ fn class(ranges: &[(char, char)]) -> ClassUnicode {
 fn parse_class(source: &str) -> Option<ClassUnicode> {
     let all = match regex_syntax::parse(source).ok()?.into_kind() {
         HirKind::Class(Class::Unicode(set)) => set,
-        HirKind::Literal(bytes) => std::str::from_utf8(&bytes.0)
-            .ok()?
-            .chars()
-            .next()
-            .map(|c| class(&[(c, c)]))?,
+        HirKind::Literal(bytes) => std::str::from_utf8(&bytes.0).ok()?.chars().next().map(|c| class(&[(c, c)]))?,
         _ => return None,
     };
     let mut printable = class(&[(' ', '~')]);
     printable.intersect(&all);
-    Some(if printable.ranges().is_empty() {
-        all
-    } else {
-        printable
-    })
+    Some(if printable.ranges().is_empty() { all } else { printable })
 }
 
 /// Part of an expression, with the lengths that it can match.
@@ -67,16 +55,8 @@ impl Piece {
                 max: sum.max.saturating_add(piece.length.max),
             }),
             Form::Either(pieces) => Span {
-                min: pieces
-                    .iter()
-                    .map(|piece| piece.length.min)
-                    .min()
-                    .unwrap_or(0),
-                max: pieces
-                    .iter()
-                    .map(|piece| piece.length.max)
-                    .max()
-                    .unwrap_or(0),
+                min: pieces.iter().map(|piece| piece.length.min).min().unwrap_or(0),
+                max: pieces.iter().map(|piece| piece.length.max).max().unwrap_or(0),
             },
             Form::Repeat(piece, times) => Span {
                 min: piece.length.min.saturating_mul(times.min),
@@ -93,20 +73,15 @@ impl Piece {
         let mut each = |exprs: &[Expr]| exprs.iter().map(|expr| Piece::of(expr, groups)).collect();
         Piece::new(match expr {
             Expr::Any { .. } => Form::Letter(class(&[(' ', '~')])),
-            Expr::Literal { val, .. } => Form::Sequence(
-                val.chars()
-                    .map(|c| Piece::new(Form::Letter(class(&[(c, c)]))))
-                    .collect(),
-            ),
-            Expr::Delegate { inner, .. } => {
-                Form::Letter(parse_class(inner).unwrap_or_else(|| class(&[(' ', '~')])))
+            Expr::Literal { val, .. } => {
+                Form::Sequence(val.chars().map(|c| Piece::new(Form::Letter(class(&[(c, c)])))).collect())
             }
+            Expr::Delegate { inner, .. } => Form::Letter(parse_class(inner).unwrap_or_else(|| class(&[(' ', '~')]))),
             Expr::Concat(exprs) => Form::Sequence(each(exprs)),
             Expr::Alt(exprs) => Form::Either(each(exprs)),
-            Expr::Repeat { child, lo, hi, .. } => Form::Repeat(
-                Box::new(Piece::of(child, groups)),
-                Span { min: *lo, max: *hi },
-            ),
+            Expr::Repeat { child, lo, hi, .. } => {
+                Form::Repeat(Box::new(Piece::of(child, groups)), Span { min: *lo, max: *hi })
+            }
             Expr::Group(inner) => {
                 *groups += 1;
                 Form::Group(*groups, Box::new(Piece::of(inner, groups)))
@@ -114,9 +89,7 @@ impl Piece {
             Expr::AtomicGroup(inner) | Expr::LookAround(inner, LookAround::LookBehind) => {
                 return Piece::of(inner, groups);
             }
-            Expr::LookAround(inner, LookAround::LookAhead) => {
-                Form::Ahead(Box::new(Piece::of(inner, groups)))
-            }
+            Expr::LookAround(inner, LookAround::LookAhead) => Form::Ahead(Box::new(Piece::of(inner, groups))),
             Expr::Backref { group, .. } => Form::Backreference(*group),
             Expr::Assertion(Assertion::StartText | Assertion::StartLine { .. }) => Form::Start,
             Expr::Assertion(Assertion::EndText | Assertion::EndLine { .. }) => Form::End,

@@ -33,15 +33,8 @@ pub fn cases(schema: &Schema, base: &Value, limit: usize, choose: &mut Choose) -
     let settings: Vec<Setting> = (factors.iter().enumerate())
         .flat_map(|(index, factor)| (0..factor.levels.len()).map(move |level| (index, level)))
         .collect();
-    let uncovered = (settings.iter())
-        .flat_map(|a| settings.iter().filter(|b| a.0 < b.0).map(|b| (*a, *b)))
-        .collect();
-    let mut cover = Cover {
-        schema,
-        factors,
-        uncovered,
-        fuel: Fuel::new(MAX_VALIDATED),
-    };
+    let uncovered = (settings.iter()).flat_map(|a| settings.iter().filter(|b| a.0 < b.0).map(|b| (*a, *b))).collect();
+    let mut cover = Cover { schema, factors, uncovered, fuel: Fuel::new(MAX_VALIDATED) };
     let mut cases: Vec<Case> = Vec::new();
     while cases.len() < limit && !cover.fuel.is_empty() {
         let Some(seed) = cover.uncovered.pop_first() else {
@@ -56,11 +49,7 @@ pub fn cases(schema: &Schema, base: &Value, limit: usize, choose: &mut Choose) -
             }
         }
         if arguments != *base && cases.iter().all(|case| case.arguments != arguments) {
-            let label = format!(
-                "{} together with {}",
-                cover.describe(seed.0),
-                cover.describe(seed.1)
-            );
+            let label = format!("{} together with {}", cover.describe(seed.0), cover.describe(seed.1));
             cases.push(Case { arguments, label });
         }
     }
@@ -72,15 +61,11 @@ fn factors<'s>(schema: &'s Schema, base: &Value, choose: &mut Choose) -> Vec<Fac
     let mut builder = Builder::plain(&schema.graph, Fill::Required, choose);
     let mut factors: Vec<Factor> = Vec::new();
     for place in schema.places() {
-        let in_object = pointer::split(&place.pointer)
-            .and_then(|(parent, _)| base.pointer(parent))
-            .is_some_and(Value::is_object);
-        let in_factor = factors.iter().any(|factor| {
-            place
-                .pointer
-                .strip_prefix(factor.pointer)
-                .is_some_and(|rest| rest.starts_with('/'))
-        });
+        let in_object =
+            pointer::split(&place.pointer).and_then(|(parent, _)| base.pointer(parent)).is_some_and(Value::is_object);
+        let in_factor = factors
+            .iter()
+            .any(|factor| place.pointer.strip_prefix(factor.pointer).is_some_and(|rest| rest.starts_with('/')));
         if !in_object || in_factor || factors.len() == MAX_FACTORS {
             continue;
         }
@@ -90,21 +75,12 @@ fn factors<'s>(schema: &'s Schema, base: &Value, choose: &mut Choose) -> Vec<Fac
         } else if values.is_empty() && !place.required {
             let sites = schema.index().sites_at(&place.pointer);
             values.extend(
-                base.pointer(&place.pointer)
-                    .cloned()
-                    .or_else(|| sites.iter().find_map(|site| builder.checked(site))),
+                base.pointer(&place.pointer).cloned().or_else(|| sites.iter().find_map(|site| builder.checked(site))),
             );
         }
-        let levels: Vec<_> = values
-            .into_iter()
-            .map(Some)
-            .chain((!place.required).then_some(None))
-            .collect();
+        let levels: Vec<_> = values.into_iter().map(Some).chain((!place.required).then_some(None)).collect();
         if levels.len() > 1 {
-            factors.push(Factor {
-                pointer: &place.pointer,
-                levels,
-            });
+            factors.push(Factor { pointer: &place.pointer, levels });
         }
     }
     factors
@@ -122,26 +98,14 @@ impl Cover<'_> {
     fn row(&self, base: &Value, seed: (Setting, Setting)) -> Option<(Value, Vec<Setting>)> {
         let mut arguments = base.clone();
         let mut row = vec![seed.0, seed.1];
-        row.iter()
-            .for_each(|setting| self.apply(&mut arguments, *setting));
-        for (index, factor) in self
-            .factors
-            .iter()
-            .enumerate()
-            .filter(|(index, _)| ![seed.0.0, seed.1.0].contains(index))
+        row.iter().for_each(|setting| self.apply(&mut arguments, *setting));
+        for (index, factor) in
+            self.factors.iter().enumerate().filter(|(index, _)| ![seed.0.0, seed.1.0].contains(index))
         {
-            let mut settings: Vec<Setting> = (0..factor.levels.len())
-                .map(|level| (index, level))
-                .collect();
+            let mut settings: Vec<Setting> = (0..factor.levels.len()).map(|level| (index, level)).collect();
             settings.sort_by_cached_key(|setting| {
-                let gained = row
-                    .iter()
-                    .filter(|other| self.uncovered.contains(&pair(*setting, **other)))
-                    .count();
-                let waiting = self
-                    .uncovered
-                    .range((*setting, (0, 0))..=(*setting, (usize::MAX, 0)))
-                    .count();
+                let gained = row.iter().filter(|other| self.uncovered.contains(&pair(*setting, **other))).count();
+                let waiting = self.uncovered.range((*setting, (0, 0))..=(*setting, (usize::MAX, 0))).count();
                 std::cmp::Reverse((gained, waiting))
             });
             let before = arguments.clone();

@@ -32,11 +32,7 @@ pub struct Pattern {
 
 impl Pattern {
     pub fn new(source: &str) -> Pattern {
-        Pattern {
-            source: source.to_owned(),
-            matcher: OnceLock::new(),
-            outline: OnceLock::new(),
-        }
+        Pattern { source: source.to_owned(), matcher: OnceLock::new(), outline: OnceLock::new() }
     }
 
     pub fn matches(&self, text: &str) -> bool {
@@ -45,23 +41,15 @@ impl Pattern {
 
     /// Asks the validator, since its dialect is the one that counts.
     pub fn matches_within(&self, text: &str, fuel: &Fuel) -> bool {
-        let build = || {
-            judge::options()
-                .build(&json!({ "pattern": self.source }))
-                .ok()
-        };
-        let matcher = fuel
-            .spend(1 + text.len() / 64)
-            .and(self.matcher.get_or_init(build).as_ref());
+        let build = || judge::options().build(&json!({ "pattern": self.source })).ok();
+        let matcher = fuel.spend(1 + text.len() / 64).and(self.matcher.get_or_init(build).as_ref());
         matcher.is_some_and(|matcher| {
             let text = Value::from(text);
             let outcome = matcher.validate(&text);
-            if outcome.as_ref().is_err_and(|error| {
-                matches!(
-                    error.kind(),
-                    ValidationErrorKind::BacktrackLimitExceeded { .. }
-                )
-            }) {
+            if outcome
+                .as_ref()
+                .is_err_and(|error| matches!(error.kind(), ValidationErrorKind::BacktrackLimitExceeded { .. }))
+            {
                 fuel.spend(BACKTRACKING_STEPS);
             }
             outcome.is_ok()
@@ -69,9 +57,7 @@ impl Pattern {
     }
 
     fn outline(&self) -> Option<&Piece> {
-        self.outline
-            .get_or_init(|| Piece::parse(&self.source))
-            .as_ref()
+        self.outline.get_or_init(|| Piece::parse(&self.source)).as_ref()
     }
 }
 
@@ -96,14 +82,7 @@ impl Cell<'_> {
     /// `None` when no letter suits both.
     fn and(&self, other: &Self) -> Option<Self> {
         let (Some(mine), Some(theirs)) = (self.set(), other.set()) else {
-            return Some(
-                if matches!(self, Cell::Any) {
-                    other
-                } else {
-                    self
-                }
-                .clone(),
-            );
+            return Some(if matches!(self, Cell::Any) { other } else { self }.clone());
         };
         let mut both = mine.clone();
         both.intersect(theirs);
@@ -130,20 +109,13 @@ struct Speller<'a> {
 impl Speller<'_> {
     /// Lays out `piece` in as near to `want` cells as it can.
     fn lay<'p>(&mut self, piece: &'p Piece, want: usize, row: &mut Row<'p>) -> Option<()> {
-        self.fuel
-            .spend(1)
-            .filter(|()| piece.length.min <= MAX_LENGTH && row.cells.len() <= MAX_LENGTH)?;
+        self.fuel.spend(1).filter(|()| piece.length.min <= MAX_LENGTH && row.cells.len() <= MAX_LENGTH)?;
         let (start, want) = (row.cells.len(), piece.length.nearest(want));
         match &piece.form {
             Form::Letter(set) => row.cells.push(Cell::Of(set)),
-            Form::Sequence(pieces) => {
-                self.lay_all(&pieces.iter().collect::<Vec<_>>(), want, row)?
-            }
+            Form::Sequence(pieces) => self.lay_all(&pieces.iter().collect::<Vec<_>>(), want, row)?,
             Form::Either(pieces) => {
-                let fitting: Vec<_> = pieces
-                    .iter()
-                    .filter(|piece| piece.length.has(want))
-                    .collect();
+                let fitting: Vec<_> = pieces.iter().filter(|piece| piece.length.has(want)).collect();
                 let chosen = match fitting.first() {
                     Some(first) if self.plain => first,
                     Some(_) => *self.random.pick(&fitting)?,
@@ -154,17 +126,8 @@ impl Speller<'_> {
             Form::Repeat(inner, times) => {
                 let fewest = want.div_ceil(inner.length.max.max(1));
                 let most = (want / inner.length.min.max(1)).max(fewest);
-                let count = times.nearest(
-                    fewest
-                        + if self.plain {
-                            0
-                        } else {
-                            self.random.below(most - fewest + 1)
-                        },
-                );
-                self.fuel
-                    .spend(count / 4)
-                    .filter(|()| count <= MAX_LENGTH)?;
+                let count = times.nearest(fewest + if self.plain { 0 } else { self.random.below(most - fewest + 1) });
+                self.fuel.spend(count / 4).filter(|()| count <= MAX_LENGTH)?;
                 self.lay_all(&vec![inner.as_ref(); count], want, row)?;
             }
             Form::Group(number, inner) => {
@@ -186,17 +149,12 @@ impl Speller<'_> {
     fn lay_all<'p>(&mut self, pieces: &[&'p Piece], want: usize, row: &mut Row<'p>) -> Option<()> {
         let end = row.cells.len() + want;
         let mut rest_min: usize = pieces.iter().map(|piece| piece.length.min.min(want)).sum();
-        let mut rest_max: u64 = pieces
-            .iter()
-            .map(|piece| piece.length.max.min(want) as u64)
-            .sum();
+        let mut rest_max: u64 = pieces.iter().map(|piece| piece.length.max.min(want) as u64).sum();
         for piece in pieces {
             rest_min -= piece.length.min.min(want);
             rest_max -= piece.length.max.min(want) as u64;
             let left = end.saturating_sub(row.cells.len());
-            let least = piece
-                .length
-                .nearest((left as u64).saturating_sub(rest_max) as usize);
+            let least = piece.length.nearest((left as u64).saturating_sub(rest_max) as usize);
             let most = piece.length.nearest(left.saturating_sub(rest_min));
             let share = least + self.random.below(most.saturating_sub(least) + 1);
             self.lay(piece, share, row)?;
@@ -205,20 +163,11 @@ impl Speller<'_> {
     }
 
     /// Narrows `cells` so that `piece` matches at `at`, or anywhere when that is `None`.
-    fn overlay<'p>(
-        &mut self,
-        piece: &'p Piece,
-        at: Option<usize>,
-        cells: &mut [Cell<'p>],
-    ) -> Option<()> {
+    fn overlay<'p>(&mut self, piece: &'p Piece, at: Option<usize>, cells: &mut [Cell<'p>]) -> Option<()> {
         let room = cells.len().checked_sub(at.unwrap_or(0))?;
         (0..OVERLAY_TRIES).find_map(|attempt| {
             let mut row = Row::default();
-            let want = if attempt % 3 == 2 {
-                room
-            } else {
-                self.random.below(room + 1)
-            };
+            let want = if attempt % 3 == 2 { room } else { self.random.below(room + 1) };
             self.lay(piece, want, &mut row)?;
             let slack = room.checked_sub(row.cells.len())?;
             let from = at.unwrap_or_else(|| match (row.starts, row.ends) {
@@ -230,15 +179,9 @@ impl Speller<'_> {
                 return None;
             }
             let under = cells.get_mut(from..from + row.cells.len())?;
-            let narrowed: Vec<_> = under
-                .iter()
-                .zip(&row.cells)
-                .map(|(a, b)| a.and(b))
-                .collect::<Option<_>>()?;
+            let narrowed: Vec<_> = under.iter().zip(&row.cells).map(|(a, b)| a.and(b)).collect::<Option<_>>()?;
             under.clone_from_slice(&narrowed);
-            row.aheads
-                .into_iter()
-                .try_for_each(|(offset, ahead)| self.overlay(ahead, Some(from + offset), cells))
+            row.aheads.into_iter().try_for_each(|(offset, ahead)| self.overlay(ahead, Some(from + offset), cells))
         })
     }
 
@@ -246,18 +189,10 @@ impl Speller<'_> {
     fn letter(&mut self, cell: &Cell) -> Option<char> {
         const FAVOURITES: &str = "a1Abcdefghijklmnopqrstuvwxyz023456789BCDEFGHIJKLMNOPQRSTUVWXYZ_";
         let allowed = |c: &char| {
-            cell.set().is_none_or(|set| {
-                set.ranges()
-                    .iter()
-                    .any(|range| (range.start()..=range.end()).contains(c))
-            })
+            cell.set().is_none_or(|set| set.ranges().iter().any(|range| (range.start()..=range.end()).contains(c)))
         };
-        let drawn = (0..if self.plain { 0 } else { 12 }).filter_map(|_| {
-            self.random
-                .pick(FAVOURITES.as_bytes())
-                .copied()
-                .map(char::from)
-        });
+        let drawn = (0..if self.plain { 0 } else { 12 })
+            .filter_map(|_| self.random.pick(FAVOURITES.as_bytes()).copied().map(char::from));
         drawn.chain(FAVOURITES.chars()).find(allowed).or_else(|| {
             let range = self.random.pick(cell.set()?.ranges())?;
             (range.start()..=range.end()).nth(self.random.below(range.len().min(64)))
@@ -274,41 +209,22 @@ pub fn spell(
     random: &mut Random,
     fuel: &Fuel,
 ) -> Option<String> {
-    let outlines: Vec<_> = patterns
-        .iter()
-        .map(|pattern| pattern.outline())
-        .collect::<Option<_>>()?;
+    let outlines: Vec<_> = patterns.iter().map(|pattern| pattern.outline()).collect::<Option<_>>()?;
     let (first, others) = outlines.split_first()?;
-    let needed = outlines
-        .iter()
-        .map(|piece| piece.length.min.max(piece.reach()))
-        .max()?
-        .max(length.min);
+    let needed = outlines.iter().map(|piece| piece.length.min.max(piece.reach())).max()?.max(length.min);
     let want = length.nearest(needed.saturating_add(extra.unwrap_or(usize::from(needed == 0))));
     if want > MAX_LENGTH {
         return None;
     }
-    let mut speller = Speller {
-        random,
-        fuel,
-        plain: extra.is_none(),
-    };
+    let mut speller = Speller { random, fuel, plain: extra.is_none() };
     let mut row = Row::default();
     speller.lay(first, want, &mut row)?;
 
     // An end without an anchor takes padding, to reach the length or make room for overlays.
     let overlaid = !others.is_empty() || !row.aheads.is_empty();
-    let missing = if overlaid || extra.is_some() {
-        want
-    } else {
-        length.min
-    }
-    .saturating_sub(row.cells.len());
-    let before = if !row.starts && (row.ends || (!others.is_empty() && speller.random.one_in(2))) {
-        missing
-    } else {
-        0
-    };
+    let missing = if overlaid || extra.is_some() { want } else { length.min }.saturating_sub(row.cells.len());
+    let before =
+        if !row.starts && (row.ends || (!others.is_empty() && speller.random.one_in(2))) { missing } else { 0 };
     let after = if row.ends { 0 } else { missing - before };
     let mut cells = [vec![Cell::Any; before], row.cells, vec![Cell::Any; after]].concat();
     for (at, ahead) in row.aheads {

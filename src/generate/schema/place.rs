@@ -45,26 +45,18 @@ pub struct Place {
 
 impl Place {
     pub fn accepts(&self, kind: Kind) -> bool {
-        self.types.is_empty()
-            || self
-                .types
-                .iter()
-                .any(|allowed| Kinds::of(*allowed).has(kind))
+        self.types.is_empty() || self.types.iter().any(|allowed| Kinds::of(*allowed).has(kind))
     }
 
     pub(super) fn describe(site: &Site, shapes: &[Shape]) -> Place {
         let parts = || shapes.iter().flat_map(|shape| &shape.parts);
         let small = |value: &&Value| weight(value) <= MAX_COPIED_BYTES;
         let kinds_of = |shape: &Shape| match shape.members() {
-            Some(members) => members
-                .map(|member| Kinds::of(Kind::of(member)))
-                .fold(Kinds::NONE, Kinds::or),
+            Some(members) => members.map(|member| Kinds::of(Kind::of(member))).fold(Kinds::NONE, Kinds::or),
             None => shape.likely_kinds(),
         };
         let kinds = shapes.iter().map(kinds_of).fold(Kinds::NONE, Kinds::or);
-        let listed = |kind: &Kind| {
-            kinds != Kinds::ANY && !(*kind == Kind::Integer && kinds.has(Kind::Number))
-        };
+        let listed = |kind: &Kind| kinds != Kinds::ANY && !(*kind == Kind::Integer && kinds.has(Kind::Number));
         Place {
             pointer: site.pointer.clone(),
             name: site.name.clone(),
@@ -75,60 +67,28 @@ impl Place {
             is_item: site.index.is_some(),
             format: shapes.iter().find_map(Shape::format).map(str::to_owned),
             has_pattern: parts().any(|part| part.pattern.is_some()),
-            choices: distinct(
-                shapes
-                    .iter()
-                    .filter_map(Shape::members)
-                    .flatten()
-                    .take(MAX_CHOICES)
-                    .filter(small),
-            )
-            .cloned()
-            .collect(),
-            default: parts()
-                .filter_map(|part| part.default.as_ref())
-                .find(small)
-                .cloned(),
-            examples: distinct(
-                parts()
-                    .flat_map(|part| &part.examples)
-                    .take(MAX_CHOICES)
-                    .filter(small),
-            )
-            .cloned()
-            .collect(),
-            minimum: shapes
-                .iter()
-                .find_map(|shape| shape.numbers().minimum)
-                .map(|bound| bound.value),
-            maximum: shapes
-                .iter()
-                .find_map(|shape| shape.numbers().maximum)
-                .map(|bound| bound.value),
+            choices: distinct(shapes.iter().filter_map(Shape::members).flatten().take(MAX_CHOICES).filter(small))
+                .cloned()
+                .collect(),
+            default: parts().filter_map(|part| part.default.as_ref()).find(small).cloned(),
+            examples: distinct(parts().flat_map(|part| &part.examples).take(MAX_CHOICES).filter(small))
+                .cloned()
+                .collect(),
+            minimum: shapes.iter().find_map(|shape| shape.numbers().minimum).map(|bound| bound.value),
+            maximum: shapes.iter().find_map(|shape| shape.numbers().maximum).map(|bound| bound.value),
         }
     }
 }
 
-fn distinct<T: Copy + Eq + std::hash::Hash>(
-    items: impl Iterator<Item = T>,
-) -> impl Iterator<Item = T> {
+fn distinct<T: Copy + Eq + std::hash::Hash>(items: impl Iterator<Item = T>) -> impl Iterator<Item = T> {
     let mut seen = std::collections::HashSet::new();
     items.filter(move |item| seen.insert(*item))
 }
 
 fn description(site: &Site, shapes: &[Shape]) -> String {
-    let own = shapes
-        .iter()
-        .flat_map(|shape| &shape.parts)
-        .map(|part| part.description.as_str());
-    let texts = own
-        .chain([site.inherited.as_str()])
-        .filter(|text| !text.is_empty())
-        .take(32);
-    text::elide(
-        &distinct(texts).collect::<Vec<_>>().join(" "),
-        MAX_DESCRIPTION,
-    )
+    let own = shapes.iter().flat_map(|shape| &shape.parts).map(|part| part.description.as_str());
+    let texts = own.chain([site.inherited.as_str()]).filter(|text| !text.is_empty()).take(32);
+    text::elide(&distinct(texts).collect::<Vec<_>>().join(" "), MAX_DESCRIPTION)
 }
 
 /// A position in a value, with the subschemas that one branch of its parents puts on it.
@@ -147,11 +107,7 @@ pub struct Site {
 
 impl Site {
     pub fn root() -> Site {
-        Site {
-            ids: vec![Id::ROOT],
-            required: true,
-            ..Site::default()
-        }
+        Site { ids: vec![Id::ROOT], required: true, ..Site::default() }
     }
 
     pub fn property(&self, shape: &Shape, key: &str, required: bool) -> Site {
@@ -183,28 +139,15 @@ impl Site {
         if kinds == Kinds::ANY || shape.members().is_some() {
             return Vec::new();
         }
-        let keys = if kinds.has(Kind::Object) {
-            shape.keys()
-        } else {
-            Vec::new()
-        };
+        let keys = if kinds.has(Kind::Object) { shape.keys() } else { Vec::new() };
         let tuple = shape.tuple_length();
         let positions = tuple + usize::from(tuple == 0 || !shape.for_index(tuple).is_empty());
-        let items = if kinds.has(Kind::Array) {
-            positions.min(shape.item_count().max)
-        } else {
-            0
-        };
-        (keys
-            .into_iter()
-            .map(|(key, required)| self.property(shape, key, required)))
-        .chain((0..items).map(|index| self.item(shape, index)))
-        .take(MAX_PLACES)
-        .take_while(|site| {
-            fuel.spend(1 + (site.pointer.len() + site.inherited.len()) / 64)
-                .is_some()
-        })
-        .collect()
+        let items = if kinds.has(Kind::Array) { positions.min(shape.item_count().max) } else { 0 };
+        (keys.into_iter().map(|(key, required)| self.property(shape, key, required)))
+            .chain((0..items).map(|index| self.item(shape, index)))
+            .take(MAX_PLACES)
+            .take_while(|site| fuel.spend(1 + (site.pointer.len() + site.inherited.len()) / 64).is_some())
+            .collect()
     }
 }
 
@@ -219,13 +162,7 @@ impl Lineage {
     /// How many ancestors had a subschema of `shape`.
     pub fn rounds(&self, shape: &Shape) -> usize {
         let times = |id: &Id| self.ids.iter().filter(|met| *met == id).count();
-        shape
-            .ids
-            .iter()
-            .take(MAX_DEPTH)
-            .map(times)
-            .max()
-            .unwrap_or(0)
+        shape.ids.iter().take(MAX_DEPTH).map(times).max().unwrap_or(0)
     }
 
     pub fn depth(&self) -> usize {
@@ -233,16 +170,8 @@ impl Lineage {
     }
 
     pub fn through(&self, shape: &Shape) -> Lineage {
-        let ids = self
-            .ids
-            .iter()
-            .chain(shape.ids.iter().take(MAX_DEPTH))
-            .copied()
-            .collect();
-        Lineage {
-            ids,
-            depth: self.depth + 1,
-        }
+        let ids = self.ids.iter().chain(shape.ids.iter().take(MAX_DEPTH)).copied().collect();
+        Lineage { ids, depth: self.depth + 1 }
     }
 
     /// The lineage of the children of `shape`, unless recursion has had its one round.
@@ -299,8 +228,7 @@ impl Places {
     /// Files `site` under its pointer. `None` when there is no room or nothing new to learn.
     fn add(&mut self, site: &Site) -> Option<usize> {
         if !self.by_pointer.contains_key(&site.pointer) && self.sites.len() < MAX_PLACES {
-            self.by_pointer
-                .insert(site.pointer.clone(), self.sites.len());
+            self.by_pointer.insert(site.pointer.clone(), self.sites.len());
             self.sites.push(Vec::new());
         }
         let at = *self.by_pointer.get(&site.pointer)?;
@@ -322,29 +250,19 @@ impl Places {
     }
 
     pub fn sites_at(&self, pointer: &str) -> &[Site] {
-        self.find(pointer)
-            .and_then(|at| self.sites.get(at))
-            .map_or(&[], Vec::as_slice)
+        self.find(pointer).and_then(|at| self.sites.get(at)).map_or(&[], Vec::as_slice)
     }
 
     fn find(&self, pointer: &str) -> Option<usize> {
         let mut found: Option<usize> = None;
         for segment in pointer::segments(pointer) {
-            let parent = found
-                .and_then(|at| self.places.get(at))
-                .map_or("", |place| &place.pointer);
-            let child = |segment: &str| {
-                self.by_pointer
-                    .get(&pointer::child(parent, segment))
-                    .copied()
-            };
+            let parent = found.and_then(|at| self.places.get(at)).map_or("", |place| &place.pointer);
+            let child = |segment: &str| self.by_pointer.get(&pointer::child(parent, segment)).copied();
             // An index past the known positions is described by the last of them.
             let last_item = || {
                 segment.parse::<usize>().ok()?;
                 let items = (0usize..).map_while(|index| child(&index.to_string()));
-                items
-                    .last()
-                    .filter(|at| self.places.get(*at).is_some_and(|place| place.is_item))
+                items.last().filter(|at| self.places.get(*at).is_some_and(|place| place.is_item))
             };
             found = Some(child(&segment).or_else(last_item)?);
         }

@@ -19,9 +19,7 @@ pub fn segments(pointer: &str) -> impl Iterator<Item = String> {
 
 /// The parent's pointer and the last segment; `None` for the root.
 pub fn split(pointer: &str) -> Option<(&str, String)> {
-    pointer
-        .rsplit_once('/')
-        .map(|(parent, last)| (parent, unescape(last)))
+    pointer.rsplit_once('/').map(|(parent, last)| (parent, unescape(last)))
 }
 
 /// Replaces, adds or appends. `None` when there is no parent to hold the value.
@@ -42,10 +40,7 @@ pub fn set(document: &mut Value, pointer: &str, value: Value) -> Option<()> {
 /// Removes a property, keeping the order of the others.
 pub fn remove(document: &mut Value, pointer: &str) -> Option<Value> {
     let (parent, last) = split(pointer)?;
-    document
-        .pointer_mut(parent)?
-        .as_object_mut()?
-        .shift_remove(&last)
+    document.pointer_mut(parent)?.as_object_mut()?.shift_remove(&last)
 }
 
 /// The pointer as a label shows it: `` `filter.tags[0]` ``.
@@ -53,12 +48,10 @@ pub fn label(pointer: &str) -> String {
     if pointer.is_empty() {
         return "the arguments".into();
     }
-    let path = segments(pointer).fold(String::new(), |path, segment| {
-        match segment.parse::<usize>() {
-            Ok(index) => format!("{path}[{index}]"),
-            Err(_) if path.is_empty() => segment,
-            Err(_) => format!("{path}.{segment}"),
-        }
+    let path = segments(pointer).fold(String::new(), |path, segment| match segment.parse::<usize>() {
+        Ok(index) => format!("{path}[{index}]"),
+        Err(_) if path.is_empty() => segment,
+        Err(_) => format!("{path}.{segment}"),
     });
     format!("`{}`", super::text::elide(&path, 80))
 }

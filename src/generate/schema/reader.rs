@@ -45,9 +45,7 @@ impl<'a> Reader<'a, '_> {
     }
 
     fn get(&self, keyword: &str) -> Option<&'a Value> {
-        self.keywords
-            .get(keyword)
-            .filter(|_| self.draft.is_known_keyword(keyword))
+        self.keywords.get(keyword).filter(|_| self.draft.is_known_keyword(keyword))
     }
 
     fn text(&self, keyword: &str) -> Option<&'a str> {
@@ -55,28 +53,17 @@ impl<'a> Reader<'a, '_> {
     }
 
     fn entries(&self, keyword: &str) -> impl Iterator<Item = (&'a String, &'a Value)> + use<'a> {
-        self.get(keyword)
-            .and_then(Value::as_object)
-            .into_iter()
-            .flatten()
+        self.get(keyword).and_then(Value::as_object).into_iter().flatten()
     }
 
     fn one(&mut self, keyword: &str) -> Result<Option<Id>, SchemaError> {
         let schema = self.get(keyword).filter(|value| !value.is_array());
-        schema
-            .map(|schema| (self.link)(Link::Inline(schema)))
-            .transpose()
+        schema.map(|schema| (self.link)(Link::Inline(schema))).transpose()
     }
 
     fn many(&mut self, keyword: &str) -> Result<Vec<Id>, SchemaError> {
-        let schemas = self
-            .get(keyword)
-            .and_then(Value::as_array)
-            .into_iter()
-            .flatten();
-        schemas
-            .map(|schema| (self.link)(Link::Inline(schema)))
-            .collect()
+        let schemas = self.get(keyword).and_then(Value::as_array).into_iter().flatten();
+        schemas.map(|schema| (self.link)(Link::Inline(schema))).collect()
     }
 
     fn count(&self, keyword: &str) -> Option<usize> {
@@ -84,48 +71,25 @@ impl<'a> Reader<'a, '_> {
     }
 
     fn span(&self, min: &str, max: &str) -> Span {
-        Span {
-            min: self.count(min).unwrap_or(0),
-            max: self.count(max).unwrap_or(usize::MAX),
-        }
+        Span { min: self.count(min).unwrap_or(0), max: self.count(max).unwrap_or(usize::MAX) }
     }
 
     fn pattern(&mut self, source: &'a str) -> Arc<Pattern> {
-        Arc::clone(
-            self.patterns
-                .entry(source)
-                .or_insert_with(|| Arc::new(Pattern::new(source))),
-        )
+        Arc::clone(self.patterns.entry(source).or_insert_with(|| Arc::new(Pattern::new(source))))
     }
 
     fn annotations(&self) -> Node {
-        let texts: Vec<_> = ["title", "description"]
-            .iter()
-            .filter_map(|key| self.text(key))
-            .collect();
-        let examples = self
-            .keywords
-            .get("examples")
-            .and_then(Value::as_array)
-            .into_iter()
-            .flatten();
+        let texts: Vec<_> = ["title", "description"].iter().filter_map(|key| self.text(key)).collect();
+        let examples = self.keywords.get("examples").and_then(Value::as_array).into_iter().flatten();
         Node {
             description: texts.join(" "),
             default: self.keywords.get("default").cloned(),
-            examples: examples
-                .chain(self.keywords.get("example"))
-                .take(16)
-                .cloned()
-                .collect(),
+            examples: examples.chain(self.keywords.get("example")).take(16).cloned().collect(),
             ..Node::default()
         }
     }
 
-    fn bounds(
-        &self,
-        inclusive: &'a str,
-        exclusive: &'a str,
-    ) -> impl Iterator<Item = Bound> + use<'a> {
+    fn bounds(&self, inclusive: &'a str, exclusive: &'a str) -> impl Iterator<Item = Bound> + use<'a> {
         let keywords = self.keywords;
         // In draft 4 the exclusive keyword is a flag on the other.
         let flagged = self.keywords.get(exclusive) == Some(&Value::Bool(true));
@@ -136,34 +100,19 @@ impl<'a> Reader<'a, '_> {
 
     fn scalars(&mut self, node: &mut Node) {
         if let Some(names) = self.get("type") {
-            let names = names
-                .as_array()
-                .map_or(std::slice::from_ref(names), Vec::as_slice);
-            let named = Kind::ALL
-                .into_iter()
-                .filter(|kind| names.iter().any(|name| name == kind.name()));
+            let names = names.as_array().map_or(std::slice::from_ref(names), Vec::as_slice);
+            let named = Kind::ALL.into_iter().filter(|kind| names.iter().any(|name| name == kind.name()));
             node.kinds = named.map(Kinds::of).fold(Kinds::NONE, Kinds::or);
         }
         let listed = self.get("enum").and_then(Value::as_array);
-        node.members = self
-            .get("const")
-            .map(|only| vec![only.clone()])
-            .or_else(|| listed.cloned());
-        node.minimum = self
-            .bounds("minimum", "exclusiveMinimum")
-            .reduce(Bound::higher);
-        node.maximum = self
-            .bounds("maximum", "exclusiveMaximum")
-            .reduce(Bound::lower);
+        node.members = self.get("const").map(|only| vec![only.clone()]).or_else(|| listed.cloned());
+        node.minimum = self.bounds("minimum", "exclusiveMinimum").reduce(Bound::higher);
+        node.maximum = self.bounds("maximum", "exclusiveMaximum").reduce(Bound::lower);
         node.multiple_of = self.get("multipleOf").and_then(Value::as_f64);
         node.length = self.span("minLength", "maxLength");
         node.pattern = self.text("pattern").map(|source| self.pattern(source));
         let json = (self.text("contentMediaType") == Some("application/json")).then_some("json");
-        node.format = self
-            .text("format")
-            .or(self.text("contentEncoding"))
-            .or(json)
-            .map(str::to_owned);
+        node.format = self.text("format").or(self.text("contentEncoding")).or(json).map(str::to_owned);
     }
 
     fn arrays(&mut self, node: &mut Node) -> Result<(), SchemaError> {
@@ -174,10 +123,7 @@ impl<'a> Reader<'a, '_> {
         } else {
             (self.many("prefixItems")?, self.one("items")?)
         };
-        let matches = Span {
-            min: self.count("minContains").unwrap_or(1),
-            ..self.span("minContains", "maxContains")
-        };
+        let matches = Span { min: self.count("minContains").unwrap_or(1), ..self.span("minContains", "maxContains") };
         node.contains = self.one("contains")?.map(|id| (id, matches));
         node.unevaluated_items = self.one("unevaluatedItems")?;
         node.inexact |= node.unevaluated_items.is_some() || node.contains.is_some();
@@ -189,12 +135,10 @@ impl<'a> Reader<'a, '_> {
         node.required = self.get("required").map(names).unwrap_or_default();
         for (key, schema) in self.entries("properties") {
             node.declared.push(key.clone());
-            node.properties
-                .insert(key.clone(), (self.link)(Link::Inline(schema))?);
+            node.properties.insert(key.clone(), (self.link)(Link::Inline(schema))?);
         }
         for (source, schema) in self.entries("patternProperties") {
-            node.pattern_properties
-                .push((self.pattern(source), (self.link)(Link::Inline(schema))?));
+            node.pattern_properties.push((self.pattern(source), (self.link)(Link::Inline(schema))?));
         }
         node.additional = self.one("additionalProperties")?;
         node.key_names = self.one("propertyNames")?;
@@ -207,11 +151,7 @@ impl<'a> Reader<'a, '_> {
         node.all.extend(self.many("allOf")?);
         node.all.extend(self.one("not")?.map(Id::negate));
         for (keyword, origin) in [("anyOf", Origin::AnyOf), ("oneOf", Origin::OneOf)] {
-            let options: Vec<_> = self
-                .many(keyword)?
-                .into_iter()
-                .map(|id| Node::all_of([id]))
-                .collect();
+            let options: Vec<_> = self.many(keyword)?.into_iter().map(|id| Node::all_of([id])).collect();
             if !options.is_empty() {
                 node.choices.push(Choice { origin, options });
             }
@@ -221,53 +161,28 @@ impl<'a> Reader<'a, '_> {
                 Node::all_of([test].into_iter().chain(self.one("then")?)),
                 Node::all_of([test.negate()].into_iter().chain(self.one("else")?)),
             ];
-            node.choices.push(Choice {
-                origin: Origin::Condition,
-                options,
-            });
+            node.choices.push(Choice { origin: Origin::Condition, options });
         }
         Ok(())
     }
 
     fn dependencies(&mut self, node: &mut Node) -> Result<(), SchemaError> {
         // The validator honours `dependencies` under every draft.
-        let legacy = self
-            .keywords
-            .get("dependencies")
-            .and_then(Value::as_object)
-            .into_iter()
-            .flatten();
-        for (key, needs) in legacy
-            .chain(self.entries("dependentRequired"))
-            .chain(self.entries("dependentSchemas"))
-        {
-            let absent = Node {
-                forbidden: vec![key.clone()],
-                ..Node::default()
-            };
-            let mut present = Node {
-                required: vec![key.clone()],
-                ..Node::only(Kind::Object)
-            };
+        let legacy = self.keywords.get("dependencies").and_then(Value::as_object).into_iter().flatten();
+        for (key, needs) in legacy.chain(self.entries("dependentRequired")).chain(self.entries("dependentSchemas")) {
+            let absent = Node { forbidden: vec![key.clone()], ..Node::default() };
+            let mut present = Node { required: vec![key.clone()], ..Node::only(Kind::Object) };
             if needs.is_array() {
                 present.required.extend(names(needs));
             } else {
                 present.all.push((self.link)(Link::Inline(needs))?);
             }
-            node.choices.push(Choice {
-                origin: Origin::Dependency,
-                options: vec![absent, present],
-            });
+            node.choices.push(Choice { origin: Origin::Dependency, options: vec![absent, present] });
         }
         Ok(())
     }
 }
 
 fn names(list: &Value) -> Vec<String> {
-    list.as_array()
-        .into_iter()
-        .flatten()
-        .filter_map(Value::as_str)
-        .map(str::to_owned)
-        .collect()
+    list.as_array().into_iter().flatten().filter_map(Value::as_str).map(str::to_owned).collect()
 }

@@ -21,14 +21,11 @@ const PATIENCE: usize = 4;
 /// Values that the validator accepts for `site`. They shrink by being drawn again at a smaller size.
 fn values(graph: &Arc<Graph>, site: Site) -> impl Strategy<Value = Option<Value>> + use<> {
     let graph = Arc::clone(graph);
-    (0..=MAX_SIZE)
-        .prop_perturb(move |size, rng| Builder::random(&graph, Random(rng), size).checked(&site))
+    (0..=MAX_SIZE).prop_perturb(move |size, rng| Builder::random(&graph, Random(rng), size).checked(&site))
 }
 
 pub fn strategy(graph: &Arc<Graph>) -> BoxedStrategy<Value> {
-    values(graph, Site::root())
-        .prop_map(Option::unwrap_or_default)
-        .boxed()
+    values(graph, Site::root()).prop_map(Option::unwrap_or_default).boxed()
 }
 
 /// A repeatable stream of values for one schema.
@@ -43,18 +40,9 @@ pub struct Sampler {
 
 impl Sampler {
     pub(super) fn new(graph: Arc<Graph>, places: Arc<Places>, seed: u64) -> Sampler {
-        let config = Config {
-            failure_persistence: None,
-            ..Config::default()
-        };
+        let config = Config { failure_persistence: None, ..Config::default() };
         let runner = TestRunner::new_with_rng(config, Random::seeded(seed).0);
-        Sampler {
-            graph,
-            places,
-            runner,
-            random: Random::seeded(!seed),
-            patience: Some(PATIENCE),
-        }
+        Sampler { graph, places, runner, random: Random::seeded(!seed), patience: Some(PATIENCE) }
     }
 
     /// A value that the validator accepts.
@@ -63,10 +51,7 @@ impl Sampler {
             return None;
         }
         let value = self.draw(Site::root());
-        self.patience = self
-            .patience
-            .filter(|_| value.is_none())
-            .map(|left| left - 1);
+        self.patience = self.patience.filter(|_| value.is_none()).map(|left| left - 1);
         value
     }
 
@@ -97,24 +82,22 @@ impl Sampler {
 }
 
 fn arbitrary_json(source: &mut Unstructured, depth: usize) -> arbitrary::Result<Value> {
-    Ok(
-        match source.int_in_range(0..=if depth == 0 { 5 } else { 7 })? {
-            0 => Value::Null,
-            1 => source.arbitrary::<bool>()?.into(),
-            2 => source.arbitrary::<i8>()?.into(),
-            3 => source.arbitrary::<i64>()?.into(),
-            4 => source.arbitrary::<f64>()?.into(),
-            5 => arbitrary_text(source)?.into(),
-            6 => (0..source.int_in_range(0..=3)?)
-                .map(|_| arbitrary_json(source, depth - 1))
-                .collect::<Result<Vec<_>, _>>()?
-                .into(),
-            _ => (0..source.int_in_range(0..=3)?)
-                .map(|_| Ok((arbitrary_text(source)?, arbitrary_json(source, depth - 1)?)))
-                .collect::<arbitrary::Result<Map<_, _>>>()?
-                .into(),
-        },
-    )
+    Ok(match source.int_in_range(0..=if depth == 0 { 5 } else { 7 })? {
+        0 => Value::Null,
+        1 => source.arbitrary::<bool>()?.into(),
+        2 => source.arbitrary::<i8>()?.into(),
+        3 => source.arbitrary::<i64>()?.into(),
+        4 => source.arbitrary::<f64>()?.into(),
+        5 => arbitrary_text(source)?.into(),
+        6 => (0..source.int_in_range(0..=3)?)
+            .map(|_| arbitrary_json(source, depth - 1))
+            .collect::<Result<Vec<_>, _>>()?
+            .into(),
+        _ => (0..source.int_in_range(0..=3)?)
+            .map(|_| Ok((arbitrary_text(source)?, arbitrary_json(source, depth - 1)?)))
+            .collect::<arbitrary::Result<Map<_, _>>>()?
+            .into(),
+    })
 }
 
 /// Any characters but those that could spell a path or a wildcard.

@@ -21,8 +21,7 @@ struct Partial<'g> {
 impl<'g> Partial<'g> {
     fn of(graph: &'g Graph, ids: &[Id], fuel: &Fuel) -> Option<Self> {
         let mut partial = Partial::default();
-        ids.iter()
-            .try_for_each(|id| partial.add_id(graph, *id, fuel))?;
+        ids.iter().try_for_each(|id| partial.add_id(graph, *id, fuel))?;
         Some(partial)
     }
 
@@ -45,32 +44,22 @@ impl<'g> Partial<'g> {
         self.shape.kinds = self.shape.kinds.and(node.kinds);
         self.shape.parts.push(node);
         self.open.extend(&node.choices);
-        node.all
-            .iter()
-            .try_for_each(|id| self.add_id(graph, *id, fuel))
+        node.all.iter().try_for_each(|id| self.add_id(graph, *id, fuel))
     }
 
     fn has_values(&self) -> bool {
         self.shape.kinds != Kinds::NONE
             && self.open.iter().all(|choice| !choice.options.is_empty())
-            && self
-                .shape
-                .members()
-                .is_none_or(|mut members| members.next().is_some())
+            && self.shape.members().is_none_or(|mut members| members.next().is_some())
     }
 
     /// Looks one level down too, which is where the tags of a union clash.
     fn is_possible(&mut self, graph: &'g Graph, fuel: &Fuel) -> bool {
         let shape = &self.shape;
         let can_hold = |key| {
-            !shape.forbids(key)
-                && Partial::of(graph, &shape.for_key(key), fuel)
-                    .is_some_and(|child| child.has_values())
+            !shape.forbids(key) && Partial::of(graph, &shape.for_key(key), fuel).is_some_and(|child| child.has_values())
         };
-        if !shape.taken.is_empty()
-            && shape.kinds.has(Kind::Object)
-            && !shape.required().all(can_hold)
-        {
+        if !shape.taken.is_empty() && shape.kinds.has(Kind::Object) && !shape.required().all(can_hold) {
             self.shape.kinds = shape.kinds.and(Kinds::of(Kind::Object).others());
         }
         self.has_values()
@@ -127,38 +116,19 @@ impl<'g> Search<'g> {
             if let Some(random) = random.as_deref_mut() {
                 random.shuffle(&mut order);
             }
-            if let Some((_, first)) = self
-                .preferred
-                .iter()
-                .find(|(other, _)| std::ptr::eq(*other, choice))
-            {
+            if let Some((_, first)) = self.preferred.iter().find(|(other, _)| std::ptr::eq(*other, choice)) {
                 order.sort_by_key(|option| option != first);
             }
             let partial = Rc::new(partial);
-            self.untried.extend(
-                order
-                    .into_iter()
-                    .rev()
-                    .map(|option| (Rc::clone(&partial), choice, option)),
-            );
+            self.untried.extend(order.into_iter().rev().map(|option| (Rc::clone(&partial), choice, option)));
         }
     }
 
-    fn take(
-        &self,
-        mut partial: Partial<'g>,
-        choice: &'g Choice,
-        option: usize,
-        fuel: &Fuel,
-    ) -> Option<Partial<'g>> {
+    fn take(&self, mut partial: Partial<'g>, choice: &'g Choice, option: usize, fuel: &Fuel) -> Option<Partial<'g>> {
         partial.shape.taken.push((choice, option));
         partial.add(self.graph, choice.options.get(option)?, fuel)?;
         if self.exclusive && choice.origin == Origin::OneOf {
-            let others = choice
-                .options
-                .iter()
-                .enumerate()
-                .filter(|(index, _)| *index != option);
+            let others = choice.options.iter().enumerate().filter(|(index, _)| *index != option);
             for id in others.flat_map(|(_, other)| &other.all) {
                 partial.add_id(self.graph, id.negate(), fuel)?;
             }
@@ -170,44 +140,24 @@ impl<'g> Search<'g> {
 /// Shapes that between them take every option of every choice; null comes last.
 pub fn branches<'g>(graph: &'g Graph, ids: &[Id], fuel: &Fuel) -> Vec<Shape<'g>> {
     let key = |choice: &Choice, option: usize| (std::ptr::from_ref(choice), option);
-    let mut shapes: Vec<_> = Search::new(graph, ids, fuel)
-        .next(fuel, None)
-        .into_iter()
-        .collect();
+    let mut shapes: Vec<_> = Search::new(graph, ids, fuel).next(fuel, None).into_iter().collect();
     let mut tried = BTreeSet::new();
     let mut expanded = 0;
     while let Some(taken) = shapes.get(expanded).map(|shape| shape.taken.clone()) {
         expanded += 1;
         tried.extend(taken.iter().map(|(choice, option)| key(choice, *option)));
-        for (choice, _) in taken
-            .iter()
-            .filter(|(choice, _)| choice.origin != Origin::Negation)
-        {
+        for (choice, _) in taken.iter().filter(|(choice, _)| choice.origin != Origin::Negation) {
             for option in 0..choice.options.len() {
-                if shapes.len() >= MAX_BRANCHES
-                    || fuel.is_empty()
-                    || !tried.insert(key(choice, option))
-                {
+                if shapes.len() >= MAX_BRANCHES || fuel.is_empty() || !tried.insert(key(choice, option)) {
                     continue;
                 }
                 // The wanted option is settled first, so that the others give way to it.
                 let mut search = Search::new(graph, ids, fuel);
                 if let Some(start) = &mut search.start {
-                    start
-                        .open
-                        .make_contiguous()
-                        .sort_by_key(|open| !std::ptr::eq(*open, *choice));
+                    start.open.make_contiguous().sort_by_key(|open| !std::ptr::eq(*open, *choice));
                 }
-                search.preferred = [(*choice, option)]
-                    .into_iter()
-                    .chain(taken.iter().copied())
-                    .collect();
-                let took_it = |shape: &Shape| {
-                    shape
-                        .taken
-                        .iter()
-                        .any(|(c, o)| key(c, *o) == key(choice, option))
-                };
+                search.preferred = [(*choice, option)].into_iter().chain(taken.iter().copied()).collect();
+                let took_it = |shape: &Shape| shape.taken.iter().any(|(c, o)| key(c, *o) == key(choice, option));
                 shapes.extend(search.next(fuel, None).filter(took_it));
             }
         }

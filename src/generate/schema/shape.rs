@@ -25,10 +25,7 @@ pub struct Shape<'g> {
 
 impl<'g> Shape<'g> {
     fn span(&self, of: impl Fn(&Node) -> Span) -> Span {
-        self.parts
-            .iter()
-            .map(|part| of(part))
-            .fold(Span::ANY, Span::and)
+        self.parts.iter().map(|part| of(part)).fold(Span::ANY, Span::and)
     }
 
     /// The allowed values, where they are listed.
@@ -48,21 +45,9 @@ impl<'g> Shape<'g> {
 
     pub fn numbers(&self) -> Numbers {
         Numbers {
-            minimum: self
-                .parts
-                .iter()
-                .filter_map(|part| part.minimum)
-                .reduce(Bound::higher),
-            maximum: self
-                .parts
-                .iter()
-                .filter_map(|part| part.maximum)
-                .reduce(Bound::lower),
-            multiples: self
-                .parts
-                .iter()
-                .filter_map(|part| part.multiple_of)
-                .collect(),
+            minimum: self.parts.iter().filter_map(|part| part.minimum).reduce(Bound::higher),
+            maximum: self.parts.iter().filter_map(|part| part.maximum).reduce(Bound::lower),
+            multiples: self.parts.iter().filter_map(|part| part.multiple_of).collect(),
             integers: self.kinds.has(Kind::Integer),
             fractions: self.kinds.has(Kind::Number),
         }
@@ -71,11 +56,7 @@ impl<'g> Shape<'g> {
     pub fn strings(&self) -> Strings<'g> {
         Strings {
             length: self.span(|part| part.length),
-            patterns: self
-                .parts
-                .iter()
-                .filter_map(|part| part.pattern.as_deref())
-                .collect(),
+            patterns: self.parts.iter().filter_map(|part| part.pattern.as_deref()).collect(),
             format: self.format(),
         }
     }
@@ -89,11 +70,7 @@ impl<'g> Shape<'g> {
     }
 
     pub fn tuple_length(&self) -> usize {
-        self.parts
-            .iter()
-            .map(|part| part.prefix.len())
-            .max()
-            .unwrap_or(0)
+        self.parts.iter().map(|part| part.prefix.len()).max().unwrap_or(0)
     }
 
     pub fn is_unique(&self) -> bool {
@@ -101,11 +78,7 @@ impl<'g> Shape<'g> {
     }
 
     pub fn for_index(&self, index: usize) -> Vec<Id> {
-        let mut ids: Vec<_> = self
-            .parts
-            .iter()
-            .filter_map(|part| part.for_index(index))
-            .collect();
+        let mut ids: Vec<_> = self.parts.iter().filter_map(|part| part.for_index(index)).collect();
         if ids.is_empty() && self.parts.iter().all(|part| part.contains.is_none()) {
             ids.extend(self.parts.iter().filter_map(|part| part.unevaluated_items));
         }
@@ -117,43 +90,25 @@ impl<'g> Shape<'g> {
     }
 
     pub fn for_key(&self, key: &str) -> Vec<Id> {
-        let mut ids: Vec<_> = self
-            .parts
-            .iter()
-            .flat_map(|part| part.for_key(key))
-            .collect();
+        let mut ids: Vec<_> = self.parts.iter().flat_map(|part| part.for_key(key)).collect();
         if ids.is_empty() {
-            ids.extend(
-                self.parts
-                    .iter()
-                    .filter_map(|part| part.unevaluated_properties),
-            );
+            ids.extend(self.parts.iter().filter_map(|part| part.unevaluated_properties));
         }
         ids
     }
 
     pub fn required(&self) -> impl Iterator<Item = &'g str> {
-        self.parts
-            .iter()
-            .flat_map(|part| &part.required)
-            .map(String::as_str)
+        self.parts.iter().flat_map(|part| &part.required).map(String::as_str)
     }
 
     pub fn forbids(&self, key: &str) -> bool {
-        self.parts
-            .iter()
-            .flat_map(|part| &part.forbidden)
-            .any(|forbidden| forbidden == key)
+        self.parts.iter().flat_map(|part| &part.forbidden).any(|forbidden| forbidden == key)
     }
 
     /// The named keys that may be present, each with whether it must be.
     pub fn keys(&self) -> Vec<(&'g str, bool)> {
         let required: BTreeSet<_> = self.required().collect();
-        let declared = self
-            .parts
-            .iter()
-            .flat_map(|part| &part.declared)
-            .map(String::as_str);
+        let declared = self.parts.iter().flat_map(|part| &part.declared).map(String::as_str);
         let mut seen = BTreeSet::new();
         (declared.chain(self.required()))
             .filter(|key| seen.insert(*key) && !self.forbids(key))
@@ -173,16 +128,9 @@ impl<'g> Shape<'g> {
             return self.kinds;
         }
         let spoken = self.parts.iter().flat_map(|part| {
-            let keyed = !part.properties.is_empty()
-                || !part.required.is_empty()
-                || !part.pattern_properties.is_empty();
+            let keyed = !part.properties.is_empty() || !part.required.is_empty() || !part.pattern_properties.is_empty();
             [
-                (
-                    Kind::Object,
-                    keyed
-                        || part.additional.or(part.key_names).is_some()
-                        || part.key_count != Span::ANY,
-                ),
+                (Kind::Object, keyed || part.additional.or(part.key_names).is_some() || part.key_count != Span::ANY),
                 (
                     Kind::Array,
                     part.for_index(0).is_some()
@@ -190,59 +138,36 @@ impl<'g> Shape<'g> {
                         || part.unique
                         || part.item_count != Span::ANY,
                 ),
-                (
-                    Kind::Number,
-                    part.minimum.or(part.maximum).is_some() || part.multiple_of.is_some(),
-                ),
-                (
-                    Kind::String,
-                    part.pattern.is_some() || part.format.is_some() || part.length != Span::ANY,
-                ),
+                (Kind::Number, part.minimum.or(part.maximum).is_some() || part.multiple_of.is_some()),
+                (Kind::String, part.pattern.is_some() || part.format.is_some() || part.length != Span::ANY),
             ]
         });
-        spoken
-            .filter(|(_, spoken)| *spoken)
-            .map(|(kind, _)| Kinds::of(kind))
-            .reduce(Kinds::or)
-            .unwrap_or(self.kinds)
+        spoken.filter(|(_, spoken)| *spoken).map(|(kind, _)| Kinds::of(kind)).reduce(Kinds::or).unwrap_or(self.kinds)
     }
 
     pub fn is_null(&self) -> bool {
-        self.kinds == Kinds::of(Kind::Null)
-            || self
-                .members()
-                .is_some_and(|mut members| members.all(Value::is_null))
+        self.kinds == Kinds::of(Kind::Null) || self.members().is_some_and(|mut members| members.all(Value::is_null))
     }
 
     /// Whether a value built from this shape may still be invalid.
     pub fn is_inexact(&self) -> bool {
-        self.taken
-            .iter()
-            .any(|(choice, _)| choice.origin == Origin::OneOf)
-            || self
-                .parts
-                .iter()
-                .any(|part| part.inexact || part.multiple_of.is_some() || part.format.is_some())
+        self.taken.iter().any(|(choice, _)| choice.origin == Origin::OneOf)
+            || self.parts.iter().any(|part| part.inexact || part.multiple_of.is_some() || part.format.is_some())
     }
 
     /// Whether `value` is valid by way of these very options.
     pub fn admits(&self, graph: &Graph, value: &Value) -> bool {
         let has_keys = |map: &serde_json::Map<_, _>| {
-            self.required().all(|key| map.contains_key(key))
-                && !map.keys().any(|key: &String| self.forbids(key))
+            self.required().all(|key| map.contains_key(key)) && !map.keys().any(|key: &String| self.forbids(key))
         };
-        self.kinds.has(Kind::of(value))
-            && value.as_object().is_none_or(has_keys)
-            && graph.accepts(&self.ids, value)
+        self.kinds.has(Kind::of(value)) && value.as_object().is_none_or(has_keys) && graph.accepts(&self.ids, value)
     }
 }
 
 /// Membership as JSON Schema sees it, where `1` equals `1.0`.
 pub fn has(list: &[Value], value: &Value) -> bool {
     list.iter().any(|member| match (member, value) {
-        (Value::Number(a), Value::Number(b)) if a.is_f64() || b.is_f64() => {
-            a.as_f64() == b.as_f64()
-        }
+        (Value::Number(a), Value::Number(b)) if a.is_f64() || b.is_f64() => a.as_f64() == b.as_f64(),
         _ => member == value,
     })
 }

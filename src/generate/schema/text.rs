@@ -9,8 +9,7 @@ use super::random::Random;
 
 const PATTERN_TRIES: usize = 40;
 /// No dots or slashes: a random string must not turn out to be a path or a host.
-const ASCII: &[u8] =
-    b"abcdefghijklmnopqrstuvwxyzabcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789 _";
+const ASCII: &[u8] = b"abcdefghijklmnopqrstuvwxyzabcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789 _";
 const WIDE: &[char] = &['é', 'ß', 'İ', 'ж', 'ש', '中', '本', '\u{301}', '😀', '𝒳'];
 /// Tried against a pattern before one is spelt out, since they mean more to a server.
 const STOCK: &[&str] = &[
@@ -25,11 +24,7 @@ const STOCK: &[&str] = &[
 
 /// `text` cut to `limit` characters.
 pub fn elide(text: &str, limit: usize) -> String {
-    match text
-        .char_indices()
-        .nth(limit)
-        .and_then(|(end, _)| text.get(..end))
-    {
+    match text.char_indices().nth(limit).and_then(|(end, _)| text.get(..end)) {
         Some(start) => format!("{start}…"),
         None => text.to_owned(),
     }
@@ -49,9 +44,7 @@ impl Strings<'_> {
     }
 
     pub fn matches(&self, text: &str, fuel: &Fuel) -> bool {
-        self.patterns
-            .iter()
-            .all(|pattern| pattern.matches_within(text, fuel))
+        self.patterns.iter().all(|pattern| pattern.matches_within(text, fuel))
     }
 
     fn fits(&self, text: &str, fuel: &Fuel) -> bool {
@@ -69,34 +62,15 @@ impl Strings<'_> {
         }
         let fits = |text: &String| self.fits(text, fuel);
         if let Some(format) = self.known_format() {
-            let listed = format
-                .valid
-                .iter()
-                .skip(ordinal)
-                .map(|text| (*text).to_owned())
-                .find(fits);
-            if let Some(text) =
-                listed.or_else(|| format.of_length(self.length.nearest(24)).filter(fits))
-            {
+            let listed = format.valid.iter().skip(ordinal).map(|text| (*text).to_owned()).find(fits);
+            if let Some(text) = listed.or_else(|| format.of_length(self.length.nearest(24)).filter(fits)) {
                 return Some(text);
             }
         }
-        let word = if ordinal == 0 {
-            "sample".to_owned()
-        } else {
-            format!("sample{}", ordinal + 1)
-        };
-        let fitted = word
-            .chars()
-            .cycle()
-            .take(self.length.nearest(word.len()))
-            .collect();
+        let word = if ordinal == 0 { "sample".to_owned() } else { format!("sample{}", ordinal + 1) };
+        let fitted = word.chars().cycle().take(self.length.nearest(word.len())).collect();
         let stock = STOCK.iter().map(|text| (*text).to_owned());
-        [fitted]
-            .into_iter()
-            .chain(stock)
-            .find(fits)
-            .or_else(|| self.spell(random, None, fuel))
+        [fitted].into_iter().chain(stock).find(fits).or_else(|| self.spell(random, None, fuel))
     }
 
     pub fn random(&self, random: &mut Random, size: usize, fuel: &Fuel) -> Option<String> {
@@ -104,47 +78,29 @@ impl Strings<'_> {
             return None;
         }
         if let Some(format) = self.known_format() {
-            let drawn = (0..4)
-                .filter_map(|_| format.random(random))
-                .find(|text| self.fits(text, fuel));
+            let drawn = (0..4).filter_map(|_| format.random(random)).find(|text| self.fits(text, fuel));
             return drawn.or_else(|| self.plain(0, random, fuel));
         }
-        let spread = if random.one_in(12) {
-            16 * size
-        } else {
-            4 + size
-        };
+        let spread = if random.one_in(12) { 16 * size } else { 4 + size };
         let extra = random.below(spread + 1);
         if !self.patterns.is_empty() {
-            return self
-                .spell(random, Some(extra), fuel)
-                .or_else(|| self.plain(0, random, fuel));
+            return self.spell(random, Some(extra), fuel).or_else(|| self.plain(0, random, fuel));
         }
         let wide = random.one_in(6);
         let letter = |_| match wide && random.one_in(3) {
             true => random.pick(WIDE).copied(),
             false => random.pick(ASCII).copied().map(char::from),
         };
-        (0..self.length.nearest(self.length.min + extra))
-            .map(letter)
-            .collect()
+        (0..self.length.nearest(self.length.min + extra)).map(letter).collect()
     }
 
     /// Spells out the patterns: plainly, or with random letters and `extra` beyond the fewest.
     fn spell(&self, random: &mut Random, extra: Option<usize>, fuel: &Fuel) -> Option<String> {
-        (0..PATTERN_TRIES)
-            .take_while(|_| !fuel.is_empty())
-            .find_map(|attempt| {
-                let extra = if attempt == 0 {
-                    extra
-                } else {
-                    Some(random.below(4 + attempt))
-                };
-                let text = pattern::spell(&self.patterns, self.length, extra, random, fuel)?;
-                hosts::defuse(text).filter(|text| {
-                    self.fits(text, fuel)
-                        && hosts::is_harmless_value(&text.as_str().into(), self.format)
-                })
-            })
+        (0..PATTERN_TRIES).take_while(|_| !fuel.is_empty()).find_map(|attempt| {
+            let extra = if attempt == 0 { extra } else { Some(random.below(4 + attempt)) };
+            let text = pattern::spell(&self.patterns, self.length, extra, random, fuel)?;
+            hosts::defuse(text)
+                .filter(|text| self.fits(text, fuel) && hosts::is_harmless_value(&text.as_str().into(), self.format))
+        })
     }
 }

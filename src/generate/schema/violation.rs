@@ -35,11 +35,7 @@ pub fn find(schema: &Schema, value: &Value) -> Option<Violation> {
         return None;
     }
     let only_formats = judge.lenient().is_valid(value);
-    let ceiling = if only_formats {
-        ViolationKind::Format
-    } else {
-        ViolationKind::Hard
-    };
+    let ceiling = if only_formats { ViolationKind::Format } else { ViolationKind::Hard };
     if !limits::can_explain(&schema.graph, value) {
         return Some(Violation {
             keyword: "schema".into(),
@@ -50,12 +46,7 @@ pub fn find(schema: &Schema, value: &Value) -> Option<Violation> {
         });
     }
     let errors: Vec<_> = judge.strict.iter_errors(value).collect();
-    let (kind, error) = Grader {
-        schema,
-        value,
-        only_formats,
-    }
-    .hardest(&errors)?;
+    let (kind, error) = Grader { schema, value, only_formats }.hardest(&errors)?;
     Some(Violation {
         keyword: error.kind().keyword().to_owned(),
         pointer: error.instance_path().to_string(),
@@ -82,11 +73,7 @@ struct Grader<'a> {
 impl Grader<'_> {
     /// The first of the hardest.
     fn hardest<'e>(&self, errors: &'e [ValidationError<'e>]) -> Option<Graded<'e>> {
-        errors
-            .iter()
-            .rev()
-            .filter_map(|error| self.grade(error))
-            .max_by_key(|(kind, _)| *kind)
+        errors.iter().rev().filter_map(|error| self.grade(error)).max_by_key(|(kind, _)| *kind)
     }
 
     /// `None` when the error proves nothing.
@@ -100,15 +87,8 @@ impl Grader<'_> {
             | Error::ContentEncoding { .. }
             | Error::ContentMediaType { .. }
             | Error::FromUtf8 { .. } => ViolationKind::Format,
-            Error::AdditionalProperties { .. } | Error::UnevaluatedProperties { .. } => {
-                ViolationKind::UndeclaredKey
-            }
-            Error::FalseSchema
-                if error
-                    .schema_path()
-                    .as_str()
-                    .ends_with("/additionalProperties") =>
-            {
+            Error::AdditionalProperties { .. } | Error::UnevaluatedProperties { .. } => ViolationKind::UndeclaredKey,
+            Error::FalseSchema if error.schema_path().as_str().ends_with("/additionalProperties") => {
                 ViolationKind::UndeclaredKey
             }
             _ if !self.only_formats && self.is_coercible(error) => ViolationKind::Coercible,
@@ -127,81 +107,54 @@ impl Grader<'_> {
         let mut ranked = Vec::new();
         for errors in branches {
             let graded = self.hardest(errors)?;
-            let other_type = errors.iter().any(|e| {
-                matches!(e.kind(), Error::Type { .. }) && e.instance_path().as_str() == here
-            });
-            let other_tag = errors
-                .iter()
-                .any(|e| matches!(e.kind(), Error::Constant { .. }));
+            let other_type =
+                errors.iter().any(|e| matches!(e.kind(), Error::Type { .. }) && e.instance_path().as_str() == here);
+            let other_tag = errors.iter().any(|e| matches!(e.kind(), Error::Constant { .. }));
             ranked.push(((graded.0, other_type, other_tag, errors.len()), graded));
         }
-        ranked
-            .into_iter()
-            .min_by_key(|(rank, _)| *rank)
-            .map(|(_, graded)| graded)
+        ranked.into_iter().min_by_key(|(rank, _)| *rank).map(|(_, graded)| graded)
     }
 
     fn is_coercible(&self, error: &ValidationError) -> bool {
         let (found, at) = (error.instance().as_ref(), error.instance_path().as_str());
         if found.is_null() {
-            let in_object = pointer::split(at)
-                .and_then(|(parent, _)| self.value.pointer(parent))
-                .is_some_and(Value::is_object);
+            let in_object =
+                pointer::split(at).and_then(|(parent, _)| self.value.pointer(parent)).is_some_and(Value::is_object);
             return in_object && self.schema.place_at(at).is_none_or(|place| !place.required);
         }
         let readings = readings(found);
         match error.kind() {
             Error::Constant { expected_value } => readings.contains(expected_value),
-            Error::Enum { options } => options
-                .as_array()
-                .is_some_and(|options| readings.iter().any(|reading| options.contains(reading))),
+            Error::Enum { options } => {
+                options.as_array().is_some_and(|options| readings.iter().any(|reading| options.contains(reading)))
+            }
             Error::Type { kind } => {
                 let wants = |name: &str| match kind {
                     TypeKind::Single(only) => only.to_string() == name,
                     TypeKind::Multiple(set) => set.iter().any(|one| one.to_string() == name),
                 };
-                let fits =
-                    |kind: Kind| wants(kind.name()) || (kind == Kind::Integer && wants("number"));
-                readings.iter().map(Kind::of).any(fits)
-                    || (wants("array") && self.is_lone_item(found, at))
+                let fits = |kind: Kind| wants(kind.name()) || (kind == Kind::Integer && wants("number"));
+                readings.iter().map(Kind::of).any(fits) || (wants("array") && self.is_lone_item(found, at))
             }
             _ => false,
         }
     }
 
     fn is_lone_item(&self, found: &Value, at: &str) -> bool {
-        self.schema
-            .place_at(&pointer::child(at, "0"))
-            .is_none_or(|item| item.accepts(Kind::of(found)))
+        self.schema.place_at(&pointer::child(at, "0")).is_none_or(|item| item.accepts(Kind::of(found)))
     }
 }
 
 /// What else a lenient parser could take `value` for.
 fn readings(value: &Value) -> Vec<Value> {
-    let flag = |number: Option<f64>| {
-        number
-            .filter(|n| *n == 0.0 || *n == 1.0)
-            .map(|n| json!(n == 1.0))
-    };
+    let flag = |number: Option<f64>| number.filter(|n| *n == 0.0 || *n == 1.0).map(|n| json!(n == 1.0));
     match value {
         Value::Bool(flag) => vec![json!(u8::from(*flag)), json!(flag.to_string())],
-        Value::Number(number) => [json!(number.to_string())]
-            .into_iter()
-            .chain(flag(number.as_f64()))
-            .collect(),
+        Value::Number(number) => [json!(number.to_string())].into_iter().chain(flag(number.as_f64())).collect(),
         Value::String(text) => {
-            let word = text
-                .to_ascii_lowercase()
-                .parse::<bool>()
-                .ok()
-                .map(Value::Bool);
-            let parsed = serde_json::from_str::<Value>(text)
-                .ok()
-                .filter(|parsed| !parsed.is_null());
-            [word, flag(text.parse().ok()), parsed]
-                .into_iter()
-                .flatten()
-                .collect()
+            let word = text.to_ascii_lowercase().parse::<bool>().ok().map(Value::Bool);
+            let parsed = serde_json::from_str::<Value>(text).ok().filter(|parsed| !parsed.is_null());
+            [word, flag(text.parse().ok()), parsed].into_iter().flatten().collect()
         }
         _ => Vec::new(),
     }

@@ -49,10 +49,8 @@ pub fn cases(graph: &Graph, base: &Value, choose: &mut Choose) -> Vec<Case> {
     };
     let steps = Fuel::new(STEPS);
     let mut stops = Vec::new();
-    while let Some((site, lineage, document)) = walker
-        .queue
-        .pop_front()
-        .filter(|_| !steps.is_empty() && !walker.bytes.is_empty())
+    while let Some((site, lineage, document)) =
+        walker.queue.pop_front().filter(|_| !steps.is_empty() && !walker.bytes.is_empty())
     {
         walker.builder.fuel = Rc::new(Fuel::new(STEPS_PER_SITE));
         stops.push(walker.visit(&site, &lineage, &document));
@@ -69,9 +67,7 @@ impl<'g> Walker<'g, '_> {
         let present = document.pointer(&site.pointer);
         let mut shapes = search::branches(graph, &site.ids, &self.builder.fuel);
         // The branch in use goes first, so that what the branches share is changed in `base` itself.
-        shapes.sort_by_cached_key(|shape| {
-            !present.is_some_and(|value| !value.is_null() && shape.admits(graph, value))
-        });
+        shapes.sort_by_cached_key(|shape| !present.is_some_and(|value| !value.is_null() && shape.admits(graph, value)));
         self.builder.lineage = lineage.clone();
 
         let mut changes = Vec::new();
@@ -85,11 +81,7 @@ impl<'g> Walker<'g, '_> {
                 None if first => (Rank::Added, "added".to_owned()),
                 _ => (Rank::Edge, branch_label(shape)),
             };
-            let mut list = vec![Change {
-                rank,
-                value: Some(current.clone()),
-                label,
-            }];
+            let mut list = vec![Change { rank, value: Some(current.clone()), label }];
             if first && !site.pointer.is_empty() {
                 list.extend(changes::wrong_types(&shapes, &current));
                 if site.index.is_none() {
@@ -98,25 +90,11 @@ impl<'g> Walker<'g, '_> {
                     } else {
                         (Rank::Variant, "left out")
                     };
-                    list.push(Change {
-                        rank,
-                        value: None,
-                        label: label.into(),
-                    });
+                    list.push(Change { rank, value: None, label: label.into() });
                 }
             }
-            let list = Changes {
-                builder: &mut self.builder,
-                site,
-                shape,
-                list,
-            }
-            .of(&current);
-            let bytes: usize = list
-                .iter()
-                .filter_map(|change| change.value.as_ref())
-                .map(weight)
-                .sum();
+            let list = Changes { builder: &mut self.builder, site, shape, list }.of(&current);
+            let bytes: usize = list.iter().filter_map(|change| change.value.as_ref()).map(weight).sum();
             changes.extend(list.into_iter().map(|change| (Rc::clone(&holder), change)));
             if self.bytes.spend(bytes + weight(&holder)).is_none() {
                 break;
@@ -126,19 +104,11 @@ impl<'g> Walker<'g, '_> {
             }
         }
         changes.sort_by_key(|(_, change)| change.rank);
-        Stop {
-            pointer: site.pointer.clone(),
-            changes: changes.into(),
-        }
+        Stop { pointer: site.pointer.clone(), changes: changes.into() }
     }
 
     /// A document with a value of `shape` at `site`, and that value.
-    fn enter(
-        &mut self,
-        site: &Site,
-        shape: &Shape<'g>,
-        document: &Rc<Value>,
-    ) -> Option<(Rc<Value>, Value)> {
+    fn enter(&mut self, site: &Site, shape: &Shape<'g>, document: &Rc<Value>) -> Option<(Rc<Value>, Value)> {
         let present = document.pointer(&site.pointer);
         if let Some(value) = present.filter(|value| shape.admits(self.builder.graph, value)) {
             return Some((Rc::clone(document), value.clone()));
@@ -148,51 +118,32 @@ impl<'g> Walker<'g, '_> {
         Some((Rc::new(holder), value))
     }
 
-    fn enqueue_children(
-        &mut self,
-        site: &Site,
-        shape: &Shape<'g>,
-        lineage: &Lineage,
-        holder: &Rc<Value>,
-    ) {
+    fn enqueue_children(&mut self, site: &Site, shape: &Shape<'g>, lineage: &Lineage, holder: &Rc<Value>) {
         let mut children = site.children(shape, &self.builder.fuel);
         // The entries of a map have no name in the schema, so one is made up.
-        let is_map = |part: &&super::node::Node| {
-            part.additional.is_some() || !part.pattern_properties.is_empty()
-        };
-        if shape.parts.iter().any(is_map)
-            && holder.pointer(&site.pointer).is_some_and(Value::is_object)
-        {
-            let entry = self
-                .builder
-                .new_key(shape, 0, false)
-                .map(|key| site.property(shape, &key, false));
+        let is_map = |part: &&super::node::Node| part.additional.is_some() || !part.pattern_properties.is_empty();
+        if shape.parts.iter().any(is_map) && holder.pointer(&site.pointer).is_some_and(Value::is_object) {
+            let entry = self.builder.new_key(shape, 0, false).map(|key| site.property(shape, &key, false));
             children.extend(entry);
         }
         for child in children {
             if self.seen.len() < MAX_SITES
-                && self
-                    .seen
-                    .insert((child.pointer.clone(), child.ids.clone(), child.required))
+                && self.seen.insert((child.pointer.clone(), child.ids.clone(), child.required))
             {
-                self.queue
-                    .push_back((child, lineage.clone(), Rc::clone(holder)));
+                self.queue.push_back((child, lineage.clone(), Rc::clone(holder)));
             }
         }
     }
 }
 
 fn branch_label(shape: &Shape) -> String {
-    let named = shape
-        .taken
-        .iter()
-        .filter_map(|(choice, option)| match choice.origin {
-            Origin::AnyOf => Some(format!("`anyOf` branch {}", option + 1)),
-            Origin::OneOf => Some(format!("`oneOf` branch {}", option + 1)),
-            Origin::Condition => Some(if *option == 0 { "`then`" } else { "`else`" }.to_owned()),
-            Origin::Dependency if *option > 0 => Some("a dependency".to_owned()),
-            Origin::Dependency | Origin::Negation => None,
-        });
+    let named = shape.taken.iter().filter_map(|(choice, option)| match choice.origin {
+        Origin::AnyOf => Some(format!("`anyOf` branch {}", option + 1)),
+        Origin::OneOf => Some(format!("`oneOf` branch {}", option + 1)),
+        Origin::Condition => Some(if *option == 0 { "`then`" } else { "`else`" }.to_owned()),
+        Origin::Dependency if *option > 0 => Some("a dependency".to_owned()),
+        Origin::Dependency | Origin::Negation => None,
+    });
     match named.take(3).collect::<Vec<_>>().join(" and ") {
         names if names.is_empty() => "with a plain value".to_owned(),
         names => format!("following {names}"),
@@ -201,17 +152,14 @@ fn branch_label(shape: &Shape) -> String {
 
 /// Takes one new case from each stop in turn.
 fn interleave(mut stops: Vec<Stop>, base: &Value) -> Vec<Case> {
-    let fingerprint =
-        |value: &Value| BuildHasherDefault::<DefaultHasher>::default().hash_one(value);
+    let fingerprint = |value: &Value| BuildHasherDefault::<DefaultHasher>::default().hash_one(value);
     let mut seen = HashSet::from([fingerprint(base)]);
     let bytes = Fuel::new(MAX_TOTAL_BYTES);
     let mut cases = Vec::new();
     while !stops.is_empty() {
         stops.retain_mut(|stop| {
-            while let Some((holder, change)) = stop
-                .changes
-                .pop_front()
-                .filter(|_| cases.len() < MAX_CASES && !bytes.is_empty())
+            while let Some((holder, change)) =
+                stop.changes.pop_front().filter(|_| cases.len() < MAX_CASES && !bytes.is_empty())
             {
                 let mut arguments = Value::clone(&holder);
                 let applied = match change.value {
@@ -221,15 +169,9 @@ fn interleave(mut stops: Vec<Stop>, base: &Value) -> Vec<Case> {
                 let size = weight(&arguments);
                 bytes.spend(size);
                 let keeps_root = arguments.is_object() || !base.is_object();
-                if applied.is_some()
-                    && keeps_root
-                    && size <= MAX_VALUE_BYTES
-                    && seen.insert(fingerprint(&arguments))
-                {
-                    cases.push(Case {
-                        arguments,
-                        label: format!("{} {}", pointer::label(&stop.pointer), change.label),
-                    });
+                if applied.is_some() && keeps_root && size <= MAX_VALUE_BYTES && seen.insert(fingerprint(&arguments)) {
+                    cases
+                        .push(Case { arguments, label: format!("{} {}", pointer::label(&stop.pointer), change.label) });
                     return true;
                 }
             }

@@ -17,12 +17,8 @@ fn generates(schemas: Value) {
         let mut sampler = schema.sampler(1);
         let mut values: Vec<_> = (0..40).map(|_| sampler.valid()).collect();
         values.extend([Fill::Required, Fill::All].map(|fill| schema.example(fill, &mut no_offers)));
-        let is_good =
-            |value: &Value| referee.is_valid(value) && hosts::is_harmless_value(value, None);
-        if let Some(bad) = values
-            .iter()
-            .find(|value| !value.as_ref().is_some_and(is_good))
-        {
+        let is_good = |value: &Value| referee.is_valid(value) && hosts::is_harmless_value(value, None);
+        if let Some(bad) = values.iter().find(|value| !value.as_ref().is_some_and(is_good)) {
             failures.push(format!("{raw} gave {bad:?}"));
         } else if values.iter().collect::<HashSet<_>>().len() < 2 {
             failures.push(format!("{raw} always gave {:?}", values[0]));
@@ -69,34 +65,11 @@ fn patterns() {
 #[test]
 fn formats() {
     let names = "date time date-time duration email hostname ipv4 ipv6 uri url uri-reference uri-template uuid regex json-pointer relative-json-pointer byte";
-    generates(
-        names
-            .split(' ')
-            .map(|name| json!({"type": "string", "format": name}))
-            .collect(),
-    );
-    for name in names
-        .split(' ')
-        .filter(|name| !["url", "byte"].contains(name))
-    {
-        let (format, referee) = (
-            Format::named(name).unwrap(),
-            referee(&json!({"format": name})),
-        );
-        assert!(
-            format
-                .valid
-                .iter()
-                .all(|text| referee.is_valid(&json!(text))),
-            "{name}"
-        );
-        assert!(
-            format
-                .near_misses
-                .iter()
-                .all(|text| !referee.is_valid(&json!(text))),
-            "{name}"
-        );
+    generates(names.split(' ').map(|name| json!({"type": "string", "format": name})).collect());
+    for name in names.split(' ').filter(|name| !["url", "byte"].contains(name)) {
+        let (format, referee) = (Format::named(name).unwrap(), referee(&json!({"format": name})));
+        assert!(format.valid.iter().all(|text| referee.is_valid(&json!(text))), "{name}");
+        assert!(format.near_misses.iter().all(|text| !referee.is_valid(&json!(text))), "{name}");
     }
 }
 
@@ -125,7 +98,9 @@ fn objects() {
 
 #[test]
 fn combinators() {
-    let rules: Vec<_> = (0..20).map(|n| json!({"if": {"properties": {"kind": {"const": n}}}, "then": {"required": [format!("k{n}")]}})).collect();
+    let rules: Vec<_> = (0..20)
+        .map(|n| json!({"if": {"properties": {"kind": {"const": n}}}, "then": {"required": [format!("k{n}")]}}))
+        .collect();
     generates(json!([
         {"oneOf": [{"type": "integer"}, {"type": "number", "minimum": 0}]},
         {"type": "object", "properties": {"a": {}, "b": {}}, "oneOf": [{"required": ["a"]}, {"required": ["b"]}]},
@@ -162,21 +137,10 @@ fn an_undeclared_draft_falls_back() {
 fn unusable_schemas_say_why() {
     for target in ["https://other.invalid/a.json", "other.json"] {
         let error = Schema::compile(&json!({"properties": {"a": {"$ref": target}}})).unwrap_err();
-        assert!(
-            matches!(&error, SchemaError::ExternalRef(uri) if uri == target),
-            "{error}"
-        );
+        assert!(matches!(&error, SchemaError::ExternalRef(uri) if uri == target), "{error}");
     }
-    for raw in [
-        json!({"type": "text"}),
-        json!({"$ref": "#/$defs/gone"}),
-        json!({"pattern": "("}),
-        json!(3),
-    ] {
-        assert!(
-            matches!(Schema::compile(&raw), Err(SchemaError::Invalid(_))),
-            "{raw}"
-        );
+    for raw in [json!({"type": "text"}), json!({"$ref": "#/$defs/gone"}), json!({"pattern": "("}), json!(3)] {
+        assert!(matches!(Schema::compile(&raw), Err(SchemaError::Invalid(_))), "{raw}");
     }
 }
 
@@ -188,14 +152,7 @@ fn an_unsatisfiable_schema_has_no_value() {
         json!({"type": "object", "required": ["a"], "properties": {"a": {"$ref": "#"}}}),
     ] {
         let schema = compile(&raw);
-        assert_eq!(
-            (
-                schema.example(Fill::All, &mut no_offers),
-                schema.sampler(0).valid()
-            ),
-            (None, None),
-            "{raw}"
-        );
+        assert_eq!((schema.example(Fill::All, &mut no_offers), schema.sampler(0).valid()), (None, None), "{raw}");
     }
 }
 
@@ -229,20 +186,11 @@ fn a_seed_decides_everything() {
         let mut sampler = schema.sampler(seed);
         let drawn: Vec<_> = (0..20)
             .map(|_| {
-                json!([
-                    sampler.valid(),
-                    sampler.value_at("/card").unwrap(),
-                    sampler.unstructured(),
-                    sampler.below(9)
-                ])
+                json!([sampler.valid(), sampler.value_at("/card").unwrap(), sampler.unstructured(), sampler.below(9)])
             })
             .collect();
         let base = example(&schema, Fill::Required);
-        format!(
-            "{drawn:?}{:?}{:?}",
-            schema.walk(&base, &mut no_offers),
-            schema.pairs(&base, 20, &mut no_offers)
-        )
+        format!("{drawn:?}{:?}{:?}", schema.walk(&base, &mut no_offers), schema.pairs(&base, 20, &mut no_offers))
     };
     assert_eq!(run(5), run(5));
     assert_ne!(run(5), run(6));

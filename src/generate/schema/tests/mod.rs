@@ -30,9 +30,5 @@ fn example(schema: &Schema, fill: Fill) -> Value {
 
 /// A validator that shares no set-up with the one under test.
 fn referee(raw: &Value) -> jsonschema::Validator {
-    jsonschema::options()
-        .offline()
-        .should_validate_formats(true)
-        .build(raw)
-        .unwrap()
+    jsonschema::options().offline().should_validate_formats(true).build(raw).unwrap()
 }

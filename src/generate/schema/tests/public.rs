@@ -9,24 +9,11 @@ use super::super::{SchemaError, ViolationKind};
 use super::*;
 
 fn documents(folder: &str) -> Vec<(String, Value)> {
-    let folder = Path::new(env!("CARGO_MANIFEST_DIR"))
-        .join("../shared")
-        .join(folder);
-    let mut paths: Vec<_> = std::fs::read_dir(folder)
-        .unwrap()
-        .map(|entry| entry.unwrap().path())
-        .collect();
+    let folder = Path::new(env!("CARGO_MANIFEST_DIR")).join("../shared").join(folder);
+    let mut paths: Vec<_> = std::fs::read_dir(folder).unwrap().map(|entry| entry.unwrap().path()).collect();
     paths.sort();
     let read = |path: &Path| serde_json::from_slice(&std::fs::read(path).unwrap()).unwrap();
-    paths
-        .iter()
-        .map(|path| {
-            (
-                path.file_stem().unwrap().to_string_lossy().into_owned(),
-                read(path),
-            )
-        })
-        .collect()
+    paths.iter().map(|path| (path.file_stem().unwrap().to_string_lossy().into_owned(), read(path))).collect()
 }
 
 /// How many of `values` are valid and invalid. Panics where the referee disagrees.
@@ -38,15 +25,8 @@ fn tally<'v>(
 ) -> (usize, usize) {
     values.into_iter().fold((0, 0), |(valid, invalid), value| {
         let is_valid = schema.violation(value).is_none();
-        assert_eq!(
-            is_valid,
-            referee.is_valid(value),
-            "{name}: {value} is mislabelled"
-        );
-        (
-            valid + usize::from(is_valid),
-            invalid + usize::from(!is_valid),
-        )
+        assert_eq!(is_valid, referee.is_valid(value), "{name}: {value} is mislabelled");
+        (valid + usize::from(is_valid), invalid + usize::from(!is_valid))
     })
 }
 
@@ -65,26 +45,12 @@ fn real_tools() {
             let mut sampler = schema.sampler(1);
             let samples: Vec<_> = (0..100).filter_map(|_| sampler.valid()).collect();
 
-            let meant_valid = examples
-                .iter()
-                .chain(&samples)
-                .chain(pairs.iter().map(|case| &case.arguments));
+            let meant_valid = examples.iter().chain(&samples).chain(pairs.iter().map(|case| &case.arguments));
             let (_, wrong) = tally(&name, &schema, &referee, meant_valid);
-            let (valid, invalid) = tally(
-                &name,
-                &schema,
-                &referee,
-                walk.iter().map(|case| &case.arguments),
-            );
-            let declared = raw["properties"]
-                .as_object()
-                .map_or(0, |properties| properties.len());
+            let (valid, invalid) = tally(&name, &schema, &referee, walk.iter().map(|case| &case.arguments));
+            let declared = raw["properties"].as_object().map_or(0, |properties| properties.len());
             let filled = examples[1].as_object().unwrap().len();
-            if wrong > 0
-                || samples.len() < 100
-                || filled < declared
-                || (declared > 0 && (valid == 0 || invalid == 0))
-            {
+            if wrong > 0 || samples.len() < 100 || filled < declared || (declared > 0 && (valid == 0 || invalid == 0)) {
                 gaps.push(name);
             }
             (tools, walked, broken) = (tools + 1, walked + valid, broken + invalid);
@@ -102,10 +68,7 @@ fn real_tools() {
 fn json_schema_test_suite() {
     let drafts = [
         ("draft7", "http://json-schema.org/draft-07/schema#"),
-        (
-            "draft2020-12",
-            "https://json-schema.org/draft/2020-12/schema",
-        ),
+        ("draft2020-12", "https://json-schema.org/draft/2020-12/schema"),
     ];
     for (draft, uri) in drafts {
         let (mut groups, mut outside, mut labels, mut checked) = (0, 0, 0, 0);
@@ -117,9 +80,7 @@ fn json_schema_test_suite() {
                 if let Some(keywords) = raw.as_object_mut() {
                     keywords.entry("$schema").or_insert(json!(uri));
                 }
-                let own_meta_schema = raw["$schema"]
-                    .as_str()
-                    .is_some_and(|uri| !uri.contains("json-schema.org"));
+                let own_meta_schema = raw["$schema"].as_str().is_some_and(|uri| !uri.contains("json-schema.org"));
                 let schema = match Schema::compile(&raw) {
                     Ok(schema) if !own_meta_schema => schema,
                     Ok(_) | Err(SchemaError::ExternalRef(_)) => {
@@ -134,9 +95,7 @@ fn json_schema_test_suite() {
                 };
                 let tests = group["tests"].as_array().unwrap();
                 for test in tests {
-                    let found = schema
-                        .violation(&test["data"])
-                        .filter(|found| found.kind != ViolationKind::Format);
+                    let found = schema.violation(&test["data"]).filter(|found| found.kind != ViolationKind::Format);
                     labels += 1;
                     if test["valid"] != found.is_none() {
                         disagreements.push(format!("{name}: {}", test["description"]));
@@ -155,9 +114,7 @@ fn json_schema_test_suite() {
             "{draft}: values for {} of {groups} groups ({outside} more refer outside); gaps: {gaps:#?}",
             groups - gaps.len()
         );
-        println!(
-            "{draft}: {checked} cases cross-checked; {labels} labels, disagreeing: {disagreements:#?}"
-        );
+        println!("{draft}: {checked} cases cross-checked; {labels} labels, disagreeing: {disagreements:#?}");
         assert!(groups > 0 && gaps.len() * 100 <= groups && disagreements.is_empty());
     }
 }
@@ -169,11 +126,6 @@ fn generate(name: &str, schema: &Schema, referee: &Validator) -> Option<usize> {
     let samples: Vec<_> = (0..20).map(|_| sampler.valid()).collect::<Option<_>>()?;
     let (valid, wrong) = tally(name, schema, referee, samples.iter().chain([&base]));
     let walk = schema.walk(&base, &mut no_offers);
-    tally(
-        name,
-        schema,
-        referee,
-        walk.iter().map(|case| &case.arguments),
-    );
+    tally(name, schema, referee, walk.iter().map(|case| &case.arguments));
     (wrong == 0).then_some(valid + walk.len())
 }

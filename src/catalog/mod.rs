@@ -1,0 +1,56 @@
+//! What a server offers, read from its lists.
+
+mod role;
+mod tool;
+
+use std::collections::HashSet;
+use std::sync::Arc;
+use std::time::Duration;
+
+use serde_json::{Value, json};
+
+pub use role::Role;
+pub use tool::{Tool, Verb};
+
+use crate::client::{Client, Exchange};
+use crate::json;
+
+const PAGE_LIMIT: usize = 1000;
+const ITEM_LIMIT: usize = 20_000;
+
+/// Every item of a paged list, as far as it could be read.
+#[derive(Default)]
+pub struct Listing {
+    pub items: Vec<Value>,
+    /// The request that got no page.
+    pub failure: Option<Arc<Exchange>>,
+    /// The list went past our limits, or in a circle.
+    pub endless: bool,
+}
+
+/// Follows `nextCursor` to the end. `key` names the array in each page.
+pub async fn list(client: &Client, method: &str, key: &str, limit: Duration) -> Listing {
+    let (mut listing, mut cursors, mut params) = (Listing::default(), HashSet::new(), json!({}));
+    loop {
+        let exchange = client.request(method, params, limit).await;
+        let Some(page) = exchange.result() else {
+            listing.failure = Some(exchange);
+            return listing;
+        };
+        listing.items.extend_from_slice(json::items(&page[key]));
+        let Some(cursor) = page["nextCursor"].as_str() else { return listing };
+        if !cursors.insert(cursor.to_owned()) || cursors.len() >= PAGE_LIMIT || listing.items.len() >= ITEM_LIMIT {
+            listing.endless = true;
+            return listing;
+        }
+        params = json!({"cursor": cursor});
+    }
+}
+
+/// The tools that have a name, each name once.
+pub fn tools(definitions: &[Value]) -> Vec<Arc<Tool>> {
+    let mut names = HashSet::new();
+    let named =
+        definitions.iter().filter(|definition| definition["name"].as_str().is_some_and(|name| names.insert(name)));
+    named.map(|definition| Arc::new(Tool::new(definition.clone()))).collect()
+}

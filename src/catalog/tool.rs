@@ -1,0 +1,173 @@
+//! One tool: its definition, its compiled schemas, and what its name says it does.
+
+use std::collections::HashMap;
+use std::sync::{LazyLock, OnceLock};
+
+use regex::Regex;
+use serde_json::{Value, json};
+
+use super::Role;
+use crate::generate::schema::{Schema, SchemaError, Violation};
+use crate::json;
+use crate::text::{head, pattern, words};
+
+pub struct Tool {
+    pub name: String,
+    pub definition: Value,
+    /// The name as lower-case words with spaces between.
+    pub title: String,
+    /// The title, then the start of the description in the same form.
+    pub about: String,
+    pub verb: Verb,
+    // Compiled on first use: most tools of a very large server may never be called.
+    input: OnceLock<Result<Schema, SchemaError>>,
+    output: OnceLock<Option<Schema>>,
+    roles: OnceLock<HashMap<String, Role>>,
+}
+
+/// What a name says of a tool's effect, in the order in which tools are best called.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Verb {
+    Create,
+    Read,
+    Unknown,
+    Change,
+    Delete,
+}
+
+impl Verb {
+    fn of(title: &str) -> Self {
+        static READS: LazyLock<Regex> = pattern!(
+            r"^(get|list|read|search|find|describe|show|view|lookup|look|count|retrieve|inspect|fetch|query|stat|info|status|peek|browse|ls|cat|grep|whoami)$"
+        );
+        static CREATES: LazyLock<Regex> = pattern!(
+            r"^(create|add|new|make|insert|open|init|start|register|store|remember|mkdir|post|put|upsert|connect|load|import)$"
+        );
+        static DELETES: LazyLock<Regex> = pattern!(
+            r"^(delete|remove|rm|del|drop|clear|purge|reset|destroy|close|kill|stop|cancel|forget|wipe|erase|truncate|terminate|revoke|disconnect|shutdown|prune)$"
+        );
+        static CHANGES: LazyLock<Regex> = pattern!(
+            r"^(set|update|write|edit|modify|patch|move|rename|copy|save|send|run|exec|execute|eval|evaluate|apply|toggle|enable|disable|mark|commit|push|pop|merge|deploy|install|upload|download|export|publish|pay|buy|transfer|submit|approve|append|replace|restart|trigger|increment|decrement|archive|sync|refresh|rotate|consume|dequeue|claim|lock|unlock|ack|acknowledge|notify|reply|flush|refund|charge|mutate)$"
+        );
+        let verb = |word: &str| {
+            let kinds =
+                [(&READS, Self::Read), (&CREATES, Self::Create), (&DELETES, Self::Delete), (&CHANGES, Self::Change)];
+            kinds.into_iter().find(|(known, _)| known.is_match(word)).map(|(_, verb)| verb)
+        };
+        // `get_commit` reads, but `get_or_create` and `read_and_delete` do not: each clause has its own verb.
+        let clauses = title.split(" and ").flat_map(|part| part.split(" or ")).flat_map(|part| part.split(" then "));
+        let verbs: Vec<_> =
+            clauses.map(|clause| Self::of_clause(&clause.split(' ').map(verb).collect::<Vec<_>>())).collect();
+        verbs.into_iter().filter(|verb| *verb != Self::Read).max().unwrap_or(Self::Read)
+    }
+
+    /// The first verb decides, except that a reading word after a prefix may be a noun: `todo_list_add`.
+    fn of_clause(verbs: &[Option<Self>]) -> Self {
+        let mut known = verbs.iter().flatten().copied();
+        match (known.next(), verbs.last().copied().flatten()) {
+            (Some(Self::Read), _) if known.any(|verb| verb == Self::Delete) => Self::Delete,
+            (Some(Self::Read), Some(last)) if verbs.first() == Some(&None) => last,
+            (first, _) => first.unwrap_or(Self::Unknown),
+        }
+    }
+}
+
+impl Tool {
+    pub fn new(definition: Value) -> Self {
+        let name = json::text(&definition["name"]).to_owned();
+        let title = words(head(&name, 200)).join(" ");
+        let about = format!("{title} {}", words(head(json::text(&definition["description"]), 600)).join(" "));
+        let verb = Verb::of(&title);
+        Self {
+            name,
+            definition,
+            title,
+            about,
+            verb,
+            input: OnceLock::new(),
+            output: OnceLock::new(),
+            roles: OnceLock::new(),
+        }
+    }
+
+    pub fn description(&self) -> &str {
+        json::text(&self.definition["description"])
+    }
+
+    pub fn hint(&self, name: &str) -> Option<bool> {
+        self.definition["annotations"][name].as_bool()
+    }
+
+    /// Whether the tool claims to change nothing, or, making no claim, is named so.
+    pub fn reads_only(&self) -> bool {
+        self.hint("readOnlyHint").unwrap_or(self.verb == Verb::Read && self.hint("destructiveHint") != Some(true))
+    }
+
+    pub fn input(&self) -> Result<&Schema, &SchemaError> {
+        let compile = || match &self.definition["inputSchema"] {
+            Value::Object(declared) => {
+                // Arguments are an object whatever the schema forgot to say.
+                let mut schema = declared.clone();
+                schema.entry("type").or_insert(json!("object"));
+                Schema::compile(&schema.into())
+            }
+            _ => Schema::compile(&json!({"type": "object"})),
+        };
+        self.input.get_or_init(compile).as_ref()
+    }
+
+    pub fn output(&self) -> Option<&Schema> {
+        let declared = self.definition.get("outputSchema").filter(|schema| schema.is_object());
+        self.output.get_or_init(|| Schema::compile(declared?).ok()).as_ref()
+    }
+
+    /// How the arguments break the input schema. Absent arguments count as empty ones.
+    pub fn violation(&self, arguments: Option<&Value>) -> Option<Violation> {
+        self.input().ok()?.violation(arguments.unwrap_or(&json!({})))
+    }
+
+    /// What the argument at `pointer` stands for.
+    pub fn role(&self, pointer: &str) -> Role {
+        let Ok(schema) = self.input() else { return Role::Plain };
+        let roles = self.roles.get_or_init(|| {
+            schema.places().iter().map(|place| (place.pointer.clone(), Role::of(self, place))).collect()
+        });
+        // A value of the wrong shape keeps the role of the place that holds it.
+        let mut ancestors =
+            std::iter::successors(Some(pointer), |pointer| pointer.rsplit_once('/').map(|(parent, _)| parent));
+        let place = ancestors.find_map(|pointer| schema.place_at(pointer));
+        place.and_then(|place| roles.get(&place.pointer)).copied().unwrap_or(Role::Plain)
+    }
+
+    /// Whether waiting is what the tool is for.
+    pub fn waits(&self) -> bool {
+        static WAITS: LazyLock<Regex> = pattern!(
+            r"\b(wait|sleep|delay|pause|long running|poll|timer|countdown|watch|monitor|slow|block)(s|ing|ed)?\b"
+        );
+        WAITS.is_match(&self.about)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn names_give_verbs() {
+        let cases = [
+            ("get_commit", Verb::Read),
+            ("slack_list_channels", Verb::Read),
+            ("git_status", Verb::Read),
+            ("update_status", Verb::Change),
+            ("get_or_create_user", Verb::Create),
+            ("read_and_delete", Verb::Delete),
+            ("search_and_frobnicate", Verb::Unknown),
+            ("todo_list_add", Verb::Create),
+            ("list_delete", Verb::Delete),
+            ("frobnicate", Verb::Unknown),
+        ];
+        for (name, verb) in cases {
+            assert_eq!(Tool::new(json!({"name": name})).verb, verb, "{name}");
+        }
+    }
+}

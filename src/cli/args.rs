@@ -1,0 +1,174 @@
+//! The command line.
+
+use std::path::PathBuf;
+use std::time::Duration;
+
+use clap::{Args, Parser, Subcommand};
+use globset::Glob;
+
+use crate::client::Revision;
+use crate::scorecard::Ignore;
+use crate::target::TransportKind;
+
+const AFTER_HELP: &str = "\
+Examples:
+  mcp-audit --server \"npx -y my-server\"
+  mcp-audit --server http://127.0.0.1:3000/mcp -H \"Authorization: Bearer $TOKEN\"
+  mcp-audit --threshold 95 --json report.json -- python server.py
+
+Exit codes: 0 the gate passed, 1 it failed, 2 bad flags or files, 3 could not audit, 130 interrupted.";
+
+/// Fuzzes, checks and scores a Model Context Protocol server.
+#[derive(Parser)]
+#[command(name = "mcp-audit", version, args_conflicts_with_subcommands = true, arg_required_else_help = true, after_help = AFTER_HELP)]
+pub struct Cli {
+    #[command(subcommand)]
+    pub command: Option<Action>,
+    #[command(flatten)]
+    pub audit: AuditArgs,
+}
+
+#[derive(Subcommand)]
+pub enum Action {
+    /// Audit a server (the default)
+    Audit(AuditArgs),
+    /// Make one call and show its verdict
+    Call(CallArgs),
+    /// Audit a bundled server that has bugs
+    Demo(DemoArgs),
+    /// Explain a rule, or list them all
+    Explain { rule: Option<String> },
+    /// Serve the demo's server on stdio
+    #[command(hide = true)]
+    DemoServer,
+}
+
+#[derive(Args, Default)]
+#[command(next_help_heading = "Server")]
+pub struct ServerArgs {
+    /// A URL, or a command (split by shell quoting rules, run without a shell)
+    #[arg(long, value_name = "COMMAND|URL", conflicts_with = "config")]
+    pub server: Option<String>,
+    /// Take the server from a client's file (`mcpServers` or `servers`)
+    #[arg(long, value_name = "FILE")]
+    pub config: Option<PathBuf>,
+    /// Which server of that file
+    #[arg(long, requires = "config")]
+    pub name: Option<String>,
+    /// Use this transport, without detecting it
+    #[arg(long, value_enum, ignore_case = true)]
+    pub transport: Option<TransportKind>,
+    /// Use this protocol revision, without detecting it
+    #[arg(long, value_name = "DATE")]
+    pub protocol: Option<Revision>,
+    /// Add a variable to the server's environment
+    #[arg(long, value_name = "K=V")]
+    pub env: Vec<String>,
+    /// Send a header with every request
+    #[arg(short = 'H', long, value_name = "K: V")]
+    pub header: Vec<String>,
+    /// Run the server in this directory
+    #[arg(long, value_name = "DIR")]
+    pub cwd: Option<PathBuf>,
+    /// Copy this folder into scratch; {{fixture}} in the command and in --env names the copy
+    #[arg(long, value_name = "DIR")]
+    pub fixture: Option<PathBuf>,
+    /// How long a call may take [default: 10s]
+    #[arg(long, value_name = "DURATION", value_parser = duration)]
+    pub timeout: Option<Duration>,
+    /// How long the server may take to start [default: 60s]
+    #[arg(long, value_name = "DURATION", value_parser = duration)]
+    pub startup_timeout: Option<Duration>,
+}
+
+#[derive(Args, Default)]
+#[command(next_help_heading = "What is called")]
+pub struct ScopeArgs {
+    /// Call every tool, at full budget: you vouch that the target is a throw-away
+    #[arg(long)]
+    pub include_writes: bool,
+    /// The same, for matching tools only
+    #[arg(long, value_name = "GLOB")]
+    pub allow_tool: Vec<Glob>,
+    /// Audit only matching tools
+    #[arg(long, value_name = "GLOB")]
+    pub tool: Vec<Glob>,
+    /// Leave matching tools out
+    #[arg(long, value_name = "GLOB")]
+    pub skip_tool: Vec<Glob>,
+    /// Show each tool's lane and budget, and call nothing
+    #[arg(long)]
+    pub dry_run: bool,
+    /// Calls per tool, besides repeats and shrinking
+    #[arg(long, value_name = "N", value_parser = clap::value_parser!(u32).range(1..))]
+    pub cases: Option<u32>,
+    /// Cap the calls of the whole run
+    #[arg(long, value_name = "N")]
+    pub max_calls: Option<usize>,
+    /// The same seed and the same replies give the same calls [default: random]
+    #[arg(long, value_name = "N")]
+    pub seed: Option<u64>,
+}
+
+#[derive(Args, Default)]
+#[command(next_help_heading = "Gate and output")]
+pub struct OutputArgs {
+    /// Fail below this score, in place of failing on any error
+    #[arg(long, value_name = "N", value_parser = clap::value_parser!(u8).range(0..=100))]
+    pub threshold: Option<u8>,
+    /// Take a rule's findings out of the score and the gate
+    #[arg(long, value_name = "RULE[:TOOL]")]
+    pub ignore: Vec<Ignore>,
+    /// Write the JSON report; - is stdout
+    #[arg(long, value_name = "PATH")]
+    pub json: Option<PathBuf>,
+}
+
+#[derive(Args, Default)]
+pub struct AuditArgs {
+    /// The server's command, in place of --server
+    #[arg(last = true, value_name = "COMMAND", conflicts_with_all = ["server", "config"])]
+    pub words: Vec<String>,
+    #[command(flatten)]
+    pub server: ServerArgs,
+    #[command(flatten)]
+    pub scope: ScopeArgs,
+    #[command(flatten)]
+    pub output: OutputArgs,
+}
+
+#[derive(Args)]
+pub struct CallArgs {
+    pub tool: String,
+    /// The arguments as JSON, which may hold {{fixture}}; without it the call has no `arguments` key
+    pub arguments: Option<String>,
+    /// Make this call first; repeatable
+    #[arg(long, num_args = 2, value_names = ["TOOL", "JSON"])]
+    pub after: Vec<String>,
+    /// Accepted so that an audit's flags can be reused; `call` always makes the call that you name
+    #[arg(long, hide = true)]
+    pub include_writes: bool,
+    #[command(flatten)]
+    pub server: ServerArgs,
+}
+
+#[derive(Args)]
+pub struct DemoArgs {
+    /// The same seed gives the same calls
+    #[arg(long, value_name = "N", default_value_t = 1)]
+    pub seed: u64,
+    #[command(flatten)]
+    pub output: OutputArgs,
+}
+
+/// `2s`, `500ms`, `1m 30s` or bare seconds.
+fn duration(text: &str) -> Result<Duration, String> {
+    const LONGEST: Duration = Duration::from_secs(24 * 60 * 60);
+    let parsed = match text.parse() {
+        Ok(seconds) => Duration::try_from_secs_f64(seconds).ok(),
+        Err(_) => humantime::parse_duration(text).ok(),
+    };
+    parsed
+        .filter(|time| !time.is_zero() && *time <= LONGEST)
+        .ok_or("give a time above zero and up to a day, such as 2s or 500ms".to_owned())
+}

@@ -1,0 +1,78 @@
+//! `mcp-audit call`: one call and its verdict.
+
+use std::sync::Arc;
+
+use serde_json::Value;
+
+use super::args::{CallArgs, ScopeArgs};
+use super::console::{Stream, until_interrupted};
+use super::error::{CliError, Exit};
+use super::plan::plan;
+use crate::audit::Audit;
+use crate::catalog::Tool;
+use crate::fuzz::Step;
+use crate::rules::Verdict;
+use crate::safety::Secrets;
+use crate::scorecard::Severity;
+use crate::text::clip;
+
+const SHOWN_REPLY: usize = 4000;
+
+pub async fn call(args: CallArgs) -> Result<Exit, CliError> {
+    let earlier = args.after.chunks_exact(2).map(|pair| (&pair[0], Some(&pair[1])));
+    let calls: Vec<_> = earlier
+        .chain([(&args.tool, args.arguments.as_ref())])
+        .map(|(tool, text)| Ok((tool, parse(tool, text)?)))
+        .collect::<Result<_, CliError>>()?;
+    let plan = plan(&args.server, &ScopeArgs { include_writes: true, ..ScopeArgs::default() })?;
+    let secrets = Secrets::of(&plan.target);
+    let mut audit = Audit::new(plan, Arc::new(|_| {})).map_err(|error| CliError::audit(error, &secrets))?;
+    let called = until_interrupted(async {
+        let tools = audit.open().await.map_err(|error| CliError::audit(error, &secrets))?;
+        let step = |(name, arguments): &(&String, Option<Value>)| {
+            let arguments = arguments.as_ref().map(|arguments| audit.placeholders().expand_value(arguments));
+            Ok(Step { tool: find(&tools, name, &secrets)?, arguments })
+        };
+        let script: Vec<Step> = calls.iter().map(step).collect::<Result<_, CliError>>()?;
+        let observed = audit.fuzzer.perform(&script).await.ok().flatten();
+        Ok::<_, CliError>(observed.map(|observed| (observed.verdict, audit.presentable(&observed.exchange.describe()))))
+    });
+    let called = called.await;
+    let report = audit.finish(called.is_none()).await;
+    let (Some(answer), Some(report)) = (called.transpose()?, report) else { return Ok(Exit::Interrupted) };
+
+    let style = Stream::Out.style();
+    let mut shown = answer
+        .as_ref()
+        .map(|(verdict, reply)| {
+            style.field("got", &clip(reply, SHOWN_REPLY)) + &style.field("verdict", verdict.title())
+        })
+        .unwrap_or_default();
+    for mut finding in report.findings.iter().cloned() {
+        // The call and its reply stand just above.
+        (finding.called, finding.before, finding.evidence.reply) = (None, Vec::new(), None);
+        shown += &format!("\n{}", style.finding(&finding, true));
+    }
+    Stream::Out.print(&shown);
+    Ok(match answer {
+        _ if report.count(Severity::Error) > 0 => Exit::Failed,
+        None | Some((Verdict::Unavailable, _)) => Exit::CouldNotAudit,
+        Some(_) => Exit::Passed,
+    })
+}
+
+fn parse(tool: &str, text: Option<&String>) -> Result<Option<Value>, CliError> {
+    text.map(|text| serde_json::from_str(text))
+        .transpose()
+        .map_err(|error| CliError::Usage(format!("the arguments for `{tool}` are not JSON: {error}")))
+}
+
+fn find(tools: &[Arc<Tool>], name: &str, secrets: &Secrets) -> Result<Arc<Tool>, CliError> {
+    match tools.iter().min_by_key(|tool| strsim::levenshtein(&tool.name, name)) {
+        Some(tool) if tool.name == name => Ok(tool.clone()),
+        Some(nearest) => Err(CliError::Usage(
+            secrets.redact(&format!("the server has no tool `{name}`; the nearest is `{}`", nearest.name)),
+        )),
+        None => Err(CliError::Usage("the server lists no tools".to_owned())),
+    }
+}

@@ -1,0 +1,108 @@
+//! Errors that end a run, with advice and an exit code for each.
+
+use std::io::ErrorKind;
+
+use super::client_config::ConfigError;
+use crate::audit::AuditError;
+use crate::client::ConnectError;
+use crate::files::FileError;
+use crate::report::Style;
+use crate::rules::UnknownRule;
+use crate::safety::Secrets;
+use crate::sandbox::ScratchError;
+use crate::scorecard::Severity;
+use crate::text::printable;
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Exit {
+    Passed = 0,
+    Failed = 1,
+    BadInput = 2,
+    CouldNotAudit = 3,
+    Interrupted = 130,
+}
+
+#[derive(Debug, thiserror::Error)]
+pub enum CliError {
+    #[error("{0}")]
+    Usage(String),
+    #[error(transparent)]
+    File(#[from] FileError),
+    #[error(transparent)]
+    Config(#[from] ConfigError),
+    #[error(transparent)]
+    Rule(#[from] UnknownRule),
+    /// With the secrets that its text may hold.
+    #[error("{0}")]
+    Audit(Box<AuditError>, Secrets),
+    #[error("{0}")]
+    Machine(#[from] std::io::Error),
+}
+
+impl CliError {
+    pub fn audit(error: impl Into<AuditError>, secrets: &Secrets) -> Self {
+        Self::Audit(Box::new(error.into()), secrets.clone())
+    }
+
+    pub fn exit(&self) -> Exit {
+        match self {
+            Self::Audit(error, _) if matches!(**error, AuditError::Scratch(ScratchError::Fixture { .. })) => {
+                Exit::BadInput
+            }
+            Self::Audit(..) | Self::Machine(_) => Exit::CouldNotAudit,
+            Self::Usage(_) | Self::File(_) | Self::Config(_) | Self::Rule(_) => Exit::BadInput,
+        }
+    }
+
+    pub fn render(&self, style: &Style) -> String {
+        let headline =
+            |message: &str| format!("{}: {}\n", style.by_severity("error", Severity::Error), printable(message));
+        let Self::Audit(error, secrets) = self else { return headline(&self.to_string()) };
+        let mut shown = headline(&secrets.redact(&error.to_string()));
+        if let AuditError::Connect(error) = &**error {
+            shown += &style.stderr(&secrets.redact(stderr_of(error)));
+            shown += &style.field("help", advice(error));
+        }
+        shown
+    }
+}
+
+fn stderr_of(error: &ConnectError) -> &str {
+    match error {
+        ConnectError::Exited(closure) => &closure.stderr,
+        ConnectError::Silent { stderr, .. } => stderr,
+        _ => "",
+    }
+}
+
+fn advice(error: &ConnectError) -> &'static str {
+    match error {
+        ConnectError::Launch { source, .. } if source.kind() == ErrorKind::NotFound => {
+            "Check the name, and that it is on PATH. The command runs without a shell, so aliases, `~`, `VAR=x` and `&&` do not work; use --env and --cwd. A URL needs its http:// or https://."
+        }
+        ConnectError::Launch { .. } => {
+            "Check that the file is a program that you may run. A script needs its interpreter, as in `python server.py`."
+        }
+        ConnectError::Exited(_) => {
+            "Run the command by hand to see why it stops. Give it variables with --env and a directory with --cwd."
+        }
+        ConnectError::Silent { .. } => {
+            "Check that the server speaks MCP on stdio and flushes each line; if it listens on a port, start it yourself and give its URL. For a slow start, raise --startup-timeout."
+        }
+        ConnectError::Unreachable(cause) if cause.contains("certificate") => {
+            "To trust a private certificate authority, name its PEM file in SSL_CERT_FILE."
+        }
+        ConnectError::Unreachable(_) => {
+            "Check that the server is running, and that the scheme, host and port are right."
+        }
+        ConnectError::Unauthorized { .. } => {
+            "Give valid credentials in a header, as in -H \"Authorization: Bearer $TOKEN\"."
+        }
+        ConnectError::Unavailable(_) => "Try again once the server is up, or look at its logs.",
+        ConnectError::Redirected(_) => "If you trust that address, give it as --server.",
+        ConnectError::NotMcp(_) => "Check the path: most servers answer at /mcp, and older ones at /sse.",
+        ConnectError::Refused(_) => {
+            "Leave out --protocol and --transport to have them detected, or name the ones that the server speaks."
+        }
+    }
+}

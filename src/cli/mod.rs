@@ -1,0 +1,47 @@
+//! Flags to a plan; errors to advice and exit codes.
+
+mod args;
+mod audit;
+mod call;
+mod client_config;
+mod console;
+mod error;
+mod explain;
+mod plan;
+
+use std::process::ExitCode;
+
+use clap::Parser;
+
+use args::{Action, Cli};
+use console::Stream;
+use error::{CliError, Exit};
+
+/// Runs the `mcp-audit` command line with this process's arguments.
+pub fn run_cli() -> ExitCode {
+    let cli = Cli::parse();
+    let exit = run(cli.command.unwrap_or(Action::Audit(cli.audit))).unwrap_or_else(|error| {
+        Stream::Err.print(&error.render(&Stream::Err.style()));
+        error.exit()
+    });
+    ExitCode::from(exit as u8)
+}
+
+fn run(action: Action) -> Result<Exit, CliError> {
+    // One thread: a call waits for its reply, and waking another core costs more than the work.
+    let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
+    let exit = runtime.block_on(async {
+        match action {
+            Action::Audit(args) => audit::audit(args).await,
+            Action::Call(args) => call::call(args).await,
+            Action::Demo(args) => audit::demo(args).await,
+            Action::Explain { rule } => explain::explain(rule.as_deref()),
+            Action::DemoServer => {
+                crate::demo::serve().await.map(|()| Exit::Passed).map_err(|error| std::io::Error::other(error).into())
+            }
+        }
+    });
+    // A blocked read of stdin or a name lookup must not hold up the exit.
+    runtime.shutdown_background();
+    exit
+}

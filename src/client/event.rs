@@ -1,0 +1,109 @@
+//! What a server instance is seen to do.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use serde_json::Value;
+
+use super::Revision;
+use crate::json;
+use crate::transport::{Closure, HttpHead, MESSAGE_LIMIT, Stray};
+
+pub enum Event {
+    Exchange(Arc<Exchange>),
+    /// Bytes on stdout or an event stream that are no message.
+    Stray(Stray),
+    Closed(Closure),
+}
+
+#[derive(Debug, Clone)]
+pub enum Payload {
+    Json(Value),
+    /// Bytes that `serde_json` cannot hold or would not write.
+    Raw(Vec<u8>),
+}
+
+/// One frame that we sent, and what came of it.
+#[derive(Debug)]
+pub struct Exchange {
+    pub sent: Payload,
+    pub revision: Revision,
+    pub outcome: Outcome,
+    pub http: Option<HttpHead>,
+    pub elapsed: Duration,
+}
+
+#[derive(Debug)]
+pub enum Outcome {
+    Reply(Value),
+    /// A frame that expects no reply went out.
+    Sent,
+    Timeout,
+    /// The HTTP response held no reply; this is what it held.
+    NoReply(String),
+    TooLarge,
+    Unreachable(String),
+    Closed(Closure),
+}
+
+impl Exchange {
+    /// The request, or null if it was raw bytes.
+    pub fn request(&self) -> &Value {
+        match &self.sent {
+            Payload::Json(request) => request,
+            Payload::Raw(_) => &Value::Null,
+        }
+    }
+
+    pub fn method(&self) -> &str {
+        json::text(&self.request()["method"])
+    }
+
+    pub fn reply(&self) -> Option<&Value> {
+        match &self.outcome {
+            Outcome::Reply(message) => Some(message),
+            _ => None,
+        }
+    }
+
+    pub fn error(&self) -> Option<&Value> {
+        self.reply()?.get("error").filter(|error| !error.is_null())
+    }
+
+    pub fn result(&self) -> Option<&Value> {
+        self.reply()?.get("result").filter(|_| self.error().is_none())
+    }
+
+    pub fn error_code(&self) -> Option<i64> {
+        self.error()?["code"].as_i64()
+    }
+
+    pub fn status(&self) -> Option<u16> {
+        self.http.as_ref().map(|head| head.status.as_u16())
+    }
+
+    /// What came back, for a person to read.
+    pub fn describe(&self) -> String {
+        let status =
+            self.http.as_ref().filter(|head| !head.status.is_success()).map(|head| format!("HTTP {} ", head.status));
+        let body = match &self.outcome {
+            Outcome::Reply(message) => match (self.error(), self.result()) {
+                (Some(error), _) => format!(
+                    "error {}: {}",
+                    error["code"],
+                    error["message"].as_str().map_or_else(|| error.to_string(), str::to_owned)
+                ),
+                (_, Some(result)) => result.to_string(),
+                _ => message.to_string(),
+            },
+            Outcome::Sent => "nothing".to_owned(),
+            Outcome::Timeout => format!("no reply in {:.1} s", self.elapsed.as_secs_f64()),
+            Outcome::NoReply(body) if body.is_empty() => "an empty response".to_owned(),
+            Outcome::NoReply(body) => body.clone(),
+            Outcome::TooLarge => format!("a reply of more than {} MiB", MESSAGE_LIMIT >> 20),
+            Outcome::Unreachable(cause) => format!("no connection: {cause}"),
+            Outcome::Closed(closure) => format!("the server {}", closure.how),
+        };
+        status.unwrap_or_default() + &body
+    }
+}

@@ -1,0 +1,275 @@
+//! The one client that every driver sends through. It turns a server instance into a stream of events.
+
+mod answers;
+mod connect;
+mod event;
+pub mod headers;
+mod revision;
+mod router;
+
+use std::collections::HashMap;
+use std::sync::{Arc, OnceLock};
+use std::time::{Duration, Instant};
+
+use parking_lot::Mutex;
+use reqwest::header::{HeaderMap, HeaderValue};
+use serde_json::{Value, json};
+use tokio::task::AbortHandle;
+
+pub use answers::Answers;
+pub use connect::{ConnectError, Connector, Dial, Greeting};
+pub use event::{Event, Exchange, Outcome, Payload};
+pub use revision::Revision;
+
+use crate::json;
+use crate::target::TransportKind;
+use crate::transport::{Frame, Inbox, Stop, Ticket, Transport};
+use headers::Mirrored;
+use router::Router;
+
+pub mod codes {
+    pub const METHOD_NOT_FOUND: i64 = -32601;
+    pub const INVALID_PARAMS: i64 = -32602;
+    pub const INTERNAL_ERROR: i64 = -32603;
+    pub const HEADER_MISMATCH: i64 = -32020;
+    pub const MISSING_CAPABILITY: i64 = -32021;
+    pub const UNSUPPORTED_VERSION: i64 = -32022;
+}
+
+pub const META_VERSION: &str = "io.modelcontextprotocol/protocolVersion";
+pub const META_CAPABILITIES: &str = "io.modelcontextprotocol/clientCapabilities";
+pub const META_CLIENT: &str = "io.modelcontextprotocol/clientInfo";
+pub const META_SERVER: &str = "io.modelcontextprotocol/serverInfo";
+
+/// How many times a call is retried with the input that its server asked for.
+const INPUT_ROUNDS: usize = 8;
+
+/// A frame that is ready to go. Probes may damage any part of it first.
+pub struct Request {
+    ticket: Ticket,
+    pub payload: Payload,
+    /// The id that the reply will carry; `None` when no reply is due.
+    pub id: Option<Value>,
+    pub headers: HeaderMap,
+}
+
+pub struct Client {
+    shared: Arc<Shared>,
+}
+
+struct Shared {
+    /// Set once, right after the transport has been given its inbox.
+    transport: OnceLock<Transport>,
+    router: Mutex<Router>,
+    context: Mutex<Context>,
+    answers: Answers,
+}
+
+/// What the opening settled, and every later request repeats.
+struct Context {
+    revision: Revision,
+    /// The version header, once one is due.
+    version: Option<HeaderValue>,
+    session: Option<HeaderValue>,
+    mirrored: HashMap<String, Vec<Mirrored>>,
+}
+
+impl Client {
+    /// A client with no transport yet, and the inbox to build one with.
+    fn unattached(revision: Revision, answers: Answers) -> (Self, Inbox) {
+        let context = Context { revision, version: None, session: None, mirrored: HashMap::new() };
+        let shared = Arc::new(Shared {
+            transport: OnceLock::new(),
+            router: Mutex::default(),
+            context: Mutex::new(context),
+            answers,
+        });
+        let weak = Arc::downgrade(&shared);
+        let inbox: Inbox = Arc::new(move |inbound| {
+            let Some(shared) = weak.upgrade() else { return };
+            let requests = shared.router.lock().route(inbound);
+            requests.iter().for_each(|request| shared.answer(request));
+        });
+        (Self { shared }, inbox)
+    }
+
+    pub fn revision(&self) -> Revision {
+        self.shared.context.lock().revision
+    }
+
+    pub fn transport_kind(&self) -> TransportKind {
+        self.shared.transport.get().map_or(TransportKind::Stdio, Transport::kind)
+    }
+
+    pub fn stderr_tail(&self) -> String {
+        self.shared.transport.get().map(Transport::stderr_tail).unwrap_or_default()
+    }
+
+    pub fn is_closed(&self) -> bool {
+        self.shared.router.lock().closed.is_some()
+    }
+
+    /// All that happened since the last look, in order.
+    pub fn take_events(&self) -> Vec<Event> {
+        self.shared.router.lock().take_events()
+    }
+
+    /// Notes which of a tool's arguments travel in headers too.
+    pub fn learn_tool(&self, name: &str, input_schema: &Value) {
+        self.shared.context.lock().mirrored.insert(name.to_owned(), headers::mirrored_arguments(input_schema));
+    }
+
+    /// A correct request for the revision in use.
+    pub fn prepare(&self, method: &str, mut params: Value) -> Request {
+        let (ticket, revision) = (self.shared.router.lock().ticket(), self.revision());
+        if revision.is_modern() && params.is_object() {
+            let meta = &mut params["_meta"];
+            meta[META_VERSION] = revision.date().into();
+            meta[META_CAPABILITIES] = self.shared.answers.capabilities(revision);
+            meta[META_CLIENT] = client_info();
+        }
+        let mut message = json!({"jsonrpc": "2.0", "id": ticket, "method": method});
+        message["params"] = params;
+        Request {
+            ticket,
+            id: Some(ticket.into()),
+            headers: self.shared.headers_for(&message),
+            payload: Payload::Json(message),
+        }
+    }
+
+    pub async fn notify(&self, method: &str, params: Value, limit: Duration) -> Arc<Exchange> {
+        let message = json!({"jsonrpc": "2.0", "method": method, "params": params});
+        let ticket = self.shared.router.lock().ticket();
+        self.send(
+            Request { ticket, id: None, headers: self.shared.headers_for(&message), payload: Payload::Json(message) },
+            limit,
+        )
+        .await
+    }
+
+    /// Sends a request, supplies any input that the server asks for, and returns the last exchange.
+    pub async fn request(&self, method: &str, params: Value, limit: Duration) -> Arc<Exchange> {
+        let mut exchange = self.send(self.prepare(method, params), limit).await;
+        for _ in 0..INPUT_ROUNDS {
+            let Some(retry) = self.with_requested_input(&exchange) else { break };
+            exchange = self.send(self.prepare(method, retry), limit).await;
+        }
+        exchange
+    }
+
+    fn with_requested_input(&self, exchange: &Exchange) -> Option<Value> {
+        let interim = exchange
+            .result()
+            .filter(|result| exchange.revision.is_modern() && result["resultType"] == "input_required")?;
+        let mut params = exchange.request()["params"].as_object()?.clone();
+        params.retain(|key, _| key != "inputResponses" && key != "requestState");
+        if let Some(requests) = interim["inputRequests"].as_object() {
+            let answer = |request: &Value| self.shared.answers.result(json::text(&request["method"]));
+            let responses = requests.iter().filter_map(|(key, request)| Some((key.clone(), answer(request)?)));
+            params.insert("inputResponses".to_owned(), responses.collect());
+        }
+        params.extend(interim.get("requestState").map(|state| ("requestState".to_owned(), state.clone())));
+        Some(params.into())
+    }
+
+    /// A request that any live server answers at once, to tell a stuck call from a stuck server.
+    pub async fn control(&self, limit: Duration) -> Arc<Exchange> {
+        let method = if self.revision().is_modern() { "server/discover" } else { "ping" };
+        self.request(method, json!({}), limit).await
+    }
+
+    /// Sends one frame as it is.
+    pub async fn send(&self, request: Request, limit: Duration) -> Arc<Exchange> {
+        let Request { ticket, payload, id, headers } = request;
+        let (began, kind, revision) = (Instant::now(), self.transport_kind(), self.revision());
+        let bytes = match &payload {
+            Payload::Json(message) => message.to_string().into_bytes(),
+            Payload::Raw(bytes) => bytes.clone(),
+        };
+        let nothing_comes_back = id.is_none() && kind == TransportKind::Stdio;
+        let settled = self.shared.router.lock().expect(ticket, id, kind == TransportKind::Sse);
+        let mut flight =
+            InFlight { shared: &self.shared, ticket, request: self.shared.transmit(Frame { ticket, bytes, headers }) };
+        let (outcome, http) = if nothing_comes_back {
+            (Outcome::Sent, None)
+        } else if let Ok(Ok(settled)) = tokio::time::timeout(limit, settled).await {
+            // The rest of the response is read in the background, which keeps its connection usable.
+            flight.request = None;
+            settled
+        } else {
+            (Outcome::Timeout, self.shared.router.lock().abandon(ticket))
+        };
+        let exchange = Arc::new(Exchange { sent: payload, revision, outcome, http, elapsed: began.elapsed() });
+        self.shared.router.lock().record(Event::Exchange(exchange.clone()));
+        exchange
+    }
+
+    /// Ends the process or the session. Its last events can still be taken.
+    pub async fn close(&self, stop: Stop) {
+        match self.shared.transport.get() {
+            Some(Transport::Stdio(stdio)) => stdio.close(stop).await,
+            Some(Transport::Http(http)) => {
+                http.close();
+                if self.shared.context.lock().session.is_some() {
+                    http.end_session(self.shared.headers_for(&Value::Null)).await;
+                }
+            }
+            None => {}
+        }
+    }
+}
+
+/// Forgets a request when its sender stops waiting, for whatever reason.
+struct InFlight<'a> {
+    shared: &'a Shared,
+    ticket: Ticket,
+    request: Option<AbortHandle>,
+}
+
+impl Drop for InFlight<'_> {
+    fn drop(&mut self) {
+        self.shared.router.lock().abandon(self.ticket);
+        self.request.iter().for_each(AbortHandle::abort);
+    }
+}
+
+impl Shared {
+    fn transmit(&self, frame: Frame) -> Option<AbortHandle> {
+        self.transport.get()?.send(frame)
+    }
+
+    fn answer(&self, request: &Value) {
+        let response = self.answers.response(request);
+        let ticket = self.router.lock().ticket();
+        self.transmit(Frame { ticket, bytes: response.to_string().into_bytes(), headers: self.headers_for(&response) });
+    }
+
+    fn headers_for(&self, message: &Value) -> HeaderMap {
+        let mut headers = HeaderMap::new();
+        if self.transport.get().is_none_or(|transport| transport.kind() != TransportKind::Http) {
+            return headers;
+        }
+        let context = self.context.lock();
+        let version = if context.revision.is_modern() {
+            let mirrored = context
+                .mirrored
+                .get(json::text(&message["params"]["name"]))
+                .filter(|_| message["method"] == "tools/call");
+            headers::mirror(message, mirrored.map_or(&[], Vec::as_slice), &mut headers);
+            Some(HeaderValue::from_static(context.revision.date()))
+        } else {
+            context.version.clone()
+        };
+        for (name, value) in [(headers::VERSION, version), (headers::SESSION, context.session.clone())] {
+            if let Some(value) = value {
+                headers.insert(name, value);
+            }
+        }
+        headers
+    }
+}
+
+fn client_info() -> Value {
+    json!({"name": "mcp-audit", "version": env!("CARGO_PKG_VERSION")})
+}

@@ -1,0 +1,172 @@
+//! Matches what a transport reads to the requests that wait for it.
+
+use std::collections::BTreeMap;
+
+use serde_json::Value;
+use tokio::sync::oneshot;
+
+use super::event::{Event, Outcome};
+use crate::transport::{Closure, End, HttpHead, Inbound, Ticket};
+
+/// Events kept between two looks at the stream. A flood beyond that tells nothing new.
+const EVENT_BACKLOG: usize = 1024;
+
+pub type Settled = (Outcome, Option<HttpHead>);
+
+struct Waiter {
+    /// `None` for a frame that expects no reply.
+    id: Option<Value>,
+    /// On HTTP+SSE the reply comes on the shared stream, after the POST has ended.
+    replies_elsewhere: bool,
+    head: Option<HttpHead>,
+    body: String,
+    settle: oneshot::Sender<Settled>,
+}
+
+#[derive(Default)]
+pub struct Router {
+    waiters: BTreeMap<Ticket, Waiter>,
+    last_ticket: Ticket,
+    events: Vec<Event>,
+    pub closed: Option<Closure>,
+}
+
+impl Router {
+    /// A new ticket, which is also the id of an ordinary request.
+    pub fn ticket(&mut self) -> Ticket {
+        self.last_ticket += 1;
+        self.last_ticket
+    }
+
+    pub fn expect(&mut self, ticket: Ticket, id: Option<Value>, replies_elsewhere: bool) -> oneshot::Receiver<Settled> {
+        let (settle, settled) = oneshot::channel();
+        self.waiters.insert(ticket, Waiter { id, replies_elsewhere, head: None, body: String::new(), settle });
+        if let Some(closure) = self.closed.clone() {
+            self.settle(ticket, Outcome::Closed(closure));
+        }
+        settled
+    }
+
+    pub fn abandon(&mut self, ticket: Ticket) -> Option<HttpHead> {
+        self.waiters.remove(&ticket)?.head
+    }
+
+    pub fn record(&mut self, event: Event) {
+        if self.events.len() < EVENT_BACKLOG || matches!(event, Event::Exchange(_) | Event::Closed(_)) {
+            self.events.push(event);
+        }
+    }
+
+    pub fn take_events(&mut self) -> Vec<Event> {
+        std::mem::take(&mut self.events)
+    }
+
+    /// Routes one inbound item. Returns the server's own requests, which need an answer.
+    pub fn route(&mut self, inbound: Inbound) -> Vec<Value> {
+        match inbound {
+            Inbound::Message { value: Value::Array(batch), ticket, .. } => {
+                return batch.into_iter().filter_map(|message| self.route_message(message, ticket)).collect();
+            }
+            Inbound::Message { value, ticket, .. } => return self.route_message(value, ticket).into_iter().collect(),
+            Inbound::Stray { stray, ticket: None } => self.record(Event::Stray(stray)),
+            Inbound::Stray { stray, ticket: Some(ticket) } => {
+                if let Some(waiter) = self.waiters.get_mut(&ticket) {
+                    waiter.body = stray.text;
+                }
+            }
+            Inbound::TooLarge { ticket } => {
+                if let Some(ticket) = ticket.or(self.only_waiter()) {
+                    self.settle(ticket, Outcome::TooLarge);
+                }
+            }
+            Inbound::Head { ticket, head } => {
+                if let Some(waiter) = self.waiters.get_mut(&ticket) {
+                    waiter.head = Some(head);
+                }
+            }
+            Inbound::Ended { ticket, end } => self.end(ticket, end),
+            Inbound::Closed(closure) => {
+                self.record(Event::Closed(closure.clone()));
+                while let Some(&ticket) = self.waiters.keys().next() {
+                    self.settle(ticket, Outcome::Closed(closure.clone()));
+                }
+                self.closed = Some(closure);
+            }
+        }
+        Vec::new()
+    }
+
+    fn route_message(&mut self, message: Value, via: Option<Ticket>) -> Option<Value> {
+        if message.get("method").is_some() && message.get("result").is_none() && message.get("error").is_none() {
+            return (!message["id"].is_null()).then_some(message);
+        }
+        if let Some(ticket) = self.addressee(&message["id"], via) {
+            self.settle(ticket, Outcome::Reply(message));
+        }
+        None
+    }
+
+    /// Whose reply this is. One with a damaged id still reaches the only request that it can belong to,
+    /// so that it is reported as malformed and not as a hang.
+    fn addressee(&self, id: &Value, via: Option<Ticket>) -> Option<Ticket> {
+        let has_id = |waiter: &Waiter| waiter.id.as_ref() == Some(id);
+        let ordinary = id.as_u64().filter(|ticket| self.waiters.get(ticket).is_some_and(has_id));
+        let exact =
+            ordinary.or_else(|| self.waiters.iter().find(|(_, waiter)| has_id(waiter)).map(|(ticket, _)| *ticket));
+        let answers_earlier_request = id.as_u64().is_some_and(|number| (1..=self.last_ticket).contains(&number));
+        exact.or(via).or_else(|| self.only_waiter().filter(|_| !answers_earlier_request))
+    }
+
+    fn only_waiter(&self) -> Option<Ticket> {
+        self.waiters.keys().next().copied().filter(|_| self.waiters.len() == 1)
+    }
+
+    fn end(&mut self, ticket: Ticket, end: End) {
+        let Some(waiter) = self.waiters.get_mut(&ticket) else { return };
+        let accepted = waiter.head.as_ref().is_some_and(|head| head.status.is_success());
+        let outcome = match end {
+            End::Unreachable(cause) => Outcome::Unreachable(cause),
+            End::Broken(cause) => Outcome::Closed(Closure::unexpected(format!("broke the connection ({cause})"))),
+            End::Complete if accepted && waiter.id.is_none() && waiter.body.is_empty() => Outcome::Sent,
+            End::Complete if accepted && waiter.id.is_some() && waiter.replies_elsewhere => return,
+            End::Complete => Outcome::NoReply(std::mem::take(&mut waiter.body)),
+        };
+        self.settle(ticket, outcome);
+    }
+
+    fn settle(&mut self, ticket: Ticket, outcome: Outcome) {
+        if let Some(waiter) = self.waiters.remove(&ticket) {
+            waiter.settle.send((outcome, waiter.head)).ok();
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use serde_json::json;
+
+    fn reply(id: Value) -> Inbound {
+        Inbound::Message { value: json!({"jsonrpc": "2.0", "id": id, "result": {}}), ticket: None }
+    }
+
+    #[test]
+    fn a_late_reply_is_not_given_to_the_next_request() {
+        let mut router = Router::default();
+        let (first, second) = (router.ticket(), router.ticket());
+        let mut waiting = router.expect(second, Some(second.into()), false);
+        router.route(reply(first.into()));
+        assert!(waiting.try_recv().is_err());
+        router.route(reply(second.into()));
+        assert!(matches!(waiting.try_recv(), Ok((Outcome::Reply(_), _))));
+    }
+
+    #[test]
+    fn a_damaged_id_reaches_the_only_request() {
+        let mut router = Router::default();
+        let ticket = router.ticket();
+        let mut waiting = router.expect(ticket, Some(ticket.into()), false);
+        router.route(reply(json!("1")));
+        assert!(matches!(waiting.try_recv(), Ok((Outcome::Reply(_), _))));
+    }
+}

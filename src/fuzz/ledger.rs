@@ -1,0 +1,226 @@
+//! Keeps one entry per rule, tool and cause, and writes them up as findings.
+
+use std::borrow::Borrow;
+use std::collections::HashMap;
+use std::sync::Arc;
+
+use super::harness::{Step, Suspect};
+use super::run::ToolRun;
+use crate::catalog::Tool;
+use crate::rules::{self, Causes, Suspicion};
+use crate::scorecard::{EarlierCall, Finding, Severity};
+use crate::text::stable_hash;
+
+/// Past this, more causes of one rule in one tool are the same advice again.
+const CAUSES_PER_TOOL: usize = 3;
+/// A fault that comes back this often by itself has repeated, though we could not provoke it.
+const SELF_EVIDENT: usize = 3;
+
+pub struct Entry {
+    pub suspicion: Suspicion,
+    pub tool: Option<Arc<Tool>>,
+    /// The calls that show the fault, the blamed one last.
+    pub script: Vec<Step>,
+    pub repeated: bool,
+    sightings: usize,
+    /// It turned out to be another entry's fault.
+    is_duplicate: bool,
+    first_cause: String,
+}
+
+#[derive(PartialEq, Eq, Hash)]
+struct Key {
+    rule: &'static str,
+    tool: Option<String>,
+    severity: Severity,
+    cause: String,
+}
+
+#[derive(Default)]
+pub struct Ledger {
+    entries: Vec<Entry>,
+    known: HashMap<Key, usize>,
+    /// First words of noise that is not the fault of whichever call it lands in.
+    drifting_noise: HashMap<String, usize>,
+}
+
+impl Key {
+    fn of(suspicion: &Suspicion, tool: Option<&Tool>) -> Self {
+        let cause = if suspicion.rule.causes == Causes::Several { suspicion.cause.clone() } else { String::new() };
+        Self { rule: suspicion.rule.id, tool: tool.map(|tool| tool.name.clone()), severity: suspicion.severity, cause }
+    }
+}
+
+impl Entry {
+    pub fn blame(&mut self, script: &[impl Borrow<Step>]) {
+        self.script = script.iter().map(|step| step.borrow().clone()).collect();
+        self.tool = self.script.last().map(|step| step.tool.clone());
+    }
+
+    fn key(&self) -> Key {
+        Key::of(&self.suspicion, self.tool.as_deref())
+    }
+
+    fn arguments(&self) -> Option<&serde_json::Value> {
+        self.script.last()?.arguments.as_ref()
+    }
+
+    fn is_kin(&self, other: &Key) -> bool {
+        let own = self.key();
+        !self.is_duplicate
+            && (own.rule, own.tool.as_ref(), own.severity) == (other.rule, other.tool.as_ref(), other.severity)
+    }
+}
+
+impl Ledger {
+    /// Opens an entry for a suspicion that is new, and only counts one that is known.
+    pub fn admit(&mut self, suspect: &Suspect) -> Option<usize> {
+        let (suspicion, tool) = (&suspect.suspicion, suspect.step.as_ref().map(|step| step.tool.clone()));
+        let key = Key::of(suspicion, tool.as_deref());
+        let drifting =
+            self.drifting_noise.get(&suspicion.cause).filter(|_| suspicion.rule == &rules::STDOUT_CORRUPTION);
+        if let Some(&index) = drifting.or(self.known.get(&key)) {
+            self.entries[index].sightings += 1;
+            return None;
+        }
+        if self.entries.iter().filter(|entry| entry.is_kin(&key)).count() >= CAUSES_PER_TOOL {
+            return None;
+        }
+        let (script, first_cause) = (suspect.step.iter().cloned().collect(), suspicion.cause.clone());
+        self.entries.push(Entry {
+            suspicion: suspicion.clone(),
+            tool,
+            script,
+            repeated: false,
+            sightings: 1,
+            is_duplicate: false,
+            first_cause,
+        });
+        self.known.insert(key, self.entries.len() - 1);
+        Some(self.entries.len() - 1)
+    }
+
+    /// Records what needs no repeating, such as a fault in a definition.
+    pub fn record(&mut self, suspicion: Suspicion, tool: Option<Arc<Tool>>, script: Vec<Step>) {
+        let first_cause = suspicion.cause.clone();
+        self.entries.push(Entry {
+            suspicion,
+            tool,
+            script,
+            repeated: true,
+            sightings: 1,
+            is_duplicate: false,
+            first_cause,
+        });
+        self.settle(self.entries.len() - 1);
+    }
+
+    pub fn entry(&mut self, index: usize) -> &mut Entry {
+        &mut self.entries[index]
+    }
+
+    /// Files an entry under what confirming found. Two that shrank to the same call are one.
+    pub fn settle(&mut self, index: usize) {
+        let key = self.entries[index].key();
+        let stayed = self.known.get(&key) == Some(&index);
+        let entry = &self.entries[index];
+        let is_twin = |other: &Entry| {
+            other.is_kin(&key)
+                && (other.key() == key || (!other.script.is_empty() && other.arguments() == entry.arguments()))
+        };
+        let twin = self.entries[..index].iter().position(is_twin);
+        if entry.suspicion.rule == &rules::STDOUT_CORRUPTION && !(stayed && entry.repeated && entry.tool.is_some()) {
+            self.drifting_noise.insert(entry.first_cause.clone(), twin.unwrap_or(index));
+        }
+        match twin {
+            Some(twin) if self.entries[index].repeated && !self.entries[twin].repeated => {
+                self.entries[twin].is_duplicate = true
+            }
+            Some(_) => self.entries[index].is_duplicate = true,
+            None => {}
+        }
+        self.known.entry(key).or_insert(index);
+    }
+
+    pub fn findings(&self, runs: &[ToolRun]) -> Vec<Finding> {
+        let live: Vec<_> =
+            self.entries.iter().filter(|entry| !entry.is_duplicate && !self.is_outranked(entry)).collect();
+        let called = runs.iter().filter(|run| run.cases > 0).count();
+        let mut groups: Vec<Vec<(&Entry, Finding)>> = Vec::new();
+        for entry in live {
+            let finding = write_up(entry, runs);
+            let shares_cause = |group: &&mut Vec<(&Entry, Finding)>| {
+                let (first, written) = &group[0];
+                let kind = |entry: &Entry, finding: &Finding| {
+                    (entry.suspicion.rule.id, finding.severity, entry.tool.is_some())
+                };
+                kind(first, written) == kind(entry, &finding) && first.suspicion.cause == entry.suspicion.cause
+            };
+            match groups.iter_mut().find(shares_cause) {
+                Some(group) => group.push((entry, finding)),
+                None => groups.push(vec![(entry, finding)]),
+            }
+        }
+        let mut findings: Vec<Finding> = groups.into_iter().flat_map(|group| merge(group, called)).collect();
+        findings.sort_by(|a, b| (b.severity, &a.rule).cmp(&(a.severity, &b.rule)));
+        let mut ids = std::collections::HashSet::new();
+        findings.retain(|finding| ids.insert(finding.id.clone()));
+        findings
+    }
+
+    /// A guess adds nothing beside a certainty of the same kind.
+    fn is_outranked(&self, entry: &Entry) -> bool {
+        let stronger = Key { severity: entry.suspicion.rule.severity, ..entry.key() };
+        entry.suspicion.severity < stronger.severity
+            && entry.suspicion.rule.causes == Causes::One
+            && self.entries.iter().any(|other| other.is_kin(&stronger))
+    }
+}
+
+fn id_of(key: &Key) -> String {
+    format!("{:012x}", stable_hash(&[key.rule, key.tool.as_deref().unwrap_or_default(), &key.cause]) >> 16)
+}
+
+fn write_up(entry: &Entry, runs: &[ToolRun]) -> Finding {
+    let Suspicion { rule, mut severity, mut message, evidence, cause } = entry.suspicion.clone();
+    let tool = entry.tool.as_ref().map(|tool| tool.name.clone());
+    let run = runs.iter().find(|run| Some(&run.tool.name) == tool.as_ref());
+    if rule == &rules::INTERNAL_ERROR && severity == Severity::Error && run.is_some_and(|run| run.always_throws(&cause))
+    {
+        severity = Severity::Warning;
+        message = format!("every call fails alike, so configuration may be missing; {message}");
+    }
+    let intermittent = !entry.repeated && entry.sightings < SELF_EVIDENT && severity != Severity::Note;
+    if intermittent {
+        severity = severity.min(Severity::Warning);
+    }
+    let earlier = &entry.script[..entry.script.len().saturating_sub(1)];
+    Finding {
+        id: id_of(&entry.key()),
+        rule: rule.id.to_owned(),
+        severity,
+        called: tool.clone().filter(|_| !entry.script.is_empty()),
+        tool,
+        message,
+        arguments: entry.arguments().cloned(),
+        before: earlier
+            .iter()
+            .map(|step| EarlierCall { tool: step.tool.name.clone(), arguments: step.arguments.clone() })
+            .collect(),
+        evidence,
+        intermittent,
+        tools: Vec::new(),
+    }
+}
+
+/// A cause that every tool shares is the server's, and so is a note that several share.
+fn merge(group: Vec<(&Entry, Finding)>, called: usize) -> Vec<Finding> {
+    let (entry, first) = &group[0];
+    let is_shared =
+        group.len() > 1 && first.called.is_some() && (group.len() >= called || first.severity == Severity::Note);
+    if !is_shared {
+        return group.into_iter().map(|(_, finding)| finding).collect();
+    }
+    let tools = group.iter().filter_map(|(_, finding)| finding.tool.clone()).collect();
+    vec![Finding { id: id_of(&Key::of(&entry.suspicion, None)), tool: None, tools, ..first.clone() }]
+}

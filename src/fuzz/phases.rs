@@ -1,0 +1,123 @@
+//! The phases that follow the first success: the walk, pairs, models' habits, edges, then random cases.
+
+use std::time::Duration;
+
+use serde_json::Value;
+
+use super::{Fuzzer, Halt};
+use crate::catalog::Tool;
+use crate::generate::schema::{Fill, Place, Sampler, Schema};
+use crate::generate::{edges, habits};
+use crate::json;
+use crate::safety::Lane;
+use crate::text::stable_hash;
+
+pub const FEWEST_CASES: usize = 110;
+pub const MOST_CASES: usize = 400;
+/// Shared among the tools of a large server, down to [`FEWEST_CASES`] each.
+const CASES_PER_RUN: usize = 6000;
+const RANDOM_CASES: usize = 30;
+/// A tool that gave a new kind of reply this recently is worth more calls.
+const STILL_NEW: usize = 12;
+const PAIR_CASES: usize = 40;
+/// A slow tool gets fewer calls, unless `--cases` says otherwise.
+const TIME_PER_TOOL: Duration = Duration::from_secs(20);
+/// After this many repeats in a row the schema has no more variety.
+const DRY_DRAWS: usize = 60;
+
+type Cases = Vec<Option<Value>>;
+
+impl Fuzzer {
+    /// `tools` is how many are fuzzed in all, and `waiting` how many have not had their turn.
+    pub(super) async fn explore(&mut self, index: usize, tools: usize, waiting: usize) -> Result<(), Halt> {
+        let tool = self.runs[index].tool.clone();
+        let Ok(schema) = tool.input() else { return Ok(()) };
+        let phases = self.plan(index, &tool, schema);
+        let (budget, ceiling) = self.budget(index, phases.iter().map(Vec::len).sum(), tools, waiting);
+        let room = budget.saturating_sub(self.runs[index].cases + RANDOM_CASES.min(budget / 6));
+        let (first, rest) = share_out(phases, room);
+        for case in first {
+            if self.wants_more(index, budget, budget) {
+                self.try_case(index, case).await?;
+            }
+        }
+        let mut sampler = schema.sampler(stable_hash(&[&self.seed.to_string(), &tool.name, "random"]));
+        let (mut rest, mut dry) = (rest.into_iter(), 0);
+        while dry < DRY_DRAWS && self.wants_more(index, budget, ceiling) {
+            let planned = self.runs[index].cases.is_multiple_of(2).then(|| rest.next()).flatten();
+            let case = planned.unwrap_or_else(|| self.random_case(index, schema, &mut sampler));
+            dry = if self.try_case(index, case).await?.is_some() { 0 } else { dry + 1 };
+        }
+        Ok(())
+    }
+
+    fn plan(&self, index: usize, tool: &Tool, schema: &Schema) -> Vec<Cases> {
+        let choose = &mut |place: &Place| self.values.plausible(tool, place);
+        let run = &self.runs[index];
+        let Some(base) =
+            run.base.clone().or(run.kept.last().cloned()).or_else(|| schema.example(Fill::Required, choose))
+        else {
+            return Vec::new();
+        };
+        let walk = schema.walk(&base, choose).into_iter().map(|case| Some(case.arguments)).collect();
+        let pairs = schema.pairs(&base, PAIR_CASES, choose).into_iter().map(|case| Some(case.arguments)).collect();
+        let edges =
+            edges(tool, schema, &base, &self.values, self.harness.guard.allows_costly && run.lane != Lane::Metered);
+        vec![walk, pairs, habits(schema, &base, choose), edges.into_iter().map(Some).collect()]
+    }
+
+    /// The calls that the tool gets, and the most it may get while its replies are still new.
+    fn budget(&self, index: usize, planned: usize, tools: usize, waiting: usize) -> (usize, usize) {
+        let run = &self.runs[index];
+        let fair = (CASES_PER_RUN / tools.max(1)).clamp(FEWEST_CASES, MOST_CASES);
+        let (budget, ceiling) = match (self.cases, &run.lane) {
+            (Some(cases), _) => (cases, cases),
+            (None, Lane::Metered) => (Lane::METERED_CALLS, Lane::METERED_CALLS),
+            (None, _) if run.base.is_none() => (FEWEST_CASES, fair),
+            (None, _) => {
+                ((run.cases + planned + RANDOM_CASES).clamp(FEWEST_CASES, fair), (fair + fair / 4).min(MOST_CASES))
+            }
+        };
+        let share = self.harness.calls_left().map_or(usize::MAX, |left| run.cases + left.div_ceil(waiting.max(1)));
+        (budget.min(share), ceiling.min(share))
+    }
+
+    fn wants_more(&self, index: usize, budget: usize, ceiling: usize) -> bool {
+        let run = &self.runs[index];
+        let has_calls = run.cases < budget || (run.cases < ceiling && run.cases_since_news < STILL_NEW);
+        has_calls && run.is_active() && (self.cases.is_some() || run.time_answering < TIME_PER_TOOL)
+    }
+
+    /// Mostly changes to arguments that got somewhere, since wholly random ones rarely pass the door.
+    fn random_case(&self, index: usize, schema: &Schema, sampler: &mut Sampler) -> Option<Value> {
+        let run = &self.runs[index];
+        let choice = sampler.below(10);
+        let parent = run.kept.get(sampler.below(run.kept.len())).filter(|_| choice >= 3);
+        let (Some(parent), Some(place)) = (parent, schema.places().get(sampler.below(schema.places().len()))) else {
+            return Some(sampler.valid().unwrap_or_else(|| serde_json::json!({})));
+        };
+        let mut known = self.values.plausible(&run.tool, place);
+        let value = match choice {
+            3 => Some(sampler.unstructured()),
+            4 => return json::without(parent, &place.pointer).or(Some(parent.clone())),
+            5 | 6 if !known.is_empty() => Some(known.swap_remove(sampler.below(known.len()))),
+            _ => sampler.value_at(&place.pointer),
+        };
+        let mutant = value.and_then(|value| {
+            schema.with(parent, &place.pointer, value, &mut |place| self.values.plausible(&run.tool, place))
+        });
+        mutant.or(Some(parent.clone()))
+    }
+}
+
+/// Cuts the phases to `room` cases in all, each in proportion, and returns what was cut beside them.
+fn share_out(phases: Vec<Cases>, room: usize) -> (Cases, Cases) {
+    let planned: usize = phases.iter().map(Vec::len).sum();
+    let (mut first, mut rest) = (Vec::new(), Vec::new());
+    for mut phase in phases {
+        let share = (phase.len() * room).div_ceil(planned.max(1)).min(phase.len());
+        rest.push(phase.split_off(share));
+        first.append(&mut phase);
+    }
+    (first, crate::generate::interleave(rest))
+}

@@ -1,0 +1,178 @@
+//! What the fuzzer knows of one tool so far.
+
+use std::collections::{HashMap, HashSet};
+use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
+use std::sync::Arc;
+use std::time::Duration;
+
+use serde_json::Value;
+
+use super::harness::{Step, Tally};
+use crate::catalog::{Role, Tool};
+use crate::generate::schema::{Fill, SchemaError};
+use crate::json;
+use crate::rules::{Observed, Verdict};
+use crate::safety::Lane;
+use crate::scorecard::{ToolReport, ToolStatus};
+use crate::text::excerpt;
+
+/// Restarts that one tool may cause. A hang counts as several crashes.
+const STRIKES_PER_TOOL: usize = 12;
+/// Restarts that changing one argument may cause before it is left alone.
+const STRIKES_PER_ARGUMENT: usize = 3;
+const REFUSALS_IN_A_ROW: usize = 5;
+/// Once a tool is known to hang, later hangs are cut short.
+const SHORT_PATIENCE: Duration = Duration::from_secs(1);
+const KEPT_INPUTS: usize = 24;
+const KINDS_OF_REPLY: usize = 200;
+/// Cases remembered so as not to be sent twice; the cap keeps memory flat.
+const REMEMBERED_CASES: usize = 20_000;
+
+pub struct ToolRun {
+    pub tool: Arc<Tool>,
+    pub lane: Lane,
+    /// Arguments that succeeded, from which other cases are made.
+    pub base: Option<Value>,
+    /// Arguments that got a kind of reply not seen before.
+    pub kept: Vec<Value>,
+    /// Calls made, not counting repeats and shrinking.
+    pub cases: usize,
+    pub cases_since_news: usize,
+    pub time_answering: Duration,
+    pub hangs: bool,
+    tried: HashSet<u64>,
+    /// The kinds of reply that valid input got, in order.
+    kinds: Vec<(Verdict, String)>,
+    /// The newest kind of failure, which is the furthest that the tool let us get.
+    obstacle: Option<String>,
+    strikes: usize,
+    strikes_by_argument: HashMap<String, usize>,
+    refusals: usize,
+}
+
+impl ToolRun {
+    pub fn new(tool: Arc<Tool>, mut lane: Lane) -> Self {
+        if let Some(reason) = (!matches!(lane, Lane::Skipped(_))).then(|| unusable(&tool)).flatten() {
+            lane = Lane::Skipped(reason);
+        }
+        Self {
+            tool,
+            lane,
+            base: None,
+            kept: Vec::new(),
+            cases: 0,
+            cases_since_news: 0,
+            time_answering: Duration::ZERO,
+            hangs: false,
+            tried: HashSet::new(),
+            kinds: Vec::new(),
+            obstacle: None,
+            strikes: 0,
+            strikes_by_argument: HashMap::new(),
+            refusals: 0,
+        }
+    }
+
+    pub fn is_active(&self) -> bool {
+        !matches!(self.lane, Lane::Skipped(_)) && self.strikes < STRIKES_PER_TOOL && self.refusals < REFUSALS_IN_A_ROW
+    }
+
+    pub fn patience(&self, timeout: Duration) -> Duration {
+        if self.hangs { timeout.min(SHORT_PATIENCE) } else { timeout }
+    }
+
+    /// Whether the case is new, and stays away from arguments that keep bringing the server down.
+    pub fn admit(&mut self, step: &Step) -> bool {
+        let is_struck = |pointer: &String| {
+            self.strikes_by_argument.get(pointer).is_some_and(|strikes| *strikes >= STRIKES_PER_ARGUMENT)
+        };
+        if !self.strikes_by_argument.is_empty() && self.changed(step).iter().any(is_struck) {
+            return false;
+        }
+        let hash = BuildHasherDefault::<DefaultHasher>::default().hash_one(&step.arguments);
+        if self.tried.len() < REMEMBERED_CASES { self.tried.insert(hash) } else { !self.tried.contains(&hash) }
+    }
+
+    /// The scalars that differ from the working call.
+    fn changed(&self, step: &Step) -> Vec<String> {
+        let (Some(base), Some(arguments)) = (&self.base, &step.arguments) else { return Vec::new() };
+        let scalars = json::nodes(arguments).into_iter().filter(|(_, value)| !value.is_object() && !value.is_array());
+        scalars.filter(|(pointer, value)| base.pointer(pointer) != Some(value)).map(|(pointer, _)| pointer).collect()
+    }
+
+    pub fn record(&mut self, step: &Step, observed: &Observed) {
+        self.cases += 1;
+        self.cases_since_news += 1;
+        let is_refusal = matches!(observed.verdict, Verdict::RateLimited | Verdict::Unavailable);
+        self.refusals = if is_refusal { self.refusals + 1 } else { 0 };
+        match observed.verdict {
+            Verdict::Died => self.strike(step, 1),
+            Verdict::NoReply => self.strike(step, STRIKES_PER_ARGUMENT),
+            _ => self.time_answering += observed.exchange.elapsed,
+        }
+        let Some(arguments) = step.arguments.as_ref().filter(|_| observed.was_valid) else { return };
+        let succeeded = observed.verdict == Verdict::Success;
+        if succeeded && self.base.is_none() {
+            self.base = Some(arguments.clone());
+        }
+        let kind = (observed.verdict, observed.signature.clone());
+        if self.kinds.len() < KINDS_OF_REPLY && !self.kinds.contains(&kind) {
+            self.kinds.push(kind);
+            self.cases_since_news = 0;
+            if self.kept.len() < KEPT_INPUTS && !matches!(observed.verdict, Verdict::Died | Verdict::NoReply) {
+                self.kept.push(arguments.clone());
+            }
+            if !succeeded && self.obstacle.is_none() {
+                self.obstacle = Some(excerpt(
+                    if observed.text.is_empty() { observed.verdict.title() } else { &observed.text },
+                    140,
+                ));
+            }
+        }
+    }
+
+    fn strike(&mut self, step: &Step, weight: usize) {
+        // With no working call there is no argument to avoid.
+        self.strikes += if self.base.is_some() { weight } else { weight * 2 };
+        let changed = self.changed(step);
+        let suspects = changed.iter().filter(|pointer| changed.len() == 1 || self.tool.role(pointer) == Role::Duration);
+        for pointer in suspects {
+            *self.strikes_by_argument.entry(pointer.clone()).or_default() += weight;
+        }
+    }
+
+    /// Whether every valid call ended in this one exception.
+    pub fn always_throws(&self, cause: &str) -> bool {
+        matches!(&self.kinds[..], [(Verdict::Exception, only)] if only == cause)
+    }
+
+    /// `ended` says why the run stopped early, if it did.
+    pub fn report(&self, tally: Tally, ended: Option<&str>) -> ToolReport {
+        let (status, reason) = match &self.lane {
+            Lane::Skipped(reason) => (ToolStatus::Skipped, Some(reason.clone())),
+            _ if tally.calls == 0 => {
+                (ToolStatus::Skipped, Some(format!("not called: {}", ended.unwrap_or("the run ended first"))))
+            }
+            _ if tally.successes == 0 => {
+                let obstacle = self.obstacle.as_deref().unwrap_or("no valid call was answered");
+                (
+                    ToolStatus::NotReached,
+                    Some(format!("no call succeeded ({obstacle}); give it what it needs with --fixture or --env")),
+                )
+            }
+            _ => (ToolStatus::Audited, None),
+        };
+        ToolReport { name: self.tool.name.clone(), calls: tally.calls, successes: tally.successes, status, reason }
+    }
+}
+
+fn unusable(tool: &Tool) -> Option<String> {
+    match tool.input() {
+        Err(error @ SchemaError::ExternalRef(_)) => Some(format!("{error}; put the definition under `$defs`")),
+        Err(error) => Some(format!("{error}; fix its input schema")),
+        Ok(schema) if schema.example(Fill::Required, &mut |_| Vec::new()).is_none() => {
+            Some("no arguments were found that satisfy its input schema; check it for contradictions".to_owned())
+        }
+        Ok(_) => None,
+    }
+}

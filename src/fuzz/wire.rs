@@ -1,0 +1,70 @@
+//! Two calls that SDKs, not tools, are known to mishandle. Each is made once per server.
+
+use std::time::Duration;
+
+use serde_json::{Value, json};
+
+use super::{Fuzzer, Halt, Step};
+use crate::catalog::Role;
+use crate::client::{Outcome, Payload};
+use crate::json;
+use crate::rules;
+use crate::safety::Lane;
+
+/// Stands for the lone surrogate, which a Rust string cannot hold, until the request is bytes.
+const MARKER: &str = "lone-surrogate";
+const PATIENCE: Duration = Duration::from_millis(400);
+
+impl Fuzzer {
+    pub(super) async fn probe_wire(&mut self, order: &[usize]) -> Result<(), Halt> {
+        if !self.harness.guard.allows_costly || self.cases.is_some() {
+            return Ok(());
+        }
+        let runs =
+            order.iter().map(|index| &self.runs[*index]).filter(|run| run.is_active() && run.lane != Lane::Metered);
+        let mut working: Vec<_> = runs.filter_map(|run| Some((run.tool.clone(), run.base.clone()?))).collect();
+        working.sort_by_key(|(tool, _)| !tool.reads_only());
+        if let Some((tool, _)) = working.first().filter(|(tool, _)| tool.reads_only() || !self.harness.guard.exposed) {
+            self.call(&Step { tool: tool.clone(), arguments: Some(json!([])) }, PATIENCE).await?;
+            self.follow_up().await?;
+        }
+        let marked = working.into_iter().find_map(|(tool, base)| {
+            let is_free_text =
+                |(pointer, value): &(String, &Value)| value.is_string() && tool.role(pointer) == Role::Plain;
+            let (pointer, _) = json::nodes(&base).into_iter().find(is_free_text)?;
+            Some(Step { arguments: json::replaced(&base, &pointer, MARKER.into()), tool })
+        });
+        match marked {
+            Some(step) => self.send_lone_surrogate(step).await,
+            None => Ok(()),
+        }
+    }
+
+    async fn send_lone_surrogate(&mut self, step: Step) -> Result<(), Halt> {
+        self.harness.resume().await?;
+        let patience = PATIENCE.max(self.harness.tally(&step.tool).slowest_success * 2);
+        let (true, Some(client)) = (self.harness.spend(&step.tool).await?, self.harness.client()) else {
+            return Ok(());
+        };
+        let mut request = client.prepare("tools/call", step.params());
+        if let Payload::Json(message) = &request.payload {
+            request.payload = Payload::Raw(message.to_string().replace(MARKER, "\\ud83d").into_bytes());
+        }
+        let exchange = client.send(request, patience).await;
+        self.harness.look(None);
+        self.harness.take_suspects();
+        let (rule, what) = match exchange.outcome {
+            Outcome::Timeout => (&rules::HANG, "is never answered"),
+            Outcome::Closed(_) => (&rules::CRASH, "ends the server"),
+            _ => return Ok(()),
+        };
+        let message =
+            format!("a string with a lone surrogate (\\ud83d, half an emoji) {what}; this is usually the SDK's doing");
+        self.ledger.record(
+            rule.suspect("lone surrogate", message).note_if(true).with_reply(&exchange),
+            None,
+            Vec::new(),
+        );
+        Ok(())
+    }
+}

@@ -1,0 +1,133 @@
+//! One finding, laid out as a compiler lays out a diagnostic.
+
+use console::{Color, StyledObject};
+use serde_json::Value;
+
+use crate::rules;
+use crate::scorecard::{Finding, Severity};
+use crate::text::{clip, count, printable};
+
+const LABEL_WIDTH: usize = 9;
+const STDERR_LINES: usize = 6;
+const SHOWN_LENGTH: usize = 240;
+/// Longer arguments are left to the JSON report.
+const PASTED_LENGTH: usize = 1500;
+
+/// How text is to look, and how to name the server in a command.
+#[derive(Debug, Clone)]
+pub struct Style {
+    pub colour: bool,
+    pub width: usize,
+    /// Such as `mcp-audit call --server 'npx my-server'`.
+    pub call_command: String,
+}
+
+impl Style {
+    pub fn plain<T>(&self, text: T) -> StyledObject<T> {
+        console::style(text).force_styling(self.colour)
+    }
+
+    pub fn by_severity<T>(&self, text: T, severity: Severity) -> StyledObject<T> {
+        let colour = match severity {
+            Severity::Error => Color::Red,
+            Severity::Warning => Color::Yellow,
+            Severity::Note => Color::Cyan,
+        };
+        self.plain(text).fg(colour).bold()
+    }
+
+    /// Wraps text that follows a first-line prefix, which may be styled.
+    pub fn wrapped(&self, prefix: &str, indent: usize, text: &str) -> String {
+        let indent = " ".repeat(indent);
+        let options = textwrap::Options::new(self.width)
+            .initial_indent(prefix)
+            .subsequent_indent(&indent)
+            .word_splitter(textwrap::WordSplitter::NoHyphenation);
+        textwrap::fill(text, options.word_separator(textwrap::WordSeparator::AsciiSpace)) + "\n"
+    }
+
+    fn label(&self, label: &str) -> String {
+        format!("{} ", self.plain(format!("{label:>LABEL_WIDTH$}")).blue().bold())
+    }
+
+    pub fn field(&self, label: &str, text: &str) -> String {
+        self.wrapped(&self.label(label), LABEL_WIDTH + 1, &printable(text))
+    }
+
+    /// `advise` adds why it matters and how to fix it.
+    pub fn finding(&self, finding: &Finding, advise: bool) -> String {
+        let heading = self.by_severity(format!("{}[{}]", finding.severity.title(), finding.rule), finding.severity);
+        let subject = match (&finding.tool, finding.tools.len()) {
+            (Some(tool), _) => printable(tool),
+            (None, 0) => "server".to_owned(),
+            (None, tools) => count(tools, "tool"),
+        };
+        let message =
+            printable(&finding.message) + if finding.intermittent { " (intermittent: it did not repeat)" } else { "" };
+        let mut shown = self.wrapped(&format!("{heading} {}: ", self.plain(clip(&subject, 60)).bold()), 2, &message);
+        if finding.severity == Severity::Note && !advise {
+            return shown;
+        }
+        for call in &finding.before {
+            shown += &self.field("after", &describe_call(&call.tool, call.arguments.as_ref()));
+        }
+        if let Some(tool) = &finding.called {
+            shown += &self.field("sent", &describe_call(tool, finding.arguments.as_ref()));
+        }
+        for (label, text) in [("got", &finding.evidence.reply), ("stdout", &finding.evidence.stdout)] {
+            shown.extend(text.iter().map(|text| self.field(label, &clip(text, SHOWN_LENGTH))));
+        }
+        shown += &self.stderr(finding.evidence.stderr.as_deref().unwrap_or_default());
+        if let Some(rule) = rules::find(&finding.rule).ok().filter(|_| advise) {
+            shown += &(self.field("why", rule.harm) + &self.field("fix", rule.fix));
+        }
+        // Never wrapped, so that it can be pasted.
+        shown.extend(self.command(finding).map(|command| format!("{}{command}\n", self.label("repeat"))));
+        shown
+    }
+
+    pub fn stderr(&self, stderr: &str) -> String {
+        let lines: Vec<_> = stderr.lines().filter(|line| !line.trim().is_empty()).collect();
+        let cause =
+            lines.iter().rposition(|line| line.contains("Error") || line.contains("panic")).unwrap_or(lines.len());
+        let start = cause.min(lines.len().saturating_sub(STDERR_LINES));
+        let shown = lines.iter().skip(start).take(STDERR_LINES).enumerate();
+        shown
+            .map(|(index, line)| {
+                self.field(
+                    if index == 0 { "stderr" } else { "" },
+                    &clip(&format!("| {}", line.replace('\t', "  ")), SHOWN_LENGTH),
+                )
+            })
+            .collect()
+    }
+
+    fn command(&self, finding: &Finding) -> Option<String> {
+        let quote = |text: &str| shell_words::quote(&printable(text)).into_owned();
+        let mut words = vec![self.call_command.clone()];
+        for call in &finding.before {
+            words.extend([
+                "--after".to_owned(),
+                quote(&call.tool),
+                quote(&call.arguments.as_ref().map_or("{}".to_owned(), Value::to_string)),
+            ]);
+        }
+        let tool = finding.called.as_ref()?;
+        words.extend(tool.starts_with('-').then(|| "--".to_owned()));
+        words.push(quote(tool));
+        words.extend(finding.arguments.iter().map(|arguments| quote(&arguments.to_string())));
+        let command = words.join(" ");
+        Some(if command.len() > self.call_command.len() + PASTED_LENGTH {
+            "too long to show; --json has the whole call".to_owned()
+        } else {
+            command
+        })
+    }
+}
+
+fn describe_call(tool: &str, arguments: Option<&Value>) -> String {
+    clip(
+        &arguments.map_or(format!("{tool} with no `arguments` key"), |arguments| format!("{tool} {arguments}")),
+        SHOWN_LENGTH,
+    )
+}

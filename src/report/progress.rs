@@ -1,0 +1,59 @@
+//! Shows on stderr what a run is doing: a bar on a terminal, a few plain lines elsewhere.
+
+use std::io::{IsTerminal, Write};
+use std::sync::Arc;
+use std::sync::atomic::{AtomicUsize, Ordering};
+use std::time::Duration;
+
+use indicatif::{ProgressBar, ProgressStyle};
+
+use crate::audit::{Listener, Progress};
+use crate::safety::Secrets;
+use crate::scorecard::Severity;
+use crate::text::{clip, count, printable};
+
+pub struct ProgressView {
+    /// `None` when stderr is not a terminal.
+    bar: Option<ProgressBar>,
+}
+
+impl ProgressView {
+    pub fn start() -> Self {
+        let is_live = std::io::stderr().is_terminal() && !std::env::var("TERM").is_ok_and(|term| term == "dumb");
+        let bar = is_live.then(|| {
+            let style = ProgressStyle::with_template("{spinner:.cyan} {bar:20.cyan/dim} {prefix} {wide_msg:.dim}")
+                .unwrap_or_else(|_| ProgressStyle::default_bar());
+            let bar = ProgressBar::new(1).with_style(style.progress_chars("━╸─")).with_message("starting the server");
+            bar.enable_steady_tick(Duration::from_millis(100));
+            bar
+        });
+        Self { bar }
+    }
+
+    pub fn listener(&self, secrets: Secrets) -> Listener {
+        let (bar, calls) = (self.bar.clone(), AtomicUsize::new(0));
+        let shown = move |text: &str| clip(&printable(&secrets.redact(text)), 120);
+        let say = |line: String| drop(writeln!(std::io::stderr(), "{line}"));
+        Arc::new(move |progress| match (&bar, progress) {
+            (Some(bar), Progress::Planned { steps }) => bar.set_length(steps as u64),
+            (Some(bar), Progress::Step(what)) => {
+                bar.inc(1);
+                bar.set_message(shown(&what));
+            }
+            (Some(bar), Progress::Called) => bar.set_prefix(count(calls.fetch_add(1, Ordering::Relaxed) + 1, "call")),
+            (None, Progress::Connected { server, tools }) => {
+                say(format!("connected to {}: {}", shown(&server), count(tools, "tool")))
+            }
+            (None, Progress::Found { rule, severity: Severity::Error | Severity::Warning, tool }) => {
+                say(format!("checked {rule} in {}", shown(tool.as_deref().unwrap_or("the server"))));
+            }
+            _ => {}
+        })
+    }
+}
+
+impl Drop for ProgressView {
+    fn drop(&mut self) {
+        self.bar.iter().for_each(ProgressBar::finish_and_clear);
+    }
+}

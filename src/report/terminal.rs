@@ -1,0 +1,158 @@
+//! The report for a person at a terminal: tools, findings, and the score last, where the eye lands.
+
+use std::collections::HashSet;
+
+use comfy_table::{CellAlignment, ContentArrangement, Table, presets};
+
+use super::Style;
+use crate::scorecard::{Grade, Passed, Report, Severity, ToolReport, ToolStatus};
+use crate::text::{clip, count, printable};
+
+/// With more clean tools than this, they share one row, so that a clean report fits a screen.
+const CLEAN_ROWS: usize = 10;
+const NAMES_PER_REASON: usize = 8;
+
+pub fn render(report: &Report, passed: &Passed, style: &Style) -> String {
+    let server = &report.server;
+    let title = printable(format!("{} {}", server.name, server.version).trim());
+    let context =
+        format!("{} · MCP {} · seed {}", server.transport.title(), printable(&server.protocol_version), report.seed);
+    let parts = [
+        format!("Audit of {}  {}\n", style.plain(title).bold(), style.plain(context).dim()),
+        tools(report, style),
+        reasons(report, style),
+        findings(report, style),
+        summary(report, passed, style),
+    ];
+    parts.into_iter().filter(|part| !part.is_empty()).collect::<Vec<_>>().join("\n")
+}
+
+/// A borderless table. Columns whose heading is in `numeric` are set to the right.
+pub fn table(header: &[&str], numeric: &[&str], rows: Vec<Vec<String>>, style: &Style) -> String {
+    let mut table = Table::new();
+    table
+        .load_style(presets::NOTHING)
+        .set_content_arrangement(ContentArrangement::Dynamic)
+        .set_width(style.width.min(400) as u16);
+    table
+        .set_header(header)
+        .add_rows(rows.into_iter().map(|row| row.iter().map(|cell| printable(cell)).collect::<Vec<_>>()));
+    for (column, _) in table.column_iter_mut().zip(header).filter(|(_, heading)| numeric.contains(heading)) {
+        column.set_cell_alignment(CellAlignment::Right);
+    }
+    let text = table.trim_fmt();
+    let (heading, body) = text.split_once('\n').unwrap_or((&text, ""));
+    format!("{}\n{body}\n", style.plain(heading).dim())
+}
+
+fn tools(report: &Report, style: &Style) -> String {
+    let rules_of = |tool: &ToolReport| {
+        let own = report.findings.iter().filter(|finding| {
+            finding.severity > Severity::Note
+                && finding.tool.iter().chain(&finding.tools).any(|name| *name == tool.name)
+        });
+        let mut seen = HashSet::new();
+        own.map(|finding| finding.rule.as_str()).filter(|rule| seen.insert(*rule)).collect::<Vec<_>>().join(", ")
+    };
+    let row = |name: String, tools: &[&ToolReport], result: String| {
+        let total = |of: fn(&ToolReport) -> usize| {
+            indicatif::HumanCount(tools.iter().map(|tool| of(tool) as u64).sum()).to_string()
+        };
+        let reached = if tools.iter().all(|tool| tool.status == ToolStatus::Audited) { "yes" } else { "no" };
+        vec![clip(&name, 40), total(|tool| tool.calls), total(|tool| tool.successes), reached.to_owned(), result]
+    };
+    let called = report.tools.iter().filter(|tool| tool.status != ToolStatus::Skipped);
+    let clean: Vec<_> =
+        called.clone().filter(|tool| tool.status == ToolStatus::Audited && rules_of(tool).is_empty()).collect();
+    let folded = if clean.len() > CLEAN_ROWS { &clean[..] } else { &[] };
+    let listed = called.filter(|tool| !folded.iter().any(|clean| clean.name == tool.name));
+    let result = |tool: &ToolReport| {
+        Some(rules_of(tool))
+            .filter(|rules| !rules.is_empty())
+            .unwrap_or(if tool.successes > 0 { "clean" } else { "untested" }.to_owned())
+    };
+    let mut rows: Vec<_> = listed.map(|tool| row(tool.name.clone(), &[tool], result(tool))).collect();
+    if !folded.is_empty() {
+        rows.push(row(
+            count(folded.len(), if rows.is_empty() { "tool" } else { "other tool" }),
+            folded,
+            "clean".to_owned(),
+        ));
+    }
+    if rows.is_empty() {
+        String::new()
+    } else {
+        table(&["Tool", "Calls", "Successes", "Reached", "Result"], &["Calls", "Successes"], rows, style)
+    }
+}
+
+/// Why tools were not reached or were skipped, each reason once.
+fn reasons(report: &Report, style: &Style) -> String {
+    let mut groups: Vec<(&ToolReport, Vec<&str>)> = Vec::new();
+    for tool in report.tools.iter().filter(|tool| tool.reason.is_some()) {
+        match groups.iter_mut().find(|(first, _)| first.reason == tool.reason) {
+            Some((_, names)) => names.push(&tool.name),
+            None => groups.push((tool, vec![&tool.name])),
+        }
+    }
+    let lines = groups.into_iter().map(|(first, names)| {
+        let status = if first.status == ToolStatus::Skipped { "skipped" } else { "not reached" };
+        let more = Some(names.len().saturating_sub(NAMES_PER_REASON))
+            .filter(|more| *more > 0)
+            .map(|more| format!(" and {more} more"));
+        let names = names[..names.len().min(NAMES_PER_REASON)].join(", ") + &more.unwrap_or_default();
+        style.wrapped(
+            &format!("{} ", style.plain(status).bold()),
+            2,
+            &printable(&format!("{names}: {}", first.reason.as_deref().unwrap_or_default())),
+        )
+    });
+    let notices = report
+        .notices
+        .iter()
+        .map(|notice| style.wrapped(&format!("{} ", style.plain("notice").bold()), 2, &printable(notice)));
+    notices.chain(lines).collect()
+}
+
+fn findings(report: &Report, style: &Style) -> String {
+    let mut advised = HashSet::new();
+    let (notes, serious): (Vec<_>, Vec<_>) =
+        report.findings.iter().partition(|finding| finding.severity == Severity::Note);
+    let mut blocks: Vec<_> =
+        serious.into_iter().map(|finding| style.finding(finding, advised.insert(&finding.rule))).collect();
+    blocks.extend(
+        Some(notes.into_iter().map(|note| style.finding(note, false)).collect::<String>())
+            .filter(|notes| !notes.is_empty()),
+    );
+    blocks.join("\n")
+}
+
+fn summary(report: &Report, passed: &Passed, style: &Style) -> String {
+    let score = style.plain(format!("Score {}/100 ({:?})", report.score, report.grade)).bold();
+    let score = match report.grade {
+        _ if report.tested_nothing() => style.plain("Not scored".to_owned()).bold(),
+        Grade::A | Grade::B => score.green(),
+        Grade::C | Grade::D => score.yellow(),
+        Grade::F => score.red(),
+    };
+    let sections =
+        report.sections.scores().into_iter().map(|(name, score)| format!(" · {name} {score}")).collect::<String>();
+    let mut counts: Vec<_> = [Severity::Error, Severity::Warning, Severity::Note]
+        .map(|severity| count(report.count(severity), severity.title()))
+        .into();
+    counts.extend((!report.ignored.is_empty()).then(|| format!("{} ignored", report.ignored.len())));
+    let work = format!(
+        "reached {} of {} with {} in {:.1} s",
+        report.reached(),
+        count(report.tools.len(), "tool"),
+        count(report.calls(), "call"),
+        report.duration_ms as f64 / 1000.0
+    );
+    let outcome = match passed {
+        _ if report.interrupted => style.plain("Interrupted: this is what was found so far".to_owned()).yellow(),
+        Passed::Yes => style.plain("Passed".to_owned()).green(),
+        Passed::No(reason) => style.plain(format!("Failed: {reason}")).red(),
+        Passed::NothingTested => style.plain("Nothing was tested: no tool was called".to_owned()).yellow(),
+    };
+    format!("{score}{sections}\n{} · {work}\n{}\n", counts.join(", "), outcome.bold())
+}

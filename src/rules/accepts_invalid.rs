@@ -1,0 +1,57 @@
+use super::{Call, Causes, Observation, Rule, Suspicion, Verdict};
+use crate::generate::schema::{Violation, ViolationKind};
+use crate::scorecard::Severity;
+
+pub static RULE: Rule = Rule {
+    id: "accepts-invalid",
+    severity: Severity::Warning,
+    summary: "A call really succeeds with arguments that break `inputSchema`. It is a note when the server only coerced a value, ignored an extra key or let a `format` pass.",
+    harm: "A model's mistake goes unnoticed: the agent gets a plausible answer to a question that it did not mean to ask.",
+    fix: "Validate arguments against the schema and fail with `isError`, or relax the schema to what the tool really takes.",
+    causes: Causes::Several,
+    watch,
+};
+
+fn watch(observation: &Observation) -> Option<Suspicion> {
+    let call = observation.call().filter(|call| call.verdict == Verdict::Success && call.is_well_formed())?;
+    let violation = call.violation.as_ref()?;
+    let lenient = |cause: &str, what: &str| RULE.suspect(cause, format!("{what}: {}", violation.message)).note_if(true);
+    let suspicion = match violation.kind {
+        ViolationKind::Format => lenient("format", "a `format` is not enforced"),
+        ViolationKind::Coercible => lenient("coercion", "a value of another type is coerced"),
+        ViolationKind::UndeclaredKey => {
+            lenient("undeclared key", "undeclared arguments are ignored, though the schema forbids them")
+        }
+        ViolationKind::Hard if drops_defaulted(call, violation) => {
+            lenient("default", "a required argument has a default")
+        }
+        ViolationKind::Hard => {
+            let place =
+                if violation.pointer.is_empty() { String::new() } else { format!(" at `{}`", violation.pointer) };
+            RULE.suspect(family(&violation.keyword), format!("invalid input{place} succeeds: {}", violation.message))
+        }
+    };
+    Some(suspicion.with_reply(call.exchange))
+}
+
+/// Keywords that one missing check lets through together.
+fn family(keyword: &str) -> &str {
+    match keyword {
+        bound if bound.starts_with("min") || bound.starts_with("max") || bound.starts_with("exclusive") => "bounds",
+        "anyOf" | "oneOf" => "type",
+        other => other,
+    }
+}
+
+/// Some schema generators list a property as required although it has a default.
+fn drops_defaulted(call: &Call, violation: &Violation) -> bool {
+    let places = call.tool.input().map(|schema| schema.places()).unwrap_or_default();
+    let is_sibling = |pointer: &str| pointer.rsplit_once('/').is_some_and(|(parent, _)| parent == violation.pointer);
+    let mut missing = places
+        .iter()
+        .filter(|place| {
+            place.required && is_sibling(&place.pointer) && call.arguments.pointer(&place.pointer).is_none()
+        })
+        .peekable();
+    violation.keyword == "required" && missing.peek().is_some() && missing.all(|place| place.default.is_some())
+}

@@ -1,0 +1,39 @@
+use std::sync::LazyLock;
+
+use regex::Regex;
+
+use super::{Causes, Observation, Rule, Suspicion};
+use crate::client::Outcome;
+use crate::scorecard::Severity;
+use crate::text::{pattern, signature};
+
+pub static RULE: Rule = Rule {
+    id: "crash",
+    severity: Severity::Error,
+    summary: "The process dies or the connection breaks, with any exit code, during a call or just after its reply.",
+    harm: "One bad argument takes every tool away, with the server's state, until the user restarts the client.",
+    fix: "Validate the input, catch errors around the handler and in anything it leaves running, and never exit from a tool.",
+    causes: Causes::Several,
+    watch,
+};
+
+fn watch(observation: &Observation) -> Option<Suspicion> {
+    static LAST_WORDS: LazyLock<Regex> =
+        pattern!(r"(?i)^\W*[\w.]*(error|exception|fatal|panic)|panicked at|segmentation fault");
+    let closure = match (observation, observation.exchange().map(|exchange| &exchange.outcome)) {
+        (Observation::Closed(closure), _) => *closure,
+        (_, Some(Outcome::Closed(closure))) => closure,
+        (_, Some(Outcome::Unreachable(_))) => {
+            return Some(RULE.suspect("unreachable", "the server stopped accepting connections"));
+        }
+        _ => return None,
+    };
+    if closure.expected {
+        return None;
+    }
+    let last_words = closure.stderr.lines().rev().find(|line| LAST_WORDS.is_match(line));
+    let cause = format!("{} {}", closure.how, signature(last_words.unwrap_or_default(), &[]));
+    let mut suspicion = RULE.suspect(cause, format!("the server {}", closure.how));
+    suspicion.evidence.stderr = Some(closure.stderr.clone()).filter(|stderr| !stderr.is_empty());
+    Some(suspicion)
+}

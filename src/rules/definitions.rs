@@ -1,0 +1,51 @@
+//! Input schemas that no call can be made from.
+
+use super::{Causes, Observation, Rule, Suspicion};
+use crate::generate::schema::{Fill, SchemaError};
+use crate::scorecard::Severity;
+
+pub static INPUT_SCHEMA: Rule = Rule {
+    id: "tool-input-schema",
+    severity: Severity::Error,
+    summary: "A tool's `inputSchema` is not a valid JSON Schema with `type: object` at its root.",
+    harm: "Clients and model APIs reject the tool, and often the whole server with it.",
+    fix: "Correct the schema, and check it with a JSON Schema validator.",
+    causes: Causes::One,
+    watch: invalid,
+};
+
+pub static UNSATISFIABLE: Rule = Rule {
+    id: "unsatisfiable-schema",
+    severity: Severity::Warning,
+    summary: "A tool's `inputSchema` contradicts itself, so no arguments are valid.",
+    harm: "Every call is refused, whatever the model tries.",
+    fix: "Look for crossed bounds, an empty `enum`, or a required property that the schema forbids.",
+    causes: Causes::One,
+    watch: unsatisfiable,
+};
+
+fn invalid(observation: &Observation) -> Option<Suspicion> {
+    let Observation::Listed(tool) = observation else { return None };
+    let problem = match tool.input() {
+        Err(SchemaError::Invalid(problem)) => problem.as_str(),
+        _ if tool.definition["inputSchema"]["type"] != "object" => "its root does not say `type: object`",
+        _ => return None,
+    };
+    Some(INPUT_SCHEMA.suspect(problem, format!("the input schema is not valid: {problem}")))
+}
+
+fn unsatisfiable(observation: &Observation) -> Option<Suspicion> {
+    let Observation::Listed(tool) = observation else { return None };
+    let schema = tool.input().ok()?;
+    // Failing to find a value may be our shortcoming; only a proof is held against the server.
+    (schema.example(Fill::Required, &mut |_| Vec::new()).is_none() && is_contradictory(&tool.definition["inputSchema"]))
+        .then(|| UNSATISFIABLE.suspect("", "no arguments can satisfy the input schema"))
+}
+
+fn is_contradictory(schema: &serde_json::Value) -> bool {
+    use jsonschema::canonical::{self, Satisfiability};
+    canonical::options()
+        .offline()
+        .canonicalize(schema)
+        .is_ok_and(|schema| schema.satisfiability() == Satisfiability::No)
+}

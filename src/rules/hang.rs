@@ -1,0 +1,56 @@
+use super::{Call, Causes, Observation, Rule, Suspicion};
+use crate::catalog::Role;
+use crate::client::Outcome;
+use crate::json;
+use crate::scorecard::Severity;
+
+pub static RULE: Rule = Rule {
+    id: "hang",
+    severity: Severity::Error,
+    summary: "A request gets no reply, nor does its repeat on a fresh process with twice the time. A control request tells a stuck call from a wedged server.",
+    harm: "The agent waits until its client gives up, and learns nothing. If the server is wedged, every other tool is lost too.",
+    fix: "Bound sizes and loops (and say so in the schema), put a deadline on anything that waits, and reply on every path.",
+    causes: Causes::One,
+    watch,
+};
+
+pub static SLOW: Rule = Rule {
+    id: "slow",
+    severity: Severity::Note,
+    summary: "A reply came, but only after the time limit.",
+    harm: "Clients with a short timeout give up on the call.",
+    fix: "Send progress notifications, or bound the work. If the time is expected, raise --timeout.",
+    causes: Causes::One,
+    // Raised when a hang is repeated with more time.
+    watch: |_| None,
+};
+
+fn watch(observation: &Observation) -> Option<Suspicion> {
+    let exchange = observation.exchange().filter(|exchange| matches!(exchange.outcome, Outcome::Timeout))?;
+    match observation.call() {
+        Some(call) if was_asked_to_wait(call) => None,
+        Some(call) => Some(
+            RULE.suspect("", "the call is never answered")
+                .note_if(!call.is_well_formed() || waits_for_an_event(call))
+                .with_reply(exchange),
+        ),
+        None if exchange.method() == "tools/list" => {
+            Some(RULE.suspect("tools/list", "`tools/list` is never answered").with_reply(exchange))
+        }
+        None => None,
+    }
+}
+
+fn was_asked_to_wait(call: &Call) -> bool {
+    let explains = |seconds: f64| seconds >= call.exchange.elapsed.as_secs_f64() / 2.0;
+    json::nodes(call.arguments).iter().any(|(pointer, value)| match call.tool.role(pointer) {
+        Role::Duration | Role::Wait { in_millis: false } => value.as_f64().is_some_and(explains),
+        Role::Wait { in_millis: true } => value.as_f64().is_some_and(|millis| explains(millis / 1000.0)),
+        _ => false,
+    })
+}
+
+/// A tool such as `wait_for_message` has nothing to say until something else happens.
+fn waits_for_an_event(call: &Call) -> bool {
+    call.tool.title.split(' ').any(|word| ["wait", "await", "watch", "listen", "sleep"].contains(&word))
+}

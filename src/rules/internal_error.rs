@@ -1,0 +1,34 @@
+use super::{Causes, Observation, Rule, Suspicion, Verdict};
+use crate::client::codes;
+use crate::scorecard::Severity;
+use crate::text::excerpt;
+
+pub static RULE: Rule = Rule {
+    id: "internal-error",
+    severity: Severity::Error,
+    summary: "A well-formed call gets -32603, or another sign of an escaped exception (code 0, -32000, a bare HTTP 500), in place of a result with `isError`. It is a warning when every call fails alike, which points to missing configuration.",
+    harm: "Many clients treat a protocol error as a broken server and never show it to the model, so the agent cannot correct its call.",
+    fix: "Catch the exception in the tool, and return `isError: true` with a message that says what to change.",
+    causes: Causes::Several,
+    watch,
+};
+
+fn watch(observation: &Observation) -> Option<Suspicion> {
+    if let Observation::Exchange(exchange) = observation {
+        let is_unlisted = exchange.method() == "tools/list" && exchange.error_code() == Some(codes::INTERNAL_ERROR);
+        return is_unlisted
+            .then(|| RULE.suspect("tools/list", "`tools/list` fails with an internal error").with_reply(exchange));
+    }
+    let call = observation.call().filter(|call| call.verdict == Verdict::Exception)?;
+    let suspicion = if call.is_well_formed() {
+        let code = call.exchange.error_code().map_or("HTTP 500".to_owned(), |code| code.to_string());
+        RULE.suspect(call.signature(), format!("an exception escaped as {code}: {}", excerpt(&call.text, 120)))
+    } else {
+        RULE.suspect(
+            "non-object arguments",
+            "`arguments` that is not an object gets an internal error, not -32602; this is usually the SDK's doing",
+        )
+        .note_if(true)
+    };
+    Some(suspicion.with_reply(call.exchange))
+}

@@ -1,0 +1,22 @@
+use super::failure_text::{Certainty, message_in};
+use super::{Causes, Observation, Rule, Suspicion, Verdict};
+use crate::scorecard::Severity;
+use crate::text::excerpt;
+
+pub static RULE: Rule = Rule {
+    id: "missing-is-error",
+    severity: Severity::Error,
+    summary: "A reply reports that the call failed, without `isError: true`. Logs, linters, echoes and empty searches do not count. It is a note when the evidence is thin.",
+    harm: "The client records a success, so the agent may build on work that was never done, and retries and alerts never fire.",
+    fix: "Set `isError: true` on the result, or throw and let the SDK set it.",
+    causes: Causes::One,
+    watch,
+};
+
+fn watch(observation: &Observation) -> Option<Suspicion> {
+    let call = observation.call()?;
+    let Verdict::Unflagged(certainty) = call.verdict else { return None };
+    let verb = if certainty == Certainty::Sure { "is" } else { "may be" };
+    let message = format!("a failure {verb} reported as a success: {}", excerpt(&message_in(&call.text), 120));
+    Some(RULE.suspect(call.signature(), message).note_if(certainty == Certainty::Unsure).with_reply(call.exchange))
+}

@@ -1,0 +1,154 @@
+//! The rules and their one registry. A rule looks at what happened and raises suspicions; it does no I/O.
+
+mod accepts_invalid;
+mod crash;
+mod definitions;
+mod failure_text;
+mod hang;
+mod internal_error;
+mod malformed_response;
+mod missing_is_error;
+mod output_schema;
+mod oversized_response;
+mod shape;
+mod stack_trace;
+mod stdout_corruption;
+mod verdict;
+mod watch;
+
+pub use hang::{RULE as HANG, SLOW};
+pub use verdict::{Call, Verdict};
+pub use watch::{Observed, Watch};
+pub use {crash::RULE as CRASH, internal_error::RULE as INTERNAL_ERROR, stdout_corruption::RULE as STDOUT_CORRUPTION};
+
+use crate::catalog::Tool;
+use crate::client::Exchange;
+use crate::scorecard::{Evidence, Severity};
+use crate::text::clip;
+use crate::transport::{Closure, Stray};
+
+static REGISTRY: &[&Rule] = &[
+    &internal_error::RULE,
+    &missing_is_error::RULE,
+    &stdout_corruption::RULE,
+    &crash::RULE,
+    &hang::RULE,
+    &hang::SLOW,
+    &malformed_response::RULE,
+    &output_schema::RULE,
+    &accepts_invalid::RULE,
+    &stack_trace::RULE,
+    &oversized_response::RULE,
+    &definitions::INPUT_SCHEMA,
+    &definitions::UNSATISFIABLE,
+];
+
+const EVIDENCE_LENGTH: usize = 1000;
+
+pub fn all() -> impl Iterator<Item = &'static Rule> {
+    REGISTRY.iter().copied()
+}
+
+#[derive(Debug, thiserror::Error)]
+#[error("there is no rule `{given}`; the nearest is `{nearest}`, and `mcp-audit explain` lists them all")]
+pub struct UnknownRule {
+    given: String,
+    nearest: &'static str,
+}
+
+pub fn find(id: &str) -> Result<&'static Rule, UnknownRule> {
+    all().find(|rule| rule.id.eq_ignore_ascii_case(id)).ok_or_else(|| {
+        let nearest = all().map(|rule| rule.id).min_by_key(|known| strsim::levenshtein(known, id));
+        UnknownRule { given: id.to_owned(), nearest: nearest.unwrap_or_default() }
+    })
+}
+
+pub struct Rule {
+    pub id: &'static str,
+    /// The highest severity that it reports.
+    pub severity: Severity,
+    /// When it fires.
+    pub summary: &'static str,
+    /// Why that hurts an agent.
+    pub harm: &'static str,
+    pub fix: &'static str,
+    pub causes: Causes,
+    pub watch: fn(&Observation) -> Option<Suspicion>,
+}
+
+/// Whether a tool can break a rule in ways that need separate fixes.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Causes {
+    One,
+    Several,
+}
+
+/// One thing for the rules to look at.
+pub enum Observation<'a> {
+    Listed(&'a Tool),
+    Call(&'a Call<'a>),
+    /// Any other exchange.
+    Exchange(&'a Exchange),
+    Stray(&'a Stray),
+    Closed(&'a Closure),
+}
+
+/// A rule's claim, before it has been repeated.
+#[derive(Clone)]
+pub struct Suspicion {
+    pub rule: &'static Rule,
+    pub severity: Severity,
+    /// What stays the same when the same fault is met with other input.
+    pub cause: String,
+    pub message: String,
+    pub evidence: Evidence,
+}
+
+impl Rule {
+    pub fn suspect(&'static self, cause: impl Into<String>, message: impl Into<String>) -> Suspicion {
+        Suspicion {
+            rule: self,
+            severity: self.severity,
+            cause: cause.into(),
+            message: message.into(),
+            evidence: Evidence::default(),
+        }
+    }
+}
+
+impl PartialEq for Rule {
+    fn eq(&self, other: &Self) -> bool {
+        self.id == other.id
+    }
+}
+
+impl Suspicion {
+    pub fn note_if(mut self, is_note: bool) -> Self {
+        if is_note {
+            self.severity = Severity::Note;
+        }
+        self
+    }
+
+    pub fn with_reply(mut self, exchange: &Exchange) -> Self {
+        self.evidence.reply = Some(clip(&exchange.describe(), EVIDENCE_LENGTH));
+        self
+    }
+}
+
+impl Observation<'_> {
+    fn call(&self) -> Option<&Call<'_>> {
+        match self {
+            Self::Call(call) => Some(call),
+            _ => None,
+        }
+    }
+
+    fn exchange(&self) -> Option<&Exchange> {
+        match self {
+            Self::Call(call) => Some(call.exchange),
+            Self::Exchange(exchange) => Some(exchange),
+            _ => None,
+        }
+    }
+}

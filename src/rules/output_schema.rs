@@ -1,0 +1,44 @@
+use super::{Causes, Observation, Rule, Suspicion, Verdict};
+use crate::client::Revision;
+use crate::generate::schema::ViolationKind;
+use crate::scorecard::Severity;
+use crate::text::excerpt;
+
+pub static RULE: Rule = Rule {
+    id: "output-schema",
+    severity: Severity::Error,
+    summary: "A success breaks or omits the declared `outputSchema`, or the server's SDK says that it did (\"Output validation error\"). A missed `format` is a note.",
+    harm: "The work is done, but the result is rejected, so the agent sees an error and may do the work again.",
+    fix: "Return `structuredContent` that fits the schema on every successful path (NaN and Infinity become null), or widen the schema.",
+    causes: Causes::Several,
+    watch,
+};
+
+fn watch(observation: &Observation) -> Option<Suspicion> {
+    let call = observation.call()?;
+    let suspicion = match call.verdict {
+        Verdict::BadOutput => RULE.suspect(
+            "rejected by the SDK",
+            format!("the server's SDK rejects the tool's own output: {}", excerpt(&call.text, 160)),
+        ),
+        Verdict::Success if call.exchange.revision >= Revision::Jun2025 => {
+            let schema = call.tool.output()?;
+            match call.exchange.result()?.get("structuredContent") {
+                None => RULE.suspect(
+                    "missing",
+                    "a success has no `structuredContent`, though the tool declares an `outputSchema`",
+                ),
+                Some(output) => {
+                    let violation = schema.violation(output)?;
+                    let message = format!(
+                        "`structuredContent{}` breaks the output schema: {}",
+                        violation.pointer, violation.message
+                    );
+                    RULE.suspect(violation.schema_path, message).note_if(violation.kind == ViolationKind::Format)
+                }
+            }
+        }
+        _ => return None,
+    };
+    Some(suspicion.with_reply(call.exchange))
+}

@@ -1,0 +1,146 @@
+use std::time::Duration;
+
+use serde_json::{Value, json};
+
+use super::*;
+use crate::client::{Outcome, Payload, Revision};
+use crate::scorecard::Severity;
+
+/// Shows the watch one reply, and returns the findings of warning level or above.
+fn raise(watch: &mut Watch, tool: &str, arguments: &Value, mut reply: Value) -> Vec<&'static str> {
+    if !watch.tools.contains_key(tool) {
+        let properties: Value = arguments.as_object().unwrap().keys().map(|key| (key.clone(), json!({}))).collect();
+        watch.know(&[Arc::new(Tool::new(
+            json!({"name": tool, "inputSchema": {"type": "object", "properties": properties}}),
+        ))]);
+    }
+    (reply["jsonrpc"], reply["id"]) = (json!("2.0"), json!(1));
+    let sent =
+        Payload::Json(json!({"id": 1, "method": "tools/call", "params": {"name": tool, "arguments": arguments}}));
+    let exchange = Exchange {
+        sent,
+        revision: Revision::Nov2025,
+        outcome: Outcome::Reply(reply),
+        http: None,
+        elapsed: Duration::ZERO,
+    };
+    let mut raised = Vec::new();
+    watch.observe(&Event::Exchange(Arc::new(exchange)), &mut raised);
+    raised.iter().filter(|suspicion| suspicion.severity > Severity::Note).map(|suspicion| suspicion.rule.id).collect()
+}
+
+fn text(text: &str) -> Value {
+    json!({"result": {"content": [{"type": "text", "text": text}]}})
+}
+
+fn flagged(message: &str) -> Value {
+    json!({"result": {"content": [{"type": "text", "text": message}], "isError": true}})
+}
+
+fn once(tool: &str, arguments: Value, reply: Value) -> Vec<&'static str> {
+    raise(&mut Watch::default(), tool, &arguments, reply)
+}
+
+#[test]
+fn failures_in_many_dialects_are_caught() {
+    let failures = [
+        "Error: no such order",
+        "❌ Error fetching the order: timeout",
+        "Failed to load order 7",
+        "Upstream API error (502): bad gateway",
+        "TypeError: x is undefined",
+        "An unexpected error occurred.",
+        r#"{"success": false, "message": "no stock"}"#,
+        r#"{"error": {"code": 4, "message": "no stock"}}"#,
+        r#"{"status": "error", "detail": "no stock"}"#,
+        r#"{"result": "Error: no stock"}"#,
+        "{'error': 'no stock'}",
+    ];
+    for failure in failures {
+        assert_eq!(once("place_order", json!({"item": "tea"}), text(failure)), ["missing-is-error"], "{failure}");
+        assert!(once("place_order", json!({"item": "tea"}), flagged(failure)).is_empty());
+    }
+}
+
+#[test]
+fn talk_of_errors_is_not_a_failure() {
+    let healthy = [
+        ("tail_logs", "ERROR: disk full"),
+        ("lint", "Error: line 3: unused variable"),
+        ("validate_config", r#"{"valid": false, "error": "port is missing"}"#),
+        ("get_job", r#"{"id": 4, "status": "failed", "error": "out of memory"}"#),
+        ("search_docs", "Nothing: 'tea' not found"),
+        ("fit_line", "Standard error: 0.25"),
+        ("fit_line", r#"{"slope": 2, "error": 0.25}"#),
+        ("import_rows", r#"{"imported": 3, "error": null}"#),
+        ("import_rows", "0 failed: all rows are in"),
+    ];
+    for (tool, reply) in healthy {
+        assert!(once(tool, json!({"input": "tea"}), text(reply)).is_empty(), "{tool}: {reply}");
+    }
+}
+
+#[test]
+fn our_own_words_are_discounted_even_from_another_tool() {
+    let mut watch = Watch::default();
+    assert!(raise(&mut watch, "shout", &json!({"words": "Error: gone"}), text("ERROR: GONE")).is_empty());
+    assert!(raise(&mut watch, "recall", &json!({}), text("Error: gone")).is_empty());
+    assert_eq!(raise(&mut watch, "recall", &json!({}), text("Error: empty memory")), ["missing-is-error"]);
+}
+
+#[test]
+fn a_complaint_counts_once_the_tool_is_known_to_answer_otherwise() {
+    let (mut watch, bad) = (Watch::default(), json!({"unit": "furlong"}));
+    assert!(raise(&mut watch, "convert", &bad, text("Unknown unit furlong")).is_empty());
+    raise(&mut watch, "convert", &json!({"unit": "mile"}), text("1.6 km"));
+    assert_eq!(raise(&mut watch, "convert", &bad, text("Unknown unit furlong")), ["missing-is-error"]);
+}
+
+#[test]
+fn only_escaped_exceptions_are_internal_errors() {
+    let error = |code: i64, message: &str| once("add", json!({}), json!({"error": {"code": code, "message": message}}));
+    for code in [-32603, -32000, 0] {
+        assert_eq!(error(code, "boom"), ["internal-error"]);
+    }
+    assert!(error(-32602, "Invalid arguments").is_empty());
+    assert!(error(-32000, "Rate limit exceeded").is_empty());
+}
+
+#[test]
+fn traces_of_several_languages_are_seen_in_failures_only() {
+    let traces = [
+        "boom\n    at run (/app/index.js:3:9)",
+        "boom\n\tat a.B.run(B.java:12)",
+        "goroutine 7 [running]:",
+        "  File \"a.py\", line 1, in run",
+    ];
+    for trace in traces {
+        assert_eq!(once("add", json!({}), flagged(trace)), ["stack-trace"], "{trace}");
+        assert!(once("add", json!({}), text(trace)).is_empty());
+    }
+}
+
+#[test]
+fn a_long_echo_is_not_oversized() {
+    let long = "a".repeat(150_000);
+    assert!(once("reverse", json!({"text": long}), text(&long)).is_empty());
+    assert_eq!(once("reverse", json!({"text": "a"}), text(&long)), ["oversized-response"]);
+}
+
+#[test]
+#[ignore = "needs ../shared"]
+fn real_replies_are_told_apart() {
+    let path = concat!(env!("CARGO_MANIFEST_DIR"), "/../shared/field/replies.json");
+    let replies: Vec<Value> = serde_json::from_str(&std::fs::read_to_string(path).unwrap()).unwrap();
+    let is_caught = |reply: &&Value| {
+        once(json::text(&reply["tool"]), reply["arguments"].clone(), text(json::text(&reply["text"])))
+            .contains(&"missing-is-error")
+    };
+    let (errors, successes): (Vec<_>, Vec<_>) =
+        replies.iter().partition(|reply| reply["label"] == "error-without-is-error");
+    let missed: Vec<_> = errors.iter().copied().filter(|reply| !is_caught(reply)).collect();
+    let false_alarms: Vec<_> = successes.iter().copied().filter(is_caught).collect();
+    println!("caught {} of {}; missed {missed:?}", errors.len() - missed.len(), errors.len());
+    assert!(missed.len() <= 3);
+    assert!(false_alarms.is_empty(), "{false_alarms:?}");
+}

@@ -1,0 +1,9 @@
+//! What keeps an audit harmless: which tools are called, with what, and what may be shown.
+
+mod guard;
+mod lane;
+mod secrets;
+
+pub use guard::Guard;
+pub use lane::{Lane, Policy};
+pub use secrets::{MASK, Secrets, looks_secret};

@@ -1,0 +1,221 @@
+//! Finds the credentials that a run knows, and masks them in whatever leaves it.
+
+use std::sync::LazyLock;
+
+use base64::Engine;
+use regex::Regex;
+use serde_json::Value;
+use url::Url;
+
+use crate::target::Target;
+use crate::text::{pattern, words};
+
+pub const MASK: &str = "[redacted]";
+/// Shorter variable values are too often ordinary words.
+const SHORTEST_VARIABLE: usize = 8;
+const SHORTEST_CREDENTIAL: usize = 4;
+
+#[derive(Debug, Clone, Default)]
+pub struct Secrets {
+    /// Longest first, so that a secret inside another does not leave the rest in view.
+    values: Vec<String>,
+}
+
+impl Secrets {
+    /// The secrets in the target and in the environment that a server inherits.
+    pub fn of(target: &Target) -> Self {
+        let inherited = std::env::vars_os()
+            .map(|(name, value)| (name.to_string_lossy().into_owned(), value.to_string_lossy().into_owned()));
+        Self::collect(target, inherited)
+    }
+
+    fn collect(target: &Target, inherited: impl Iterator<Item = (String, String)>) -> Self {
+        let mut secrets = Self::default();
+        inherited.for_each(|(name, value)| secrets.add_variable(&name, &value));
+        match target {
+            Target::Command(command) => {
+                command.environment.iter().for_each(|(name, value)| secrets.add_variable(name, value));
+                let mut flag = "";
+                for word in &command.arguments {
+                    secrets.add_variable(flag, word);
+                    if let Some((name, value)) = word.split_once('=') {
+                        secrets.add_variable(name, value);
+                    }
+                    if let Some((name, value)) = word.split_once(':').filter(|(name, _)| looks_secret(name)) {
+                        secrets.add_header(name, value.trim());
+                    }
+                    flag = if word.starts_with('-') && !word.contains('=') { word } else { "" };
+                }
+            }
+            Target::Remote(endpoint) => {
+                secrets.add_url(&endpoint.url);
+                for (name, value) in &endpoint.headers {
+                    secrets.add_header(name.as_str(), &String::from_utf8_lossy(value.as_bytes()));
+                }
+            }
+        }
+        secrets
+    }
+
+    fn add_variable(&mut self, name: &str, value: &str) {
+        if looks_secret(name) && !value.contains("{{fixture}}") {
+            self.add(value, SHORTEST_VARIABLE);
+        }
+        if let Some(url) = Url::parse(value).ok().filter(Url::has_host) {
+            self.add_url(&url);
+        }
+    }
+
+    fn add_header(&mut self, name: &str, value: &str) {
+        if ["accept", "content-type", "user-agent", "origin", "host"].contains(&name) {
+            return;
+        }
+        let shortest = if looks_secret(name) { SHORTEST_CREDENTIAL } else { SHORTEST_VARIABLE };
+        match value.split_once(' ') {
+            Some((scheme, credential)) if scheme.chars().all(char::is_alphabetic) => {
+                self.add(credential.trim(), shortest);
+                let decoded = base64::engine::general_purpose::STANDARD.decode(credential).unwrap_or_default();
+                if let Some((_, password)) = str::from_utf8(&decoded).unwrap_or_default().split_once(':') {
+                    self.add(password, shortest);
+                }
+            }
+            _ => self.add(value, shortest),
+        }
+        for (_, crumb) in value.split(';').filter_map(|cookie| cookie.split_once('=')) {
+            self.add(crumb, SHORTEST_VARIABLE);
+        }
+    }
+
+    fn add_url(&mut self, url: &Url) {
+        // Hosted servers often put the key in the path.
+        static OPAQUE: LazyLock<Regex> = pattern!(r"^[\w=-]{24,}$");
+        let credential = url.password().unwrap_or(url.username());
+        self.add(credential, SHORTEST_CREDENTIAL);
+        self.add(&percent_encoding::percent_decode_str(credential).decode_utf8_lossy(), SHORTEST_CREDENTIAL);
+        if let Some(password) = url.password() {
+            let pair = format!("{}:{password}", url.username());
+            let pair: Vec<u8> = percent_encoding::percent_decode_str(&pair).collect();
+            self.add(&base64::engine::general_purpose::STANDARD.encode(pair), SHORTEST_CREDENTIAL);
+        }
+        for (name, value) in url.query().unwrap_or_default().split('&').filter_map(|pair| pair.split_once('=')) {
+            if looks_secret(name) || OPAQUE.is_match(value) {
+                self.add(value, SHORTEST_CREDENTIAL);
+                self.add(&percent_encoding::percent_decode_str(value).decode_utf8_lossy(), SHORTEST_CREDENTIAL);
+            }
+        }
+        for segment in url.path().split('/').filter(|part| OPAQUE.is_match(part) && part.contains(char::is_numeric)) {
+            self.add(segment, SHORTEST_VARIABLE);
+        }
+    }
+
+    /// Adds a secret with the spellings that it takes inside JSON (once or twice over), URLs and Base64.
+    pub fn add(&mut self, secret: &str, shortest: usize) {
+        if secret.chars().count() < shortest {
+            return;
+        }
+        let escape = |text: &str| {
+            let quoted = Value::from(text).to_string();
+            quoted[1..quoted.len() - 1].to_owned()
+        };
+        let encoded = url::form_urlencoded::byte_serialize(secret.as_bytes()).collect();
+        let base64 = base64::engine::general_purpose::STANDARD_NO_PAD.encode(secret);
+        let lines = secret.lines().filter(|line| line.len() >= SHORTEST_VARIABLE).map(str::to_owned);
+        for spelling in
+            [secret.to_owned(), escape(secret), escape(&escape(secret)), encoded, base64].into_iter().chain(lines)
+        {
+            if !self.values.contains(&spelling) {
+                self.values.push(spelling);
+            }
+        }
+        self.values.sort_by_key(|value| std::cmp::Reverse(value.len()));
+    }
+
+    pub fn appear_in(&self, text: &str) -> bool {
+        self.values.iter().any(|secret| text.contains(secret.as_str()))
+    }
+
+    /// Masks every secret, and the start of one that clipping cut short.
+    pub fn redact(&self, text: &str) -> String {
+        let masked = self.values.iter().fold(text.to_owned(), |text, secret| text.replace(secret.as_str(), MASK));
+        let mut redacted = String::with_capacity(masked.len());
+        for piece in masked.split_inclusive('…') {
+            match piece.strip_suffix('…').and_then(|clipped| self.strip_started_secret(clipped)) {
+                Some(before) => redacted.extend([before, MASK, "…"]),
+                None => redacted.push_str(piece),
+            }
+        }
+        redacted
+    }
+
+    fn strip_started_secret<'a>(&self, text: &'a str) -> Option<&'a str> {
+        let starts = self
+            .values
+            .iter()
+            .flat_map(|secret| (SHORTEST_CREDENTIAL..secret.len()).filter_map(|end| secret.get(..end)));
+        starts.filter_map(|start| text.strip_suffix(start)).min_by_key(|before| before.len())
+    }
+}
+
+/// Whether a variable, flag, header or query parameter of this name holds a credential.
+pub fn looks_secret(name: &str) -> bool {
+    static WORD: LazyLock<Regex> = pattern!(
+        r"^(\w*(token|secret|password|passwd|apikey|credential)s?|keys?|pass|passphrase|pat|auth|authorization|bearer|cookie|dsn|jwt|sig|signature|private|webhook)$"
+    );
+    let words = words(name);
+    words.iter().any(|word| WORD.is_match(word)) || (words.len() > 1 && words.ends_with(&["pwd".to_owned()]))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::target::{CommandLine, Endpoint};
+
+    fn of_command(arguments: &[&str], inherited: &[(&str, &str)]) -> Secrets {
+        let command = CommandLine {
+            arguments: arguments.iter().map(|word| word.to_string()).collect(),
+            ..CommandLine::default()
+        };
+        Secrets::collect(
+            &Target::Command(command),
+            inherited.iter().map(|(name, value)| (name.to_string(), value.to_string())),
+        )
+    }
+
+    #[test]
+    fn variables_are_secret_by_name_and_length() {
+        let secrets = of_command(
+            &[],
+            &[
+                ("MY_API_KEY", "k-1234567"),
+                ("GH_TOKEN", "short"),
+                ("KEYBOARD", "dvorak-left"),
+                ("PWD", "/home/project"),
+            ],
+        );
+        assert_eq!(
+            secrets.redact("k-1234567 short dvorak-left /home/project"),
+            "[redacted] short dvorak-left /home/project"
+        );
+    }
+
+    #[test]
+    fn flags_and_connection_strings_are_secret() {
+        let secrets = of_command(&["--api-key", "abcdefgh1", "--token=zyxwvuts", "postgres://me:p%40ss1@db/x"], &[]);
+        assert_eq!(secrets.redact("abcdefgh1 zyxwvuts p@ss1 p%40ss1"), [MASK; 4].join(" "));
+    }
+
+    #[test]
+    fn headers_and_urls_are_secret() {
+        let headers = [(reqwest::header::AUTHORIZATION, "Bearer tok-1".parse().unwrap())].into_iter().collect();
+        let url = "http://127.0.0.1/mcp?api_key=q1w2e3&page=12345678".parse().unwrap();
+        let secrets = Secrets::collect(&Target::Remote(Endpoint { url, headers, transport: None }), std::iter::empty());
+        assert_eq!(secrets.redact("tok-1 q1w2e3 12345678"), "[redacted] [redacted] 12345678");
+    }
+
+    #[test]
+    fn escaped_and_clipped_secrets_are_masked() {
+        let secrets = of_command(&[], &[("DB_PASSWORD", "pa\"ss-word-9")]);
+        assert_eq!(secrets.redact(r#"{"p":"pa\"ss-word-9"}"#), r#"{"p":"[redacted]"}"#);
+        assert_eq!(secrets.redact("got pa\"ss-w… and more…"), "got [redacted]… and more…");
+    }
+}

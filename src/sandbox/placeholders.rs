@@ -1,0 +1,34 @@
+//! What differs from run to run, and the names under which it is stored.
+
+use serde_json::Value;
+
+use crate::json;
+
+const FIXTURE: &str = "{{fixture}}";
+const DECOY: &str = "{{decoy}}";
+
+#[derive(Debug, Clone)]
+pub struct Placeholders {
+    /// The absolute path of the scratch copy of the fixture.
+    pub fixture: String,
+    /// The decoy's origin, with no slash at the end.
+    pub decoy: String,
+}
+
+impl Placeholders {
+    pub fn decoy_port(&self) -> Option<u16> {
+        self.decoy.rsplit_once(':')?.1.parse().ok()
+    }
+
+    pub fn expand(&self, text: &str) -> String {
+        text.replace(FIXTURE, &self.fixture).replace(DECOY, &self.decoy)
+    }
+
+    pub fn contract(&self, text: &str) -> String {
+        text.replace(&self.fixture, FIXTURE).replace(&self.decoy, DECOY)
+    }
+
+    pub fn expand_value(&self, value: &Value) -> Value {
+        json::map_text(value, &|text| self.expand(text))
+    }
+}

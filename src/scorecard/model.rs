@@ -1,0 +1,195 @@
+//! Version 1 of the JSON report. Fields may be added; none may be removed, renamed or changed in meaning.
+
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+
+use crate::json;
+use crate::target::TransportKind;
+
+pub const FORMAT_VERSION: u32 = 1;
+
+/// The result of one run of mcp-audit.
+#[derive(Debug, Clone, Serialize, Deserialize, JsonSchema)]
+pub struct Report {
+    pub format_version: u32,
+    /// The version of mcp-audit that wrote the report.
+    pub auditor_version: String,
+    pub server: ServerInfo,
+    pub seed: u64,
+    /// From 0 to 100.
+    pub score: u8,
+    pub grade: Grade,
+    pub tools: Vec<ToolReport>,
+    pub findings: Vec<Finding>,
+    /// Findings that `--ignore` took out of the score and the gate.
+    #[serde(default)]
+    pub ignored: Vec<Finding>,
+    pub sections: Sections,
+    /// What limited the run, or otherwise bears on how to read it.
+    #[serde(default)]
+    pub notices: Vec<String>,
+    /// The run was stopped by a signal, and holds what was found until then.
+    #[serde(default)]
+    pub interrupted: bool,
+    pub duration_ms: u64,
+}
+
+#[derive(Debug, Clone, Serialize, Deserialize, JsonSchema)]
+pub struct ServerInfo {
+    pub name: String,
+    pub version: String,
+    pub protocol_version: String,
+    pub transport: TransportKind,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+pub enum Grade {
+    A,
+    B,
+    C,
+    D,
+    F,
+}
+
+#[derive(Debug, Clone, Serialize, Deserialize, JsonSchema)]
+pub struct ToolReport {
+    pub name: String,
+    /// Every call, repeats and shrinking included.
+    pub calls: usize,
+    /// Replies judged real successes; an unflagged error is not one.
+    pub successes: usize,
+    pub status: ToolStatus,
+    /// Why the tool was not reached or was skipped, and what to do about it.
+    pub reason: Option<String>,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "kebab-case")]
+pub enum ToolStatus {
+    Audited,
+    /// Called, but never with success.
+    NotReached,
+    Skipped,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "lowercase")]
+pub enum Severity {
+    Note,
+    Warning,
+    Error,
+}
+
+#[derive(Debug, Clone, Serialize, Deserialize, JsonSchema)]
+pub struct Finding {
+    /// Made from the rule, the tool and the cause alone.
+    pub id: String,
+    pub rule: String,
+    pub severity: Severity,
+    /// Null for the server as a whole.
+    pub tool: Option<String>,
+    pub message: String,
+    /// The tool that `arguments` were sent to; null if no call is involved.
+    pub called: Option<String>,
+    /// The shrunk input; null if the call had none.
+    pub arguments: Option<Value>,
+    /// The calls that must come first.
+    #[serde(default)]
+    pub before: Vec<EarlierCall>,
+    pub evidence: Evidence,
+    /// Plainly seen, but it did not repeat.
+    #[serde(default)]
+    pub intermittent: bool,
+    /// For a server-wide finding, the tools that showed it.
+    #[serde(default)]
+    pub tools: Vec<String>,
+}
+
+#[derive(Debug, Clone, Serialize, Deserialize, JsonSchema)]
+pub struct EarlierCall {
+    pub tool: String,
+    pub arguments: Option<Value>,
+}
+
+#[derive(Debug, Clone, Default, Serialize, Deserialize, JsonSchema)]
+pub struct Evidence {
+    /// The start of what came back.
+    pub reply: Option<String>,
+    /// What was on stdout that should not be.
+    pub stdout: Option<String>,
+    /// The end of the server's stderr.
+    pub stderr: Option<String>,
+}
+
+/// A section that did not run is null.
+#[derive(Debug, Clone, Default, Serialize, Deserialize, JsonSchema)]
+pub struct Sections {
+    pub robustness: Option<Section>,
+    pub conformance: Option<Section>,
+    pub compatibility: Option<Section>,
+    pub evals: Option<Section>,
+    pub load: Option<Section>,
+}
+
+#[derive(Debug, Clone, Serialize, Deserialize, JsonSchema)]
+pub struct Section {
+    pub score: u8,
+}
+
+impl Severity {
+    pub fn title(self) -> &'static str {
+        match self {
+            Self::Note => "note",
+            Self::Warning => "warning",
+            Self::Error => "error",
+        }
+    }
+}
+
+impl Report {
+    pub fn calls(&self) -> usize {
+        self.tools.iter().map(|tool| tool.calls).sum()
+    }
+
+    pub fn reached(&self) -> usize {
+        self.tools.iter().filter(|tool| tool.status == ToolStatus::Audited).count()
+    }
+
+    pub fn count(&self, severity: Severity) -> usize {
+        self.findings.iter().filter(|finding| finding.severity == severity).count()
+    }
+
+    /// Rewrites all text that came from the server or the user.
+    pub fn rewrite_text(&mut self, rewrite: &impl Fn(&str) -> String) {
+        let server = [&mut self.server.name, &mut self.server.version, &mut self.server.protocol_version];
+        let tools = self.tools.iter_mut().flat_map(|tool| std::iter::once(&mut tool.name).chain(&mut tool.reason));
+        server.into_iter().chain(tools).chain(&mut self.notices).for_each(|text| *text = rewrite(text));
+        self.findings.iter_mut().chain(&mut self.ignored).for_each(|finding| finding.rewrite_text(rewrite));
+    }
+}
+
+impl Finding {
+    pub fn rewrite_text(&mut self, rewrite: &impl Fn(&str) -> String) {
+        let Evidence { reply, stdout, stderr } = &mut self.evidence;
+        let optional = [&mut self.tool, &mut self.called, reply, stdout, stderr].into_iter().flatten();
+        optional.chain([&mut self.message]).chain(&mut self.tools).for_each(|text| *text = rewrite(text));
+        self.before.iter_mut().for_each(|call| call.tool = rewrite(&call.tool));
+        let arguments = self.before.iter_mut().map(|call| &mut call.arguments).chain([&mut self.arguments]);
+        arguments.flatten().for_each(|value| *value = json::map_text(value, rewrite));
+    }
+}
+
+impl Sections {
+    /// The name and score of each section that ran.
+    pub fn scores(&self) -> Vec<(&'static str, u8)> {
+        let all = [
+            ("robustness", self.robustness.as_ref().map(|section| section.score)),
+            ("conformance", self.conformance.as_ref().map(|section| section.score)),
+            ("compatibility", self.compatibility.as_ref().map(|section| section.score)),
+            ("evals", self.evals.as_ref().map(|section| section.score)),
+            ("load", self.load.as_ref().map(|section| section.score)),
+        ];
+        all.into_iter().filter_map(|(name, score)| Some((name, score?))).collect()
+    }
+}

@@ -1,0 +1,85 @@
+//! The score: the product of the sections that ran.
+
+use super::{Finding, Grade, Report, Section, Severity};
+
+const BEST_WITH_AN_ERROR: u8 = 79;
+
+impl Report {
+    /// Works out the sections' scores, the total and the grade from the findings.
+    pub fn tally(&mut self) {
+        let robustness = self.robustness();
+        self.sections.robustness = robustness.map(|fraction| Section { score: percent(fraction) });
+        let ceiling = if self.count(Severity::Error) > 0 { BEST_WITH_AN_ERROR } else { 100 };
+        self.score = percent(robustness.unwrap_or(1.0)).min(ceiling);
+        self.grade = match self.score {
+            90.. => Grade::A,
+            80.. => Grade::B,
+            70.. => Grade::C,
+            60.. => Grade::D,
+            _ => Grade::F,
+        };
+    }
+
+    fn robustness(&self) -> Option<f64> {
+        let worst = |name: &str| {
+            self.findings
+                .iter()
+                .filter(|finding| finding.tool.as_deref() == Some(name))
+                .map(|finding| finding.severity)
+                .max()
+        };
+        let called: Vec<f64> =
+            self.tools.iter().filter(|tool| tool.calls > 0).map(|tool| weigh(worst(&tool.name), 0.9, 0.0)).collect();
+        let server_wide: Vec<&Finding> = self.findings.iter().filter(|finding| finding.tool.is_none()).collect();
+        let mean = if called.is_empty() { 1.0 } else { called.iter().sum::<f64>() / called.len() as f64 };
+        let fraction =
+            server_wide.iter().fold(mean, |fraction, finding| fraction * weigh(Some(finding.severity), 0.98, 0.75));
+        (!called.is_empty() || !server_wide.is_empty()).then_some(fraction)
+    }
+}
+
+fn weigh(severity: Option<Severity>, warning: f64, error: f64) -> f64 {
+    match severity {
+        Some(Severity::Error) => error,
+        Some(Severity::Warning) => warning,
+        Some(Severity::Note) | None => 1.0,
+    }
+}
+
+/// Rounded down, but not because 0.29 × 100 falls just short of 29 in binary.
+fn percent(fraction: f64) -> u8 {
+    (fraction * 100.0 + 1e-9).floor() as u8
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use serde_json::json;
+
+    fn scored(tools: usize, findings: &[(Option<&str>, &str)]) -> (u8, Grade) {
+        let tools: Vec<_> = (0..tools)
+            .map(|index| json!({"name": format!("t{index}"), "calls": 1, "successes": 1, "status": "audited"}))
+            .collect();
+        let findings: Vec<_> = findings.iter().map(|(tool, severity)| json!({"id": "", "rule": "crash", "severity": severity, "tool": tool, "message": "", "evidence": {}})).collect();
+        let mut report: Report = serde_json::from_value(json!({
+            "format_version": 1, "auditor_version": "", "seed": 1, "score": 0, "grade": "F", "duration_ms": 0, "sections": {},
+            "server": {"name": "", "version": "", "protocol_version": "", "transport": "stdio"}, "tools": tools, "findings": findings,
+        }))
+        .unwrap();
+        report.tally();
+        (report.score, report.grade)
+    }
+
+    #[test]
+    fn tools_are_averaged_and_server_findings_multiply() {
+        assert_eq!(scored(4, &[(Some("t0"), "note"), (None, "note")]), (100, Grade::A));
+        assert_eq!(scored(4, &[(Some("t0"), "warning")]), (97, Grade::A));
+        assert_eq!(scored(4, &[(Some("t0"), "error"), (Some("t0"), "warning")]), (75, Grade::C));
+        assert_eq!(scored(4, &[(Some("t0"), "error"), (None, "error"), (None, "warning")]), (55, Grade::F));
+    }
+
+    #[test]
+    fn one_error_caps_a_large_server() {
+        assert_eq!(scored(50, &[(Some("t0"), "error")]), (79, Grade::C));
+    }
+}

@@ -1,0 +1,77 @@
+//! The server to audit, as the user named it.
+
+use std::path::PathBuf;
+
+use reqwest::header::HeaderMap;
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+use url::Url;
+
+#[derive(Debug, Clone)]
+pub enum Target {
+    Command(CommandLine),
+    Remote(Endpoint),
+}
+
+/// A program to run without a shell. Its words and variables may hold `{{fixture}}`.
+#[derive(Debug, Clone, Default)]
+pub struct CommandLine {
+    pub program: String,
+    pub arguments: Vec<String>,
+    pub environment: Vec<(String, String)>,
+    pub directory: Option<PathBuf>,
+}
+
+#[derive(Debug, Clone)]
+pub struct Endpoint {
+    pub url: Url,
+    pub headers: HeaderMap,
+    /// Detected when `None`.
+    pub transport: Option<TransportKind>,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, JsonSchema, clap::ValueEnum)]
+#[serde(rename_all = "lowercase")]
+pub enum TransportKind {
+    Stdio,
+    /// Streamable HTTP
+    Http,
+    /// The older HTTP+SSE
+    Sse,
+}
+
+impl TransportKind {
+    pub fn title(self) -> &'static str {
+        match self {
+            Self::Stdio => "stdio",
+            Self::Http => "Streamable HTTP",
+            Self::Sse => "HTTP+SSE",
+        }
+    }
+}
+
+impl CommandLine {
+    /// The same command with each word and variable rewritten.
+    pub fn map(&self, rewrite: impl Fn(&str) -> String) -> Self {
+        Self {
+            program: rewrite(&self.program),
+            arguments: self.arguments.iter().map(|word| rewrite(word)).collect(),
+            environment: self.environment.iter().map(|(name, value)| (name.clone(), rewrite(value))).collect(),
+            directory: self
+                .directory
+                .as_ref()
+                .map(|path| path.to_str().map_or(path.clone(), |text| rewrite(text).into())),
+        }
+    }
+}
+
+impl Endpoint {
+    pub fn is_loopback(&self) -> bool {
+        match self.url.host() {
+            Some(url::Host::Domain(name)) => name == "localhost" || name.ends_with(".localhost"),
+            Some(url::Host::Ipv4(address)) => address.is_loopback(),
+            Some(url::Host::Ipv6(address)) => address.is_loopback(),
+            None => false,
+        }
+    }
+}

@@ -1,0 +1,262 @@
+//! Streamable HTTP, and the older HTTP+SSE that posts to one URL and hears back on another.
+
+use std::error::Error;
+use std::sync::Arc;
+use std::time::Duration;
+
+use parking_lot::Mutex;
+use reqwest::header::{ACCEPT, CONTENT_TYPE, HeaderMap, HeaderValue};
+use reqwest::{Client, Method, Response, redirect};
+use tokio::task::AbortHandle;
+use tokio::time::{sleep, timeout};
+use url::Url;
+
+use super::decode::decode;
+use super::event_stream::{EventParser, StreamEvent};
+use super::{Closure, End, Frame, HttpHead, Inbound, Inbox, MESSAGE_LIMIT, Ticket};
+use crate::target::{Endpoint, TransportKind};
+
+const EVENT_STREAM: &str = "text/event-stream";
+const CONNECT_LIMIT: Duration = Duration::from_secs(15);
+const REDIRECT_LIMIT: usize = 5;
+/// How long a stream may stay open after its reply, so that its connection can be used again.
+const LINGER: Duration = Duration::from_secs(1);
+const RESUME_DELAY: Duration = Duration::from_millis(100);
+
+#[derive(Debug, thiserror::Error)]
+pub enum HttpError {
+    #[error("{0}")]
+    Unreachable(String),
+    #[error("GET answered HTTP {}", .0.status)]
+    Refused(HttpHead),
+    #[error("GET gave no `endpoint` event")]
+    NoEndpoint,
+    #[error("its `endpoint` event points to another origin, {0}, which is not followed")]
+    ForeignEndpoint(String),
+}
+
+pub struct Http {
+    link: Arc<Link>,
+    kind: TransportKind,
+    /// Long-lived GET streams, ended on drop.
+    streams: Mutex<Vec<AbortHandle>>,
+}
+
+struct Link {
+    client: Client,
+    url: Url,
+    headers: HeaderMap,
+    inbox: Inbox,
+}
+
+/// Where an event stream got to, in case it closes before its reply.
+#[derive(Default)]
+struct Position {
+    last_id: Option<String>,
+    retry: Option<Duration>,
+    answered: bool,
+}
+
+impl Http {
+    pub fn streamable(endpoint: &Endpoint, inbox: Inbox) -> Result<Self, HttpError> {
+        Ok(Self { link: Arc::new(Link::new(endpoint, inbox)?), kind: TransportKind::Http, streams: Mutex::default() })
+    }
+
+    /// Opens the event stream and waits for the server to say where to post.
+    pub async fn legacy(endpoint: &Endpoint, inbox: Inbox) -> Result<Self, HttpError> {
+        let mut link = Link::new(endpoint, inbox)?;
+        let mut response = link.get(HeaderMap::new()).await.map_err(|error| HttpError::Unreachable(describe(error)))?;
+        if !response.status().is_success() {
+            return Err(HttpError::Refused(head_of(&response)));
+        }
+        let mut parser = EventParser::default();
+        let named = loop {
+            let Ok(Some(chunk)) = response.chunk().await else { return Err(HttpError::NoEndpoint) };
+            if let Some(event) = parser.feed(&chunk).into_iter().find(|event| event.name == "endpoint") {
+                break String::from_utf8_lossy(&event.data).into_owned();
+            }
+        };
+        link.url = endpoint.url.join(named.trim()).map_err(|_| HttpError::NoEndpoint)?;
+        if link.url.origin() != endpoint.url.origin() {
+            return Err(HttpError::ForeignEndpoint(link.url.origin().ascii_serialization()));
+        }
+        let link = Arc::new(link);
+        let reader = link.clone();
+        let stream = tokio::spawn(async move {
+            reader.read_events(response, parser, None, &mut Position::default()).await.ok();
+            (reader.inbox)(Inbound::Closed(Closure::unexpected("closed its event stream".to_owned())));
+        });
+        Ok(Self { link, kind: TransportKind::Sse, streams: Mutex::new(vec![stream.abort_handle()]) })
+    }
+
+    pub fn kind(&self) -> TransportKind {
+        self.kind
+    }
+
+    pub fn post(&self, frame: Frame) -> AbortHandle {
+        let link = self.link.clone();
+        let task = tokio::spawn(async move {
+            let ticket = frame.ticket;
+            let end = match link.post(frame).await {
+                Ok(()) => End::Complete,
+                Err(error) if error.is_connect() => End::Unreachable(describe(error)),
+                Err(error) => End::Broken(describe(error)),
+            };
+            (link.inbox)(Inbound::Ended { ticket, end });
+        });
+        task.abort_handle()
+    }
+
+    /// Opens the stream on which a server may send requests outside any call. It is optional, so failure is silent.
+    pub async fn listen(&self, headers: HeaderMap) {
+        let link = self.link.clone();
+        let (opened, opening) = tokio::sync::oneshot::channel::<()>();
+        let stream = tokio::spawn(async move {
+            let response = link.get(headers).await;
+            drop(opened);
+            if let Some(response) = response.ok().filter(is_event_stream) {
+                link.read_events(response, EventParser::default(), None, &mut Position::default()).await.ok();
+            }
+        });
+        self.streams.lock().push(stream.abort_handle());
+        timeout(RESUME_DELAY, opening).await.ok();
+    }
+
+    pub async fn end_session(&self, headers: HeaderMap) {
+        timeout(LINGER, self.link.request(Method::DELETE, headers).send()).await.ok();
+    }
+
+    pub fn close(&self) {
+        self.streams.lock().drain(..).for_each(|stream| stream.abort());
+    }
+}
+
+impl Drop for Http {
+    fn drop(&mut self) {
+        self.close();
+    }
+}
+
+impl Link {
+    fn new(endpoint: &Endpoint, inbox: Inbox) -> Result<Self, HttpError> {
+        // Fails only when a provider is already installed.
+        #[expect(deprecated, reason = "ring lacks post-quantum key exchange, but builds with a C compiler alone")]
+        rustls::crypto::ring::default_provider().install_default().ok();
+        let origin = endpoint.url.origin();
+        let same_origin = redirect::Policy::custom(move |attempt| {
+            let allowed = attempt.url().origin() == origin && attempt.previous().len() <= REDIRECT_LIMIT;
+            if allowed { attempt.follow() } else { attempt.stop() }
+        });
+        let mut builder = Client::builder()
+            .redirect(same_origin)
+            .connect_timeout(CONNECT_LIMIT)
+            .user_agent(concat!("mcp-audit/", env!("CARGO_PKG_VERSION")));
+        if endpoint.is_loopback() {
+            builder = builder.no_proxy();
+        }
+        if endpoint.url.scheme() == "http" {
+            // Loading the system's roots is slow, and fails on a machine that has none.
+            builder = builder.tls_certs_only([]);
+        }
+        let client = builder.build().map_err(|error| HttpError::Unreachable(describe(error)))?;
+        Ok(Self { client, url: endpoint.url.clone(), headers: endpoint.headers.clone(), inbox })
+    }
+
+    fn request(&self, method: Method, headers: HeaderMap) -> reqwest::RequestBuilder {
+        self.client.request(method, self.url.clone()).headers(self.headers.clone()).headers(headers)
+    }
+
+    async fn get(&self, mut headers: HeaderMap) -> reqwest::Result<Response> {
+        headers.insert(ACCEPT, HeaderValue::from_static(EVENT_STREAM));
+        self.request(Method::GET, headers).send().await
+    }
+
+    async fn post(&self, frame: Frame) -> reqwest::Result<()> {
+        let (ticket, mut headers) = (frame.ticket, frame.headers.clone());
+        headers.insert(CONTENT_TYPE, HeaderValue::from_static("application/json"));
+        headers.insert(ACCEPT, HeaderValue::from_static("application/json, text/event-stream"));
+        let mut response = self.request(Method::POST, headers).body(frame.bytes).send().await?;
+        (self.inbox)(Inbound::Head { ticket, head: head_of(&response) });
+        if !is_event_stream(&response) {
+            return self.read_body(response, ticket).await;
+        }
+        // A server may close the stream early and expect the client to pick it up again.
+        let mut position = Position::default();
+        loop {
+            let read = self.read_events(response, EventParser::default(), Some(ticket), &mut position).await;
+            let resume_from = position.last_id.as_deref().and_then(|id| HeaderValue::from_str(id).ok());
+            let Some(last_id) = resume_from.filter(|_| !position.answered) else { return read };
+            sleep(position.retry.unwrap_or(RESUME_DELAY)).await;
+            let mut headers = frame.headers.clone();
+            headers.insert("last-event-id", last_id);
+            match self.get(headers).await.ok().filter(is_event_stream) {
+                Some(resumed) => response = resumed,
+                None => return read,
+            }
+        }
+    }
+
+    async fn read_body(&self, mut response: Response, ticket: Ticket) -> reqwest::Result<()> {
+        let mut body = Vec::new();
+        while let Some(chunk) = response.chunk().await? {
+            if body.len() + chunk.len() > MESSAGE_LIMIT {
+                (self.inbox)(Inbound::TooLarge { ticket: Some(ticket) });
+                return Ok(());
+            }
+            body.extend_from_slice(&chunk);
+        }
+        if !body.is_empty() {
+            decode(&body, Some(ticket)).into_iter().for_each(&*self.inbox);
+        }
+        Ok(())
+    }
+
+    async fn read_events(
+        &self,
+        mut response: Response,
+        mut parser: EventParser,
+        ticket: Option<Ticket>,
+        position: &mut Position,
+    ) -> reqwest::Result<()> {
+        loop {
+            let chunk = if position.answered && ticket.is_some() {
+                timeout(LINGER, response.chunk()).await.unwrap_or(Ok(None))?
+            } else {
+                response.chunk().await?
+            };
+            let Some(chunk) = chunk else { return Ok(()) };
+            parser.feed(&chunk).into_iter().for_each(|event| self.deliver(event, ticket, position));
+        }
+    }
+
+    fn deliver(&self, event: StreamEvent, ticket: Option<Ticket>, position: &mut Position) {
+        if event.too_large {
+            (self.inbox)(Inbound::TooLarge { ticket });
+        } else if event.carries_message() {
+            for inbound in decode(&event.data, ticket) {
+                position.answered |=
+                    matches!(&inbound, Inbound::Message { value, .. } if value.get("method").is_none());
+                (self.inbox)(inbound);
+            }
+        }
+        position.last_id = event.id.or(position.last_id.take());
+        position.retry = event.retry.or(position.retry);
+    }
+}
+
+fn head_of(response: &Response) -> HttpHead {
+    HttpHead { status: response.status(), headers: response.headers().clone() }
+}
+
+fn is_event_stream(response: &Response) -> bool {
+    let content_type = response.headers().get(CONTENT_TYPE).and_then(|value| value.to_str().ok());
+    response.status().is_success()
+        && content_type.is_some_and(|value| value.to_ascii_lowercase().starts_with(EVENT_STREAM))
+}
+
+/// The innermost cause, which is the one that says what happened. The URL is left out: it may hold a key.
+fn describe(error: reqwest::Error) -> String {
+    let error = error.without_url();
+    let causes = std::iter::successors(Some(&error as &dyn Error), |error| (*error).source());
+    causes.last().map(ToString::to_string).unwrap_or_default()
+}

@@ -1,0 +1,142 @@
+//! Moves bytes to and from a server, and hides nothing that comes back.
+
+mod decode;
+mod event_stream;
+mod http;
+mod lines;
+mod process;
+mod repair;
+mod stdio;
+
+use std::sync::Arc;
+
+use reqwest::StatusCode;
+use reqwest::header::HeaderMap;
+use serde_json::Value;
+use tokio::task::AbortHandle;
+
+pub use http::{Http, HttpError};
+pub use process::Stop;
+pub use stdio::Stdio;
+
+use crate::target::TransportKind;
+
+/// The largest message that is read; the rest of a longer one is dropped.
+pub const MESSAGE_LIMIT: usize = 32 << 20;
+
+/// Ties what comes back over HTTP to the frame that caused it.
+pub type Ticket = u64;
+
+/// One outgoing message.
+pub struct Frame {
+    pub ticket: Ticket,
+    pub bytes: Vec<u8>,
+    /// Sent over HTTP only.
+    pub headers: HeaderMap,
+}
+
+pub enum Inbound {
+    Message {
+        value: Value,
+        ticket: Option<Ticket>,
+    },
+    /// Bytes that are not one message.
+    Stray {
+        stray: Stray,
+        ticket: Option<Ticket>,
+    },
+    /// A message over [`MESSAGE_LIMIT`].
+    TooLarge {
+        ticket: Option<Ticket>,
+    },
+    Head {
+        ticket: Ticket,
+        head: HttpHead,
+    },
+    /// Nothing more will come for this frame.
+    Ended {
+        ticket: Ticket,
+        end: End,
+    },
+    /// Nothing more will come at all.
+    Closed(Closure),
+}
+
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct Stray {
+    pub kind: StrayKind,
+    pub text: String,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum StrayKind {
+    Noise,
+    /// A message that spans lines, or holds `NaN` or the like.
+    BrokenJson,
+    InvalidUtf8,
+}
+
+#[derive(Debug, Clone)]
+pub struct HttpHead {
+    pub status: StatusCode,
+    pub headers: HeaderMap,
+}
+
+pub enum End {
+    Complete,
+    /// No connection could be made.
+    Unreachable(String),
+    /// The connection broke after it was made.
+    Broken(String),
+}
+
+/// How a process or a connection ended.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct Closure {
+    /// Such as "exited with code 1".
+    pub how: String,
+    pub stderr: String,
+    /// We asked for it.
+    pub expected: bool,
+}
+
+impl Closure {
+    pub fn unexpected(how: String) -> Self {
+        Self { how, stderr: String::new(), expected: false }
+    }
+}
+
+/// Receives all that a transport reads, in order.
+pub type Inbox = Arc<dyn Fn(Inbound) + Send + Sync>;
+
+pub enum Transport {
+    Stdio(Stdio),
+    Http(Http),
+}
+
+impl Transport {
+    pub fn kind(&self) -> TransportKind {
+        match self {
+            Self::Stdio(_) => TransportKind::Stdio,
+            Self::Http(http) => http.kind(),
+        }
+    }
+
+    /// Queues the frame. Over HTTP, the handle abandons its request.
+    pub fn send(&self, frame: Frame) -> Option<AbortHandle> {
+        match self {
+            Self::Stdio(stdio) => {
+                stdio.send(frame.bytes);
+                None
+            }
+            Self::Http(http) => Some(http.post(frame)),
+        }
+    }
+
+    pub fn stderr_tail(&self) -> String {
+        match self {
+            Self::Stdio(stdio) => stdio.stderr_tail(),
+            Self::Http(_) => String::new(),
+        }
+    }
+}

@@ -1,0 +1,94 @@
+//! Owns a server's process group from launch to the last child.
+
+use std::io;
+use std::process::{ExitStatus, Stdio};
+use std::time::Duration;
+
+use process_wrap::tokio::{ChildWrapper, CommandWrap, KillOnDrop};
+use tokio::process::{ChildStderr, ChildStdin, ChildStdout, Command};
+use tokio::time::timeout;
+
+/// How long a server has to exit once stdin closes, and again after SIGTERM.
+const GRACE: Duration = Duration::from_millis(1000);
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Stop {
+    /// Close stdin, then SIGTERM, then SIGKILL, so that buffered output still arrives.
+    Gently,
+    Now,
+}
+
+pub struct Process {
+    child: Box<dyn ChildWrapper>,
+    ended: bool,
+}
+
+pub struct Pipes {
+    pub stdin: ChildStdin,
+    pub stdout: ChildStdout,
+    pub stderr: ChildStderr,
+}
+
+impl Process {
+    pub fn spawn(mut command: Command) -> io::Result<(Self, Pipes)> {
+        command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
+        let mut command = CommandWrap::from(command);
+        #[cfg(unix)]
+        command.wrap(process_wrap::tokio::ProcessGroup::leader());
+        #[cfg(windows)]
+        command.wrap(process_wrap::tokio::JobObject);
+        let mut child = command.wrap(KillOnDrop).spawn()?;
+        let pipes = (child.stdin().take(), child.stdout().take(), child.stderr().take());
+        let (Some(stdin), Some(stdout), Some(stderr)) = pipes else {
+            return Err(io::Error::other("the process has no pipes"));
+        };
+        Ok((Self { child, ended: false }, Pipes { stdin, stdout, stderr }))
+    }
+
+    /// Waits for the process that we launched, not for its children.
+    pub async fn wait(&mut self) -> Option<ExitStatus> {
+        self.child.inner_mut().wait().await.ok()
+    }
+
+    /// Stops a process whose stdin is closed. Returns its status if it left by itself.
+    pub async fn stop(&mut self, stop: Stop) -> Option<ExitStatus> {
+        if stop == Stop::Now {
+            return None;
+        }
+        if let Ok(status) = timeout(GRACE, self.wait()).await {
+            return status;
+        }
+        #[cfg(unix)]
+        if self.child.signal(libc::SIGTERM).is_ok() {
+            timeout(GRACE, self.wait()).await.ok();
+        }
+        None
+    }
+
+    /// Kills whatever is left of the group.
+    pub async fn end(&mut self) {
+        self.kill();
+        timeout(GRACE, self.wait()).await.ok();
+    }
+
+    fn kill(&mut self) {
+        if !std::mem::replace(&mut self.ended, true) {
+            // Fails only when the group is already empty.
+            self.child.start_kill().ok();
+        }
+    }
+}
+
+impl Drop for Process {
+    fn drop(&mut self) {
+        self.kill();
+    }
+}
+
+pub fn describe(status: ExitStatus) -> String {
+    #[cfg(unix)]
+    if let Some(signal) = std::os::unix::process::ExitStatusExt::signal(&status) {
+        return format!("was killed by signal {signal}");
+    }
+    status.code().map_or_else(|| "exited".to_owned(), |code| format!("exited with code {code}"))
+}
