@@ -21,7 +21,7 @@ pub struct Mirrored {
 pub fn mirrored_arguments(schema: &Value) -> Vec<Mirrored> {
     let mut found = Vec::new();
     for (name, property) in schema["properties"].as_object().into_iter().flatten() {
-        let pointer = format!("/{}", json::pointer_token(name));
+        let pointer = json::pointer::child("", name);
         if let Some(header) =
             property["x-mcp-header"].as_str().and_then(|name| format!("mcp-param-{name}").parse().ok())
         {

@@ -199,7 +199,7 @@ fn write_up(entry: &Entry, runs: &[ToolRun]) -> Finding {
         id: id_of(&entry.key()),
         rule: rule.id.to_owned(),
         severity,
-        called: tool.clone().filter(|_| !entry.script.is_empty()),
+        called: entry.script.last().map(|step| step.tool.name.clone()),
         tool,
         message,
         arguments: entry.arguments().cloned(),
@@ -216,8 +216,10 @@ fn write_up(entry: &Entry, runs: &[ToolRun]) -> Finding {
 /// A cause that every tool shares is the server's, and so is a note that several share.
 fn merge(group: Vec<(&Entry, Finding)>, called: usize) -> Vec<Finding> {
     let (entry, first) = &group[0];
-    let is_shared =
-        group.len() > 1 && first.called.is_some() && (group.len() >= called || first.severity == Severity::Note);
+    let is_shared = group.len() > 1
+        && first.tool.is_some()
+        && first.called.is_some()
+        && (group.len() >= called || first.severity == Severity::Note);
     if !is_shared {
         return group.into_iter().map(|(_, finding)| finding).collect();
     }

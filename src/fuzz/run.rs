@@ -18,8 +18,9 @@ use crate::text::excerpt;
 
 /// Restarts that one tool may cause. A hang counts as several crashes.
 const STRIKES_PER_TOOL: usize = 12;
-/// Restarts that changing one argument may cause before it is left alone.
-const STRIKES_PER_ARGUMENT: usize = 3;
+/// Restarts that one class of value in one argument may cause before it is left alone.
+const STRIKES_PER_CHANGE: usize = 2;
+const STRIKES_PER_HANG: usize = 3;
 const REFUSALS_IN_A_ROW: usize = 5;
 /// Once a tool is known to hang, later hangs are cut short.
 const SHORT_PATIENCE: Duration = Duration::from_secs(1);
@@ -27,6 +28,9 @@ const KEPT_INPUTS: usize = 24;
 const KINDS_OF_REPLY: usize = 200;
 /// Cases remembered so as not to be sent twice; the cap keeps memory flat.
 const REMEMBERED_CASES: usize = 20_000;
+
+/// An argument's pointer, and the class of value that was put there.
+type Change = (String, &'static str);
 
 pub struct ToolRun {
     pub tool: Arc<Tool>,
@@ -46,7 +50,7 @@ pub struct ToolRun {
     /// The newest kind of failure, which is the furthest that the tool let us get.
     obstacle: Option<String>,
     strikes: usize,
-    strikes_by_argument: HashMap<String, usize>,
+    strikes_by_change: HashMap<Change, usize>,
     refusals: usize,
 }
 
@@ -68,7 +72,7 @@ impl ToolRun {
             kinds: Vec::new(),
             obstacle: None,
             strikes: 0,
-            strikes_by_argument: HashMap::new(),
+            strikes_by_change: HashMap::new(),
             refusals: 0,
         }
     }
@@ -83,10 +87,9 @@ impl ToolRun {
 
     /// Whether the case is new, and stays away from arguments that keep bringing the server down.
     pub fn admit(&mut self, step: &Step) -> bool {
-        let is_struck = |pointer: &String| {
-            self.strikes_by_argument.get(pointer).is_some_and(|strikes| *strikes >= STRIKES_PER_ARGUMENT)
-        };
-        if !self.strikes_by_argument.is_empty() && self.changed(step).iter().any(is_struck) {
+        let is_struck =
+            |change: &Change| self.strikes_by_change.get(change).is_some_and(|strikes| *strikes >= STRIKES_PER_CHANGE);
+        if !self.strikes_by_change.is_empty() && self.changes(step).iter().any(is_struck) {
             return false;
         }
         let hash = BuildHasherDefault::<DefaultHasher>::default().hash_one(&step.arguments);
@@ -94,10 +97,11 @@ impl ToolRun {
     }
 
     /// The scalars that differ from the working call.
-    fn changed(&self, step: &Step) -> Vec<String> {
+    fn changes(&self, step: &Step) -> Vec<Change> {
         let (Some(base), Some(arguments)) = (&self.base, &step.arguments) else { return Vec::new() };
-        let scalars = json::nodes(arguments).into_iter().filter(|(_, value)| !value.is_object() && !value.is_array());
-        scalars.filter(|(pointer, value)| base.pointer(pointer) != Some(value)).map(|(pointer, _)| pointer).collect()
+        let changed =
+            json::nodes(arguments).into_iter().filter(|(pointer, value)| base.pointer(pointer) != Some(value));
+        changed.filter_map(|(pointer, value)| Some((pointer, class_of(value)?))).collect()
     }
 
     pub fn record(&mut self, step: &Step, observed: &Observed) {
@@ -107,7 +111,7 @@ impl ToolRun {
         self.refusals = if is_refusal { self.refusals + 1 } else { 0 };
         match observed.verdict {
             Verdict::Died => self.strike(step, 1),
-            Verdict::NoReply => self.strike(step, STRIKES_PER_ARGUMENT),
+            Verdict::NoReply => self.strike(step, STRIKES_PER_HANG),
             _ => self.time_answering += observed.exchange.elapsed,
         }
         let Some(arguments) = step.arguments.as_ref().filter(|_| observed.was_valid) else { return };
@@ -134,10 +138,10 @@ impl ToolRun {
     fn strike(&mut self, step: &Step, weight: usize) {
         // With no working call there is no argument to avoid.
         self.strikes += if self.base.is_some() { weight } else { weight * 2 };
-        let changed = self.changed(step);
-        let suspects = changed.iter().filter(|pointer| changed.len() == 1 || self.tool.role(pointer) == Role::Duration);
-        for pointer in suspects {
-            *self.strikes_by_argument.entry(pointer.clone()).or_default() += weight;
+        let changes = self.changes(step);
+        let is_alone = changes.len() == 1;
+        for change in changes.into_iter().filter(|(pointer, _)| is_alone || self.tool.role(pointer) == Role::Duration) {
+            *self.strikes_by_change.entry(change).or_default() += weight;
         }
     }
 
@@ -175,4 +179,30 @@ fn unusable(tool: &Tool) -> Option<String> {
         }
         Ok(_) => None,
     }
+}
+
+fn class_of(value: &Value) -> Option<&'static str> {
+    Some(match value {
+        Value::Null => "null",
+        Value::Bool(flag) => {
+            if *flag {
+                "true"
+            } else {
+                "false"
+            }
+        }
+        Value::Number(number) => match number.as_f64().unwrap_or_default() {
+            ..0.0 => "negative",
+            0.0 => "zero",
+            100.0.. => "large",
+            _ => "number",
+        },
+        Value::String(text) if text.is_empty() => "empty",
+        Value::String(text) if text.len() > 200 => "long",
+        Value::String(text) if !text.is_ascii() => "multi-byte",
+        Value::String(text) if text.chars().all(char::is_alphanumeric) => "word",
+        Value::String(_) => "punctuated",
+        Value::Array(items) if items.is_empty() => "empty",
+        Value::Array(_) | Value::Object(_) => return None,
+    })
 }

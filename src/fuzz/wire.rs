@@ -25,8 +25,16 @@ impl Fuzzer {
         let mut working: Vec<_> = runs.filter_map(|run| Some((run.tool.clone(), run.base.clone()?))).collect();
         working.sort_by_key(|(tool, _)| !tool.reads_only());
         if let Some((tool, _)) = working.first().filter(|(tool, _)| tool.reads_only() || !self.harness.guard.exposed) {
-            self.call(&Step { tool: tool.clone(), arguments: Some(json!([])) }, PATIENCE).await?;
-            self.follow_up().await?;
+            let step = Step { tool: tool.clone(), arguments: Some(json!([])) };
+            self.call(&step, PATIENCE).await?;
+            for suspect in self
+                .harness
+                .take_suspects()
+                .into_iter()
+                .filter(|suspect| suspect.suspicion.rule == &rules::INTERNAL_ERROR)
+            {
+                self.ledger.record(suspect.suspicion, None, vec![step.clone()]);
+            }
         }
         let marked = working.into_iter().find_map(|(tool, base)| {
             let is_free_text =

@@ -47,9 +47,7 @@ pub async fn shrink(
             other => other,
         };
         match &smaller {
-            Value::Object(map) => {
-                pending.extend(map.keys().rev().map(|key| format!("{pointer}/{}", json::pointer_token(key))))
-            }
+            Value::Object(map) => pending.extend(map.keys().rev().map(|key| json::pointer::child(&pointer, key))),
             Value::Array(items) => pending.extend((0..items.len()).rev().map(|index| format!("{pointer}/{index}"))),
             _ => {}
         }

@@ -113,7 +113,12 @@ pub fn assess(call: &Call, structured: &Value, memory: &Memory) -> Option<Certai
         tool.verb == Verb::Read && call.violation.is_none() && !names_input && !call.text.starts_with('{');
     let takes_file =
         || json::nodes(call.arguments).iter().any(|(pointer, _)| matches!(tool.role(pointer), Role::Path | Role::Url));
+    // A tool that takes a list may report each item's fate in a reply that succeeds as a whole.
+    let is_about_one_item = json::nodes(call.arguments).iter().any(|(_, list)| {
+        json::items(list).iter().any(|item| item.as_str().is_some_and(|item| message.starts_with(&format!("{item}: "))))
+    });
     let sure = match wording {
+        _ if is_about_one_item => false,
         Wording::Announces if returns_stored_text && call.text.ends_with('\n') && takes_file() => return None,
         Wording::Announces => !(returns_stored_text && habits.flags_failures && habits.succeeds),
         Wording::Complains => {

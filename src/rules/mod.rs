@@ -131,7 +131,8 @@ impl Suspicion {
     }
 
     pub fn with_reply(mut self, exchange: &Exchange) -> Self {
-        self.evidence.reply = Some(clip(&exchange.describe(), EVIDENCE_LENGTH));
+        let gist = verdict::gist(exchange).filter(|_| self.rule != &malformed_response::RULE);
+        self.evidence.reply = Some(clip(&gist.unwrap_or_else(|| exchange.describe()), EVIDENCE_LENGTH));
         self
     }
 }

@@ -147,3 +147,13 @@ fn text_of(exchange: &Exchange) -> String {
         _ => exchange.describe(),
     }
 }
+
+/// A tool's result without its JSON wrapping: the flag, then the structured content or the text.
+pub fn gist(exchange: &Exchange) -> Option<String> {
+    let result = exchange.result().filter(|result| result["content"].is_array())?;
+    let flag = if result["isError"] == true { "isError" } else { "a success" };
+    Some(match result.get("structuredContent") {
+        Some(structured) => format!("{flag}: {structured}"),
+        None => format!("{flag}: {}", text_of(exchange)),
+    })
+}

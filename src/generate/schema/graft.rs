@@ -5,8 +5,9 @@ use serde_json::Value;
 use super::build::Builder;
 use super::node::Kind;
 use super::place::Site;
+use super::search;
 use super::shape::Shape;
-use super::{pointer, search};
+use crate::json::pointer;
 
 impl Builder<'_, '_> {
     /// `base` with `value` at `pointer`, building the parents that are missing.

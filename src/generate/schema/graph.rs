@@ -9,7 +9,8 @@ use serde_json::Value;
 use super::judge::{self, Judge};
 use super::node::{Id, Kinds, Node};
 use super::reader::{Link, Reader};
-use super::{SchemaError, limits, pointer};
+use super::{SchemaError, limits};
+use crate::json::pointer;
 
 static ANYTHING: LazyLock<Node> = LazyLock::new(Node::default);
 

@@ -20,7 +20,7 @@ mod outline;
 mod pairs;
 mod pattern;
 mod place;
-mod pointer;
+
 mod random;
 mod reader;
 mod sampler;
@@ -35,7 +35,7 @@ mod walk;
 use std::sync::{Arc, OnceLock};
 
 use jsonschema::Draft;
-use proptest::strategy::BoxedStrategy;
+
 use serde_json::Value;
 
 pub use node::Kind;
@@ -154,11 +154,6 @@ impl Schema {
     /// At most `limit` valid cases that cover pairs of optional, boolean and enum arguments.
     pub fn pairs(&self, base: &Value, limit: usize, choose: &mut Choose) -> Vec<Case> {
         pairs::cases(self, base, limit, choose)
-    }
-
-    /// Values meant to be valid; `null` stands in where none was found.
-    pub fn strategy(&self) -> BoxedStrategy<Value> {
-        sampler::strategy(&self.graph)
     }
 
     /// A repeatable stream of random values.

@@ -8,7 +8,8 @@ use super::build::Builder;
 use super::changes::show;
 use super::limits::{Fuel, MAX_VALUE_BYTES, weight};
 use super::node::Id;
-use super::{Case, Choose, Fill, Kind, Schema, pointer};
+use super::{Case, Choose, Fill, Kind, Schema};
+use crate::json::pointer;
 
 const MAX_FACTORS: usize = 40;
 const MAX_LEVELS: usize = 12;

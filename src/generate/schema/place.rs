@@ -8,7 +8,8 @@ use super::graph::Graph;
 use super::limits::{Fuel, weight};
 use super::node::{Id, Kind, Kinds};
 use super::shape::Shape;
-use super::{pointer, search, text};
+use super::{search, text};
+use crate::json::pointer;
 
 const MAX_PLACES: usize = 300;
 const MAX_SITES: usize = 3_000;

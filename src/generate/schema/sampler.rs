@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use arbitrary::Unstructured;
-use proptest::strategy::{BoxedStrategy, Strategy, ValueTree};
+use proptest::strategy::{Strategy, ValueTree};
 use proptest::test_runner::{Config, TestRunner};
 use serde_json::{Map, Value};
 
@@ -22,10 +22,6 @@ const PATIENCE: usize = 4;
 fn values(graph: &Arc<Graph>, site: Site) -> impl Strategy<Value = Option<Value>> + use<> {
     let graph = Arc::clone(graph);
     (0..=MAX_SIZE).prop_perturb(move |size, rng| Builder::random(&graph, Random(rng), size).checked(&site))
-}
-
-pub fn strategy(graph: &Arc<Graph>) -> BoxedStrategy<Value> {
-    values(graph, Site::root()).prop_map(Option::unwrap_or_default).boxed()
 }
 
 /// A repeatable stream of values for one schema.

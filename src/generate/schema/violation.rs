@@ -4,7 +4,8 @@ use jsonschema::ValidationError;
 use jsonschema::error::{TypeKind, ValidationErrorKind as Error};
 use serde_json::{Value, json};
 
-use super::{Kind, Schema, limits, pointer, text};
+use super::{Kind, Schema, limits, text};
+use crate::json::pointer;
 
 /// How far a value is from valid, mildest first.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]

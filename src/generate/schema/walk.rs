@@ -13,7 +13,8 @@ use super::limits::{Fuel, MAX_VALUE_BYTES, weight};
 use super::node::{Id, Origin};
 use super::place::{Lineage, Site};
 use super::shape::Shape;
-use super::{Case, Choose, Fill, pointer, search};
+use super::{Case, Choose, Fill, search};
+use crate::json::pointer;
 
 const MAX_SITES: usize = 400;
 const MAX_CASES: usize = 5_000;

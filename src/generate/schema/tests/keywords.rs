@@ -2,8 +2,6 @@
 
 use std::collections::HashSet;
 
-use proptest::strategy::{Strategy, ValueTree};
-use proptest::test_runner::TestRunner;
 use serde_json::json;
 
 use super::super::{SchemaError, formats::Format, hosts};
@@ -167,16 +165,6 @@ fn a_default_that_names_a_real_host_is_passed_over() {
         example(&schema, Fill::All),
         json!({"url": "https://sample.invalid/", "host": "sample", "file": "notes.txt"})
     );
-}
-
-#[test]
-fn the_strategy_gives_valid_values() {
-    let schema = corpus(SHIPPING);
-    let (strategy, mut runner) = (schema.strategy(), TestRunner::deterministic());
-    for _ in 0..50 {
-        let value = strategy.new_tree(&mut runner).unwrap().current();
-        assert!(schema.violation(&value).is_none(), "{value}");
-    }
 }
 
 #[test]

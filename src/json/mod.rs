@@ -1,11 +1,8 @@
 //! Walking JSON values.
 
-use serde_json::Value;
+pub mod pointer;
 
-/// One reference token of a JSON pointer.
-pub fn pointer_token(key: &str) -> String {
-    key.replace('~', "~0").replace('/', "~1")
-}
+use serde_json::Value;
 
 /// Every value below the root with its pointer, parents first.
 pub fn nodes(root: &Value) -> Vec<(String, &Value)> {
@@ -15,7 +12,7 @@ pub fn nodes(root: &Value) -> Vec<(String, &Value)> {
     loop {
         match parent.1 {
             Value::Object(map) => {
-                found.extend(map.iter().map(|(key, child)| (format!("{}/{}", parent.0, pointer_token(key)), child)));
+                found.extend(map.iter().map(|(key, child)| (pointer::child(&parent.0, key), child)));
             }
             Value::Array(items) => {
                 found.extend(items.iter().enumerate().map(|(index, child)| (format!("{}/{index}", parent.0), child)));
@@ -59,10 +56,10 @@ pub fn replaced(root: &Value, pointer: &str, new: Value) -> Option<Value> {
 
 /// A copy without the member or item at `pointer`.
 pub fn without(root: &Value, pointer: &str) -> Option<Value> {
-    let (parent, token) = pointer.rsplit_once('/')?;
+    let (parent, token) = pointer::split(pointer)?;
     let mut copy = root.clone();
     match copy.pointer_mut(parent)? {
-        Value::Object(map) => map.shift_remove(&token.replace("~1", "/").replace("~0", "~")).map(drop)?,
+        Value::Object(map) => map.shift_remove(&token).map(drop)?,
         Value::Array(items) => {
             let index = token.parse().ok().filter(|index| *index < items.len())?;
             items.remove(index);
