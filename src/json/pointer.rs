@@ -42,16 +42,3 @@ pub fn remove(document: &mut Value, pointer: &str) -> Option<Value> {
     let (parent, last) = split(pointer)?;
     document.pointer_mut(parent)?.as_object_mut()?.shift_remove(&last)
 }
-
-/// The pointer as a label shows it: `` `filter.tags[0]` ``.
-pub fn label(pointer: &str) -> String {
-    if pointer.is_empty() {
-        return "the arguments".into();
-    }
-    let path = segments(pointer).fold(String::new(), |path, segment| match segment.parse::<usize>() {
-        Ok(index) => format!("{path}[{index}]"),
-        Err(_) if path.is_empty() => segment,
-        Err(_) => format!("{path}.{segment}"),
-    });
-    format!("`{}`", super::text::elide(&path, 80))
-}

@@ -139,7 +139,7 @@ impl Cover<'_> {
 
     fn describe(&self, (factor, level): Setting) -> String {
         let factor = &self.factors[factor];
-        let name = pointer::label(factor.pointer);
+        let name = super::text::label(factor.pointer);
         match &factor.levels[level] {
             Some(value) => format!("{name} set to {}", show(value)),
             None => format!("{name} left out"),

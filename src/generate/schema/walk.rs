@@ -171,8 +171,10 @@ fn interleave(mut stops: Vec<Stop>, base: &Value) -> Vec<Case> {
                 bytes.spend(size);
                 let keeps_root = arguments.is_object() || !base.is_object();
                 if applied.is_some() && keeps_root && size <= MAX_VALUE_BYTES && seen.insert(fingerprint(&arguments)) {
-                    cases
-                        .push(Case { arguments, label: format!("{} {}", pointer::label(&stop.pointer), change.label) });
+                    cases.push(Case {
+                        arguments,
+                        label: format!("{} {}", super::text::label(&stop.pointer), change.label),
+                    });
                     return true;
                 }
             }
