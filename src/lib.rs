@@ -6,6 +6,7 @@ mod audit;
 mod catalog;
 mod cli;
 mod client;
+mod containment;
 mod demo;
 mod files;
 mod fuzz;

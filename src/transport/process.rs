@@ -1,5 +1,8 @@
 //! Owns a server's process group from launch to the last child.
 
+#[cfg(target_os = "linux")]
+mod lineage;
+
 use std::io;
 use std::process::{ExitStatus, Stdio};
 use std::time::Duration;
@@ -20,6 +23,8 @@ pub enum Stop {
 
 pub struct Process {
     child: Box<dyn ChildWrapper>,
+    #[cfg(target_os = "linux")]
+    lineage: lineage::Lineage,
     ended: bool,
 }
 
@@ -32,6 +37,8 @@ pub struct Pipes {
 impl Process {
     pub fn spawn(mut command: Command) -> io::Result<(Self, Pipes)> {
         command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
+        #[cfg(target_os = "linux")]
+        let lineage = lineage::Lineage::begin(&mut command);
         let mut command = CommandWrap::from(command);
         #[cfg(unix)]
         command.wrap(process_wrap::tokio::ProcessGroup::leader());
@@ -42,7 +49,13 @@ impl Process {
         let (Some(stdin), Some(stdout), Some(stderr)) = pipes else {
             return Err(io::Error::other("the process has no pipes"));
         };
-        Ok((Self { child, ended: false }, Pipes { stdin, stdout, stderr }))
+        let process = Self {
+            child,
+            #[cfg(target_os = "linux")]
+            lineage,
+            ended: false,
+        };
+        Ok((process, Pipes { stdin, stdout, stderr }))
     }
 
     /// Waits for the process that we launched, not for its children.
@@ -65,7 +78,7 @@ impl Process {
         None
     }
 
-    /// Kills whatever is left of the group.
+    /// Kills whatever is left of the group and, on Linux, descendants that left it.
     pub async fn end(&mut self) {
         self.kill();
         timeout(GRACE, self.wait()).await.ok();
@@ -75,6 +88,8 @@ impl Process {
         if !std::mem::replace(&mut self.ended, true) {
             // Fails only when the group is already empty.
             self.child.start_kill().ok();
+            #[cfg(target_os = "linux")]
+            self.lineage.kill();
         }
     }
 }

@@ -1,0 +1,132 @@
+//! Launches a server so that our calls cannot harm anything outside scratch.
+
+mod environment;
+mod launcher;
+mod limits;
+#[cfg(target_os = "linux")]
+mod linux;
+#[cfg(any(not(target_os = "linux"), test))]
+mod seatbelt;
+mod self_check;
+mod symptoms;
+
+use std::io;
+use std::path::PathBuf;
+use std::sync::Arc;
+
+use tokio::process::Command;
+
+use crate::client::Dial;
+use crate::target::CommandLine;
+use environment::{Home, Surroundings};
+use launcher::Invocation;
+#[cfg(target_os = "linux")]
+use linux::Platform;
+#[cfg(not(target_os = "linux"))]
+use seatbelt::Platform;
+pub use symptoms::{Denial, denial, hit_memory_cap};
+
+/// What a contained server may use.
+#[derive(Debug, Clone)]
+pub struct Grounds {
+    /// The writable root.
+    pub scratch: PathBuf,
+    /// An existing folder in scratch.
+    pub home: PathBuf,
+    /// An existing folder in scratch.
+    pub temp: PathBuf,
+    pub decoy_port: u16,
+}
+
+#[derive(Debug, thiserror::Error)]
+pub enum Unavailable {
+    #[cfg(any(not(target_os = "linux"), test))]
+    #[error("there is no sandbox for {0}")]
+    Platform(&'static str),
+    #[cfg(target_os = "linux")]
+    #[error("this kernel has no Landlock")]
+    NoLandlock,
+    #[cfg(target_os = "linux")]
+    #[error("this kernel's Landlock (ABI {0}) cannot filter TCP")]
+    OldLandlock(i32),
+    #[error("`{0}` hands the work to a process that the sandbox does not hold")]
+    HandsOff(String),
+    #[error("the sandbox could not be set up: {0}")]
+    Setup(#[from] io::Error),
+    #[error("the sandbox failed its self-check: {0}")]
+    SelfCheck(&'static str),
+}
+
+/// What a platform has to enforce.
+#[derive(Debug, Clone)]
+struct Policy {
+    /// Folders. One that does not exist at launch is left out.
+    writable: Vec<PathBuf>,
+    port: u16,
+}
+
+pub struct Sandbox {
+    platform: Platform,
+    policy: Policy,
+    /// The command with a scratch home, then with the real one.
+    lines: [CommandLine; 2],
+    downloads: bool,
+}
+
+/// Uncontained, with only the memory cap.
+pub fn open(line: &CommandLine) -> Dial {
+    dial(line.clone(), |program| Ok(Command::new(program)))
+}
+
+impl Sandbox {
+    /// Builds the policy and proves it with a self-check.
+    pub fn new(line: &CommandLine, grounds: &Grounds) -> Result<Self, Unavailable> {
+        Self::on(Platform::detect()?, line, grounds)
+    }
+
+    fn on(platform: Platform, line: &CommandLine, grounds: &Grounds) -> Result<Self, Unavailable> {
+        let invocation = Invocation::of(line);
+        if let Some(name) = invocation.hands_off() {
+            return Err(Unavailable::HandsOff(name.to_owned()));
+        }
+        let surroundings = Surroundings::new(line, &invocation, grounds);
+        let mut writable = surroundings.caches();
+        writable.push(grounds.scratch.clone());
+        let policy = Policy { writable, port: grounds.decoy_port };
+        self_check::run(&grounds.temp, |probe| platform.attempt(&policy, probe))?;
+        let lines = [Home::Scratch, Home::Real]
+            .map(|home| CommandLine { environment: surroundings.variables(home), ..line.clone() });
+        Ok(Self { platform, policy, lines, downloads: !invocation.launchers().is_empty() })
+    }
+
+    /// Whether the launcher downloads, so that one uncontained launch may let a contained one start.
+    pub fn may_need_warm_up(&self) -> bool {
+        self.downloads
+    }
+
+    /// Ways to launch contained, to be tried in order: with a scratch home, then with the real one, read-only.
+    pub fn dials(&self) -> Vec<Dial> {
+        let contained = |line: &CommandLine| {
+            let (platform, policy) = (self.platform.clone(), self.policy.clone());
+            dial(line.clone(), move |program| platform.command(&policy, program))
+        };
+        self.lines.iter().map(contained).collect()
+    }
+
+    /// What this kernel or platform does not stop, as sentences.
+    pub fn caveats(&self) -> Vec<String> {
+        self.platform.caveats()
+    }
+}
+
+fn dial(line: CommandLine, start: impl Fn(&str) -> io::Result<Command> + Send + Sync + 'static) -> Dial {
+    Dial::Process(Arc::new(move || {
+        let mut command = start(&line.program)?;
+        command.args(&line.arguments).envs(line.environment.iter().cloned());
+        if let Some(directory) = &line.directory {
+            command.current_dir(directory);
+        }
+        limits::impose(&mut command);
+        Ok(command)
+    }))
+}
