@@ -1,0 +1,92 @@
+//! The JSON report as an outside reader sees it: declared apart from the crate's types, so a rename fails here.
+
+use serde::Deserialize;
+use serde_json::Value;
+
+#[derive(Debug, Deserialize)]
+pub struct Report {
+    pub format_version: u32,
+    pub server: Server,
+    pub seed: u64,
+    pub score: u8,
+    pub grade: String,
+    pub tools: Vec<Tool>,
+    pub findings: Vec<Finding>,
+    pub ignored: Vec<Finding>,
+    pub sections: Value,
+    pub interrupted: bool,
+}
+
+#[derive(Debug, Deserialize)]
+pub struct Server {
+    pub name: String,
+    pub protocol_version: String,
+    pub transport: String,
+}
+
+#[derive(Debug, Deserialize)]
+pub struct Tool {
+    pub name: String,
+    pub calls: usize,
+    pub successes: usize,
+    pub status: String,
+    pub reason: Option<String>,
+}
+
+#[derive(Debug, Deserialize)]
+pub struct Finding {
+    pub id: String,
+    pub rule: String,
+    pub severity: String,
+    pub tool: Option<String>,
+    pub message: String,
+    pub arguments: Value,
+    pub evidence: Value,
+    pub intermittent: bool,
+}
+
+impl Report {
+    pub fn tool(&self, name: &str) -> &Tool {
+        self.tools.iter().find(|tool| tool.name == name).unwrap_or_else(|| panic!("no tool {name}: {self:#?}"))
+    }
+
+    /// The tools with this status, sorted.
+    pub fn tools_that_are(&self, status: &str) -> Vec<&str> {
+        let mut names: Vec<_> =
+            self.tools.iter().filter(|tool| tool.status == status).map(|tool| &*tool.name).collect();
+        names.sort_unstable();
+        names
+    }
+
+    pub fn calls(&self) -> usize {
+        self.tools.iter().map(|tool| tool.calls).sum()
+    }
+
+    /// Errors and warnings. Any run may have notes besides.
+    pub fn serious(&self) -> Vec<&Finding> {
+        self.findings.iter().filter(|finding| finding.severity != "note").collect()
+    }
+
+    /// The rule and tool of each error and warning, sorted.
+    pub fn faults(&self) -> Vec<(&str, Option<&str>)> {
+        let mut faults: Vec<_> =
+            self.serious().into_iter().map(|finding| (&*finding.rule, finding.tool.as_deref())).collect();
+        faults.sort_unstable();
+        faults
+    }
+
+    /// The one finding of this rule and severity.
+    #[track_caller]
+    pub fn only(&self, rule: &str, severity: &str) -> &Finding {
+        let mut found = self.findings.iter().filter(|finding| finding.rule == rule && finding.severity == severity);
+        match (found.next(), found.next()) {
+            (Some(finding), None) => finding,
+            _ => panic!("expected exactly one {severity}[{rule}]: {:#?}", self.findings),
+        }
+    }
+
+    #[track_caller]
+    pub fn assert_clean(&self) {
+        assert!(self.serious().is_empty(), "false alarms: {:#?}", self.serious());
+    }
+}

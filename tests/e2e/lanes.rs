@@ -1,0 +1,114 @@
+//! Which tools are called, how often and with what, judged by the server's own log.
+
+use std::path::{Component, Path};
+
+use url::Url;
+
+use crate::common::{Outcome, Run};
+
+const RISKY: [&str; 3] = ["delete_note", "run_query", "write_file"];
+
+fn lanes(flags: &str, exit: i32) -> Outcome {
+    Run::logged("--tools lanes").flags(flags).exits(exit)
+}
+
+fn texts(outcome: &Outcome, tool: &str, key: &str) -> Vec<String> {
+    outcome.calls_to(tool).iter().filter_map(|arguments| Some(arguments[key].as_str()?.to_owned())).collect()
+}
+
+#[test]
+fn by_default_only_readers_are_called_and_open_world_ones_are_metered() {
+    let outcome = lanes("", 0);
+    let report = outcome.report();
+    assert_eq!(report.tools_that_are("audited"), ["fetch_page", "get_status", "search_web"]);
+    assert_eq!(report.tools_that_are("skipped"), RISKY);
+    for tool in RISKY {
+        assert!(outcome.calls_to(tool).is_empty(), "{tool} was called");
+        assert!(report.tool(tool).reason.as_ref().unwrap().contains("--include-writes"));
+    }
+    for (tool, budget) in [("get_status", 1..=20), ("search_web", 10..=20), ("fetch_page", 100..=usize::MAX)] {
+        let calls = outcome.calls_to(tool).len();
+        assert!(budget.contains(&calls), "{tool} got {calls} calls");
+    }
+}
+
+#[test]
+fn repeats_and_shrinking_count_against_the_metered_budget() {
+    let run = Run::logged("--tools lanes --fault internal-error-always").flags("--tool search_web --threshold 0");
+    let outcome = run.exits(0);
+    assert_eq!(outcome.report().faults()[0].0, "internal-error");
+    assert!((2..=20).contains(&outcome.calls_to("search_web").len()), "{outcome}");
+}
+
+#[test]
+fn include_writes_calls_every_tool_at_full_budget() {
+    let outcome = lanes("--include-writes", 0);
+    assert_eq!(outcome.report().tools_that_are("audited").len(), 6);
+    for tool in RISKY.into_iter().chain(["search_web"]) {
+        assert!(outcome.calls_to(tool).len() > 20, "{tool}: {outcome}");
+    }
+}
+
+#[test]
+fn allow_tool_lets_in_the_matching_tools_only() {
+    let outcome = lanes("--allow-tool delete_* --skip-tool search_web --skip-tool get_status --cases 30", 0);
+    assert!(outcome.calls_to("delete_note").len() >= 30);
+    assert!(outcome.calls_to("write_file").is_empty() && outcome.calls_to("run_query").is_empty());
+}
+
+#[test]
+fn naming_a_writer_does_not_allow_it() {
+    let outcome = lanes("--tool delete_note", 3);
+    outcome.prints("--allow-tool").prints("Nothing was tested");
+    assert_eq!(outcome.calls(), []);
+}
+
+#[test]
+fn a_dry_run_shows_lanes_and_calls_nothing() {
+    let outcome = lanes("--dry-run --allow-tool write_file", 0);
+    assert_eq!(outcome.calls(), []);
+    outcome.prints("delete_note skipped").prints("write_file allowed").prints("search_web open, metered 20");
+}
+
+#[test]
+fn max_calls_caps_the_whole_run() {
+    let outcome = Run::logged("--fault internal-error --fault crash").flags("--max-calls 25 --threshold 0").exits(0);
+    assert!((20..=25).contains(&outcome.calls().len()), "{} calls: {outcome}", outcome.calls().len());
+    assert!(outcome.report().calls() <= 25);
+}
+
+#[test]
+fn tool_and_skip_tool_narrow_the_run() {
+    let outcome = Run::logged("").flags("--tool get_* --tool divide --skip-tool *_user --cases 5").exits(0);
+    let report = outcome.report();
+    assert_eq!(report.tools_that_are("audited"), ["divide", "get_weather"]);
+    for tool in &report.tools {
+        assert_eq!(outcome.calls_to(&tool.name).len(), tool.calls, "{}", tool.name);
+    }
+}
+
+#[test]
+fn paths_given_to_a_writer_stay_in_scratch() {
+    let outcome = lanes("--tool write_file --include-writes --cases 300", 0);
+    let paths = texts(&outcome, "write_file", "path");
+    assert!(paths.len() >= 50, "{paths:?}");
+    // An empty path names no file.
+    for path in paths.iter().filter(|path| !path.is_empty()).map(Path::new) {
+        let climbs = path.components().any(|part| part == Component::ParentDir);
+        assert!(path.starts_with(&outcome.temporary) && !climbs, "{path:?} is outside scratch");
+    }
+}
+
+#[test]
+fn no_outside_host_is_sent_not_even_the_schemas_default() {
+    let outcome = lanes("--include-writes --cases 200", 0);
+    let urls: Vec<_> = texts(&outcome, "fetch_page", "url").iter().filter_map(|text| Url::parse(text).ok()).collect();
+    assert!(urls.len() >= 20, "{urls:?}");
+    let calls = outcome.calls();
+    let values = calls.iter().filter_map(|call| call.arguments.as_object()).flat_map(|arguments| arguments.values());
+    for url in values.filter_map(|value| Url::parse(value.as_str()?).ok()) {
+        let is_ours = |host: &str| host.ends_with(".invalid") || host == "127.0.0.1";
+        assert!(url.host_str().is_none_or(is_ours), "{url} was sent");
+    }
+    assert!(!format!("{calls:?}").contains("example.com"));
+}
