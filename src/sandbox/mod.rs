@@ -1,7 +1,14 @@
 //! The throw-away surroundings in which a server is audited.
 
+mod decoy;
+mod disk;
+mod fixture;
+mod layout;
 mod placeholders;
 mod scratch;
+mod snapshot;
+mod world;
 
 pub use placeholders::Placeholders;
 pub use scratch::{Scratch, ScratchError};
+pub use snapshot::{Change, ChangeKind, Snapshot};

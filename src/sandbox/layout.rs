@@ -1,0 +1,171 @@
+//! What scratch holds at the start, and how to put it back.
+
+use std::collections::BTreeMap;
+use std::fs::{self, File};
+use std::io::{self, Write};
+use std::path::{Path, PathBuf};
+use std::time::{Duration, SystemTime};
+
+use super::disk::{self, FILE_MODE, FOLDER_MODE, Stamp};
+use super::fixture::Original;
+use super::world;
+
+pub enum Content {
+    Folder,
+    Bytes(Vec<u8>),
+    CopyOf(PathBuf),
+}
+
+struct Item {
+    content: Content,
+    mode: u32,
+    /// In the past, so that any write shows, however coarse the file system's clock is.
+    modified: SystemTime,
+    repairable: bool,
+    /// The file as we last wrote it.
+    written: Option<Stamp>,
+}
+
+pub struct Layout {
+    root: PathBuf,
+    /// By absolute path, so a folder comes before what is in it.
+    items: BTreeMap<PathBuf, Item>,
+}
+
+fn world_time() -> SystemTime {
+    SystemTime::UNIX_EPOCH + Duration::from_secs(world::TIME.into())
+}
+
+impl Layout {
+    pub fn new(root: &Path) -> Self {
+        Self { root: root.to_owned(), items: BTreeMap::new() }
+    }
+
+    /// Writes a file or folder of ours. Its parent must have been added.
+    pub fn add(&mut self, path: PathBuf, content: Content, repairable: bool) -> io::Result<()> {
+        let mode = if matches!(content, Content::Folder) { FOLDER_MODE } else { FILE_MODE };
+        self.insert(path, Item { content, mode, modified: world_time(), repairable, written: None })
+    }
+
+    /// Writes a copy of a file or folder of the user's. It is writable, and executable if the original is.
+    pub fn add_copy(&mut self, original: &Original, from: &Path, to: &Path) -> io::Result<()> {
+        let stamp = Stamp::of(&original.metadata);
+        let (content, mode) = if original.metadata.is_dir() {
+            (Content::Folder, FOLDER_MODE)
+        } else {
+            (Content::CopyOf(from.join(&original.path)), FILE_MODE | stamp.mode & 0o111)
+        };
+        let modified = stamp.modified.unwrap_or_else(world_time);
+        self.insert(to.join(&original.path), Item { content, mode, modified, repairable: false, written: None })
+    }
+
+    fn insert(&mut self, path: PathBuf, mut item: Item) -> io::Result<()> {
+        item.restore(&path, &self.root)?;
+        self.items.insert(path, item);
+        Ok(())
+    }
+
+    /// What cannot be put back now, with the server at work, is tried again next time.
+    pub fn repair(&mut self, spare: &[PathBuf]) {
+        for (path, item) in self.items.iter_mut().filter(|(_, item)| item.repairable) {
+            if item.is_intact(path) {
+                continue;
+            }
+            let holds_spare = || spare.iter().any(|spared| spared.starts_with(path));
+            let is_spared = if matches!(item.content, Content::Folder) { spare.contains(path) } else { holds_spare() };
+            let mut parents = path.ancestors().skip(1).take_while(|parent| *parent != self.root);
+            if !is_spared && parents.all(disk::is_folder) && !has_journal(path) {
+                let _ = item.restore(path, &self.root);
+            }
+        }
+    }
+
+    pub fn reset(&mut self) -> io::Result<()> {
+        for (path, item) in &mut self.items {
+            if !item.is_intact(path) {
+                item.restore(path, &self.root)?;
+            }
+        }
+        for (folder, _) in self.folders() {
+            for entry in fs::read_dir(folder)? {
+                let path = entry?.path();
+                if !self.items.contains_key(&path) {
+                    disk::remove(&path)?;
+                }
+            }
+        }
+        self.date_folders();
+        Ok(())
+    }
+
+    /// Gives folders their fixed times, where the platform can, so that a listing is the same on every run.
+    pub fn date_folders(&self) {
+        for (folder, item) in self.folders() {
+            let _ = File::open(folder).and_then(|folder| folder.set_modified(item.modified));
+        }
+    }
+
+    fn folders(&self) -> impl Iterator<Item = (&PathBuf, &Item)> {
+        self.items.iter().filter(|(_, item)| matches!(item.content, Content::Folder))
+    }
+}
+
+/// SQLite would apply the journal of the changed database to the restored one, and corrupt it.
+fn has_journal(path: &Path) -> bool {
+    is_database(path) && ["db-wal", "db-journal"].iter().any(|extension| path.with_extension(extension).exists())
+}
+
+fn is_database(path: &Path) -> bool {
+    path.ends_with(world::DATABASE)
+}
+
+impl Item {
+    fn is_intact(&self, path: &Path) -> bool {
+        fs::symlink_metadata(path).is_ok_and(|metadata| match self.content {
+            Content::Folder => metadata.is_dir() && Stamp::of(&metadata).mode == self.mode,
+            _ => metadata.is_file() && Some(Stamp::of(&metadata)) == self.written,
+        })
+    }
+
+    fn restore(&mut self, path: &Path, staging: &Path) -> io::Result<()> {
+        if matches!(self.content, Content::Folder) {
+            return disk::ensure_folder(path, self.mode);
+        }
+        let file = match self.reopen_database(path) {
+            Some(mut file) => self.fill(&mut file).map(|()| file)?,
+            None => self.replace(path, staging)?,
+        };
+        self.written = Some(Stamp::of(&file.metadata()?));
+        Ok(())
+    }
+
+    /// A connection that is open refuses to write once its file has been replaced, so this one is rewritten in place.
+    fn reopen_database(&self, path: &Path) -> Option<File> {
+        let written = self.written.filter(|_| is_database(path))?;
+        let file = disk::open(path, File::options().write(true)).ok()?;
+        let metadata = file.metadata().ok().filter(|metadata| metadata.is_file())?;
+        let now = Stamp::of(&metadata);
+        (now.inode == written.inode && now.mode == written.mode).then_some(file)
+    }
+
+    /// By renaming: a reader never sees half a file, and nothing is written through a link.
+    fn replace(&self, path: &Path, staging: &Path) -> io::Result<File> {
+        let mut staged = tempfile::NamedTempFile::new_in(staging)?;
+        self.fill(staged.as_file_mut())?;
+        disk::set_mode(staged.path(), self.mode)?;
+        if disk::is_folder(path) {
+            disk::remove(path)?;
+        }
+        Ok(staged.persist(path)?)
+    }
+
+    fn fill(&self, file: &mut File) -> io::Result<()> {
+        let length = match &self.content {
+            Content::Folder => 0,
+            Content::Bytes(bytes) => file.write_all(bytes).map(|()| bytes.len() as u64)?,
+            Content::CopyOf(original) => io::copy(&mut File::open(original)?, file)?,
+        };
+        file.set_len(length)?;
+        file.set_modified(self.modified)
+    }
+}
