@@ -73,6 +73,12 @@ impl<'a> Surroundings<'a> {
         caches.filter(|cache| !precious.iter().any(|folder| folder.starts_with(cache))).collect()
     }
 
+    /// Where in its cache uv makes the throw-away environment of each `uv run --with`.
+    pub fn workshops(&self) -> Vec<PathBuf> {
+        let caches = if self.invocation.launchers().contains(&Launcher::UvRun) { self.caches() } else { Vec::new() };
+        caches.iter().map(|cache| cache.join("builds-v0")).collect()
+    }
+
     /// The variables to set, the user's included. The last of a name wins.
     pub fn variables(&self, home: Home) -> Vec<(String, String)> {
         let mut variables = Vec::new();
@@ -182,7 +188,11 @@ impl<'a> Surroundings<'a> {
 /// Without these a launcher retries the network for minutes, even with a full cache.
 fn offline(launcher: Launcher) -> &'static [(&'static str, &'static str)] {
     match launcher {
-        Launcher::Npm | Launcher::Pnpm => &[("npm_config_offline", "true"), ("npm_config_update_notifier", "false")],
+        // The dry run keeps npx from starting an install that it could not finish, and later take for whole.
+        Launcher::Npm => {
+            &[("npm_config_offline", "true"), ("npm_config_update_notifier", "false"), ("npm_config_dry_run", "true")]
+        }
+        Launcher::Pnpm => &[("npm_config_offline", "true"), ("npm_config_update_notifier", "false")],
         Launcher::Yarn => &[("YARN_ENABLE_NETWORK", "0"), ("YARN_ENABLE_OFFLINE_MODE", "1")],
         Launcher::Bun => &[],
         Launcher::Deno => &[("DENO_NO_UPDATE_CHECK", "1")],

@@ -62,6 +62,8 @@ pub enum Unavailable {
 struct Policy {
     /// Folders. One that does not exist at launch is left out.
     writable: Vec<PathBuf>,
+    /// Folders that are writable too, but outlive the audit.
+    caches: Vec<PathBuf>,
     port: u16,
 }
 
@@ -90,9 +92,9 @@ impl Sandbox {
             return Err(Unavailable::HandsOff(name.to_owned()));
         }
         let surroundings = Surroundings::new(line, &invocation, grounds);
-        let mut writable = surroundings.caches();
+        let mut writable = surroundings.workshops();
         writable.push(grounds.scratch.clone());
-        let policy = Policy { writable, port: grounds.decoy_port };
+        let policy = Policy { writable, caches: surroundings.caches(), port: grounds.decoy_port };
         self_check::run(&grounds.temp, |probe| platform.attempt(&policy, probe))?;
         let lines = [Home::Scratch, Home::Real]
             .map(|home| CommandLine { environment: surroundings.variables(home), ..line.clone() });

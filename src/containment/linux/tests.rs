@@ -26,7 +26,11 @@ fn yards() -> Vec<Yard> {
     }
     let yard = |cap| {
         let (scratch, decoy) = (tempdir().unwrap(), TcpListener::bind("127.0.0.1:0").unwrap());
-        let policy = Policy { writable: vec![scratch.path().into()], port: decoy.local_addr().unwrap().port() };
+        let policy = Policy {
+            writable: vec![scratch.path().into()],
+            caches: Vec::new(),
+            port: decoy.local_addr().unwrap().port(),
+        };
         Yard { platform: Platform::up_to(cap).unwrap(), policy, scratch, outside: tempdir().unwrap(), decoy }
     };
     vec![yard(ABI_WITH_TCP), yard(i32::MAX)]
@@ -75,6 +79,20 @@ fn files_outside_scratch_can_only_be_read() {
             (after.permissions(), after.modified().unwrap()),
             (before.permissions(), before.modified().unwrap())
         );
+    }
+}
+
+#[test]
+fn a_cache_counts_once_it_exists_and_takes_no_links() {
+    for mut yard in yards() {
+        let cache = yard.outside.path().join("cache");
+        yard.policy.caches.push(cache.clone());
+        yard.inside(|| assert!(refused(fs::create_dir(&cache))));
+        fs::create_dir(&cache).unwrap();
+        yard.inside(|| {
+            fs::write(cache.join("file"), "").unwrap();
+            assert!(refused(std::os::unix::fs::symlink("file", cache.join("link"))));
+        });
     }
 }
 
