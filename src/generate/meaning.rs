@@ -1,25 +1,45 @@
-//! Looks up what an argument means in `corpus/meanings.toml`.
+//! Looks up what an argument means in `corpus/meanings`. The README there describes the fields and the ranking.
 
+mod clues;
+mod index;
+#[cfg(test)]
+mod tests;
+
+use std::cmp::Reverse;
 use std::sync::LazyLock;
 
+use include_dir::{Dir, include_dir};
 use serde::Deserialize;
 use serde_json::Value;
 
 use super::schema::Place;
 use crate::catalog::{Role, Tool};
-use crate::text::{head, singular, words};
+use clues::{Clues, Evidence};
+use index::Index;
+
+/// Above any sum of other clues: a URL is a URL, whatever else its name suggests.
+const FIRM_ROLE: usize = 1000;
+const FORMAT: usize = 100;
 
 #[derive(Deserialize, Default)]
 #[serde(default, deny_unknown_fields)]
 pub struct Meaning {
     role: Option<RoleName>,
+    formats: Vec<String>,
     names: Vec<String>,
     mentions: Vec<String>,
+    titles: Vec<String>,
+    subjects: Vec<String>,
     context: Vec<String>,
-    formats: Vec<String>,
+    hints: Vec<String>,
+    unless: Vec<String>,
+    new: Vec<Value>,
     pub valid: Vec<Value>,
     pub near: Vec<Value>,
     pub costly: Vec<Value>,
+    /// The same meaning with `new` ahead of `valid`.
+    #[serde(skip)]
+    as_output: Option<Box<Meaning>>,
 }
 
 #[derive(Deserialize, Clone, Copy)]
@@ -33,94 +53,64 @@ enum RoleName {
 }
 
 #[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
 struct File {
     meaning: Vec<Meaning>,
 }
 
 static MEANINGS: LazyLock<Vec<Meaning>> = LazyLock::new(|| {
-    toml::from_str::<File>(include_str!("../../corpus/meanings.toml")).expect("the corpus is tested").meaning
+    static FOLDER: Dir = include_dir!("$CARGO_MANIFEST_DIR/corpus/meanings");
+    let mut files: Vec<_> = FOLDER.files().filter(|file| file.path().extension() == Some("toml".as_ref())).collect();
+    files.sort_by_key(|file| file.path());
+    let read = |file: &include_dir::File| match toml::from_slice::<File>(file.contents()) {
+        Ok(parsed) => parsed.meaning,
+        Err(error) => panic!("corpus/meanings/{}: {error}", file.path().display()),
+    };
+    files.into_iter().flat_map(read).map(Meaning::with_output_form).collect()
 });
 
-/// An argument's surroundings as singular words, with a space at each end so that phrases match whole words.
-struct Clues<'a> {
-    name: String,
-    description: String,
-    tool: String,
-    title: String,
-    format: &'a str,
-    role: Role,
-}
-
-fn spaced(text: &str) -> String {
-    words(head(text, 600)).iter().fold(" ".to_owned(), |line, word| line + &singular(word) + " ")
-}
-
-fn has_any(text: &str, phrases: &[String]) -> bool {
-    phrases.iter().any(|phrase| {
-        text.match_indices(phrase.as_str())
-            .any(|(at, _)| text[..at].ends_with(' ') && text[at + phrase.len()..].starts_with(' '))
-    })
-}
+static INDEX: LazyLock<Index> = LazyLock::new(|| Index::new(&MEANINGS));
 
 /// The meanings that fit the argument, the best first.
 pub fn of(tool: &Tool, place: &Place) -> Vec<&'static Meaning> {
-    let clues = Clues {
-        name: spaced(&place.name),
-        description: spaced(&place.description),
-        tool: spaced(&tool.about),
-        title: spaced(&tool.title),
-        format: place.format.as_deref().unwrap_or_default(),
-        role: tool.role(&place.pointer),
+    let clues = Clues::new(tool, place);
+    let fit = |(meaning, evidence): (&'static Meaning, Evidence)| {
+        Some(((Reverse(meaning.fit(&clues, &evidence)?), evidence.earliest), meaning))
     };
-    let mut fitting: Vec<_> = MEANINGS.iter().filter_map(|meaning| Some((meaning.fit(&clues)?, meaning))).collect();
-    fitting.sort_by_key(|(fit, _)| std::cmp::Reverse(*fit));
-    fitting.into_iter().map(|(_, meaning)| meaning).collect()
+    let mut fitting: Vec<_> = MEANINGS.iter().zip(clues.weigh(&INDEX, MEANINGS.len())).filter_map(fit).collect();
+    fitting.sort_by_key(|(rank, _)| *rank);
+    let form = |meaning: &'static Meaning| meaning.as_output.as_deref().filter(|_| clues.is_output).unwrap_or(meaning);
+    fitting.into_iter().map(|(_, meaning)| form(meaning)).collect()
 }
 
 impl Meaning {
-    fn fit(&self, clues: &Clues) -> Option<usize> {
-        let role = self.role.map(|name| match name {
-            RoleName::Path => Role::Path,
-            RoleName::Url => Role::Url,
-            RoleName::Host => Role::Host,
-            RoleName::Command => Role::Command,
-            RoleName::Code => Role::Code,
+    fn with_output_form(mut self) -> Self {
+        self.as_output = (!self.new.is_empty()).then(|| {
+            let valid = [&self.new[..], &self.valid].concat();
+            Box::new(Self { valid, near: self.near.clone(), costly: self.costly.clone(), ..Self::default() })
         });
-        // A path is a path, whatever else its name suggests.
-        if role.map_or(clues.role == Role::Path, |role| role != clues.role) {
+        self
+    }
+
+    fn fit(&self, clues: &Clues, evidence: &Evidence) -> Option<usize> {
+        let by_role = match (self.role, clues.role) {
+            (Some(RoleName::Path), Role::Path)
+            | (Some(RoleName::Url), Role::Url)
+            | (Some(RoleName::Host), Role::Host)
+            | (Some(RoleName::Command), Role::Command) => FIRM_ROLE,
+            // `code` and `function` are also the names of much that is not code.
+            (Some(RoleName::Code), Role::Code) => 1,
+            (Some(_), _) | (None, Role::Path) => return None,
+            (None, _) => 0,
+        };
+        let lacks_context = evidence.context == 0 && !(self.context.is_empty() && self.hints.is_empty());
+        if evidence.is_vetoed() || lacks_context {
             return None;
         }
-        let context = [(&clues.name, 6), (&clues.description, 5), (&clues.title, 4), (&clues.tool, 2)];
-        let in_context = match context.into_iter().find(|(text, _)| has_any(text, &self.context)) {
-            Some((_, weight)) => weight,
-            None if self.context.is_empty() => 0,
-            None => return None,
-        };
-        let ending = self
-            .names
-            .iter()
-            .filter(|name| clues.name.trim_end().ends_with(&format!(" {name}")))
-            .map(|name| 4 + name.split(' ').count())
-            .max();
-        let by_name = ending.unwrap_or(usize::from(has_any(&clues.name, &self.names)));
-        let by_format = if self.formats.iter().any(|format| format == clues.format) { 12 } else { 0 };
-        let direct = by_name + by_format + if has_any(&clues.description, &self.mentions) { 4 } else { 0 };
-        let needs_no_name = role.is_some() && self.names.is_empty() && self.mentions.is_empty();
-        (direct > 0 || needs_no_name).then_some(direct + in_context + usize::from(role.is_some()))
-    }
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn every_phrase_is_in_the_form_that_is_matched() {
-        for meaning in MEANINGS.iter() {
-            assert!(!meaning.valid.is_empty());
-            for phrase in meaning.names.iter().chain(&meaning.mentions).chain(&meaning.context) {
-                assert_eq!(spaced(phrase).trim(), phrase, "phrases are lower-case singular words");
-            }
-        }
+        let by_format = if self.formats.iter().any(|format| format == clues.format) { FORMAT } else { 0 };
+        let direct = by_format + evidence.name + evidence.mention + evidence.title;
+        let role_suffices = by_role > 0
+            && [&self.formats, &self.names, &self.mentions, &self.titles, &self.subjects].iter().all(|l| l.is_empty());
+        (direct > 0 || role_suffices).then_some(by_role + direct + evidence.context)
     }
 }
