@@ -156,6 +156,8 @@ impl<'a> Clues<'a> {
                 (&mut evidence.name, NAME_WORD * (self.name.len() - at))
             }
             (Field::Names, Source::Name) if at + length == self.name.len() => (&mut evidence.name, NAME_WORD * length),
+            // `database_id` is not the name of a database.
+            (Field::Names, Source::Name) if self.name.last().is_some_and(|last| last == "id") => return,
             (Field::Names, Source::Name) => (&mut evidence.name, INSIDE_NAME),
             (Field::Mentions, Source::Description) => (&mut evidence.mention, MENTION + length),
             (Field::Titles, Source::Title) => (&mut evidence.title, TITLE),

@@ -100,7 +100,7 @@ fn text_gets_the_form_that_is_asked_for() {
         ("git_checkout", "branch_name", "", "sample"),
     ]);
     assert_eq!(first("invert", "matrix_a", "", false), Some(json!([[2, 1], [1, 3]])));
-    assert_eq!(first("frob", "quux", "", true), None);
+    assert_eq!(first("describe", "database_id", "", true), None);
 }
 
 fn texts(values: &[Value]) -> impl Iterator<Item = &str> {
