@@ -87,6 +87,11 @@ pub fn singular(word: &str) -> String {
     }
 }
 
+/// The singular words of an identifier or a sentence.
+pub fn nouns(text: &str) -> Vec<String> {
+    words(text).iter().map(|word| singular(word)).collect()
+}
+
 /// What stays the same in a message when the input changes: its first words, without `echoed`
 /// text, quotations, paths and numbers.
 pub fn signature(message: &str, echoed: &[&str]) -> String {
@@ -98,7 +103,7 @@ pub fn signature(message: &str, echoed: &[&str]) -> String {
     }
     let line = line.lines().next().unwrap_or_default();
     let stable = VARIABLE.replace_all(line, " ");
-    let kept: Vec<_> = WORD.find_iter(&stable).take(8).map(|word| head(word.as_str(), 24)).collect();
+    let kept: Vec<_> = WORD.find_iter(&stable).take(10).map(|word| head(word.as_str(), 24)).collect();
     kept.join(" ").to_lowercase()
 }
 

@@ -1,5 +1,6 @@
 //! What a server offers, read from its lists.
 
+pub mod readable;
 mod role;
 mod tool;
 
@@ -10,7 +11,7 @@ use std::time::Duration;
 use serde_json::{Value, json};
 
 pub use role::Role;
-pub use tool::{Tool, Verb};
+pub use tool::{Offering, Tool, Verb};
 
 use crate::client::{Client, Exchange};
 use crate::json;

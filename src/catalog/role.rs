@@ -6,7 +6,7 @@ use regex::Regex;
 
 use super::Tool;
 use crate::generate::schema::{Kind, Place};
-use crate::text::{head, pattern, singular, words};
+use crate::text::{head, nouns, pattern, words};
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Role {
@@ -36,7 +36,7 @@ pub enum Role {
 
 impl Role {
     pub fn of(tool: &Tool, place: &Place) -> Self {
-        let name = words(&place.name).iter().map(|word| singular(word)).collect::<Vec<_>>().join(" ");
+        let name = nouns(&place.name).join(" ");
         let described = words(head(&place.description, 300)).join(" ");
         let is_text = place.accepts(Kind::String) || place.accepts(Kind::Array);
         let is_number = place.accepts(Kind::Integer) || place.accepts(Kind::Array);

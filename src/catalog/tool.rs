@@ -19,10 +19,21 @@ pub struct Tool {
     /// The title, then the start of the description in the same form.
     pub about: String,
     pub verb: Verb,
+    pub offering: Offering,
     // Compiled on first use: most tools of a very large server may never be called.
     input: OnceLock<Result<Schema, SchemaError>>,
     output: OnceLock<Option<Schema>>,
     roles: OnceLock<HashMap<String, Role>>,
+}
+
+/// What is really behind a [`Tool`].
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub enum Offering {
+    Tool,
+    /// With its name.
+    Prompt(String),
+    /// With its URI or URI template.
+    Resource(String),
 }
 
 /// What a name says of a tool's effect, in the order in which tools are best called.
@@ -84,10 +95,30 @@ impl Tool {
             title,
             about,
             verb,
+            offering: Offering::Tool,
             input: OnceLock::new(),
             output: OnceLock::new(),
             roles: OnceLock::new(),
         }
+    }
+
+    /// The method and the params of a call. `None` leaves the `arguments` key out.
+    pub fn request(&self, arguments: Option<Value>) -> (&'static str, Value) {
+        let (method, name) = match &self.offering {
+            Offering::Tool => ("tools/call", &self.name),
+            Offering::Prompt(name) => ("prompts/get", name),
+            Offering::Resource(template) => {
+                return (
+                    "resources/read",
+                    json!({"uri": super::readable::expand(template, &arguments.unwrap_or_default())}),
+                );
+            }
+        };
+        let mut params = json!({"name": name});
+        if let Some(arguments) = arguments {
+            params["arguments"] = arguments;
+        }
+        (method, params)
     }
 
     pub fn description(&self) -> &str {

@@ -7,6 +7,7 @@ use clap::{Args, Parser, Subcommand};
 use globset::Glob;
 
 use crate::client::Revision;
+use crate::generate::Supplied;
 use crate::scorecard::Ignore;
 use crate::target::TransportKind;
 
@@ -84,10 +85,13 @@ pub struct ServerArgs {
 #[derive(Args, Default)]
 #[command(next_help_heading = "What is called")]
 pub struct ScopeArgs {
-    /// Call every tool, at full budget: you vouch that the target is a throw-away
+    /// Call every tool, uncontained, at full budget: you vouch that the target is a throw-away
     #[arg(long)]
     pub include_writes: bool,
-    /// The same, for matching tools only
+    /// Run the server uncontained, and so call only read-only tools
+    #[arg(long)]
+    pub no_sandbox: bool,
+    /// Like --include-writes, for matching tools only
     #[arg(long, value_name = "GLOB")]
     pub allow_tool: Vec<Glob>,
     /// Audit only matching tools
@@ -96,6 +100,9 @@ pub struct ScopeArgs {
     /// Leave matching tools out
     #[arg(long, value_name = "GLOB")]
     pub skip_tool: Vec<Glob>,
+    /// Give an argument a value that works; TOOL may be *
+    #[arg(long, value_name = "TOOL.ARG=JSON")]
+    pub value: Vec<Supplied>,
     /// Show each tool's lane and budget, and call nothing
     #[arg(long)]
     pub dry_run: bool,
@@ -146,8 +153,11 @@ pub struct CallArgs {
     #[arg(long, num_args = 2, value_names = ["TOOL", "JSON"])]
     pub after: Vec<String>,
     /// Accepted so that an audit's flags can be reused; `call` always makes the call that you name
-    #[arg(long, hide = true)]
+    #[arg(long, hide = true, alias = "no-sandbox")]
     pub include_writes: bool,
+    /// Make the call in the sandbox, as the audit does
+    #[arg(long, conflicts_with = "include_writes")]
+    pub sandbox: bool,
     #[command(flatten)]
     pub server: ServerArgs,
 }

@@ -29,8 +29,15 @@ pub async fn audit(mut args: AuditArgs) -> Result<Exit, CliError> {
     let Some(report) = report else { return Ok(Exit::Interrupted) };
 
     let stream = if output.json.as_deref().is_some_and(console::is_stdout) { Stream::Err } else { Stream::Out };
-    let style =
-        Style { call_command: format!("{} call {}", own_name(), server_flags(&server, &secrets)), ..stream.style() };
+    let style = Style {
+        call_command: format!(
+            "{} call {}{}",
+            own_name(),
+            server_flags(&server, &secrets),
+            if report.contained { " --sandbox" } else { "" }
+        ),
+        ..stream.style()
+    };
     let passed = Gate { threshold: output.threshold }.judge(&report);
     stream.print(&if scope.dry_run {
         report::table(&["Tool", "Lane", "Calls"], &[], budgets, &style)

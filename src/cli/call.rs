@@ -10,7 +10,7 @@ use super::error::{CliError, Exit};
 use super::plan::plan;
 use crate::audit::Audit;
 use crate::catalog::Tool;
-use crate::fuzz::Step;
+use crate::fuzz::{Fuzzer, Step};
 use crate::rules::Verdict;
 use crate::safety::Secrets;
 use crate::scorecard::Severity;
@@ -24,17 +24,29 @@ pub async fn call(args: CallArgs) -> Result<Exit, CliError> {
         .chain([(&args.tool, args.arguments.as_ref())])
         .map(|(tool, text)| Ok((tool, parse(tool, text)?)))
         .collect::<Result<_, CliError>>()?;
-    let plan = plan(&args.server, &ScopeArgs { include_writes: true, ..ScopeArgs::default() })?;
+    let plan = plan(&args.server, &ScopeArgs { include_writes: !args.sandbox, ..ScopeArgs::default() })?;
     let secrets = Secrets::of(&plan.target);
     let mut audit = Audit::new(plan, Arc::new(|_| {})).map_err(|error| CliError::audit(error, &secrets))?;
     let called = until_interrupted(async {
         let tools = audit.open().await.map_err(|error| CliError::audit(error, &secrets))?;
         let step = |(name, arguments): &(&String, Option<Value>)| {
             let arguments = arguments.as_ref().map(|arguments| audit.placeholders().expand_value(arguments));
-            Ok(Step { tool: find(&tools, name, &secrets)?, arguments })
+            Ok(Step::new(&find(&tools, name, &secrets)?, arguments))
         };
         let script: Vec<Step> = calls.iter().map(step).collect::<Result<_, CliError>>()?;
-        let observed = audit.fuzzer.perform(&script).await.ok().flatten();
+        if args.sandbox && audit.fuzzer.harness.guard.exposed {
+            return Err(CliError::Usage("--sandbox was given, but the server cannot be contained here".to_owned()));
+        }
+        let Fuzzer { harness, ledger, .. } = &mut audit.fuzzer;
+        for suspect in harness.take_suspects() {
+            ledger.record(suspect.suspicion, None, Vec::new());
+        }
+        let Some((last, before)) = script.split_last() else { return Ok(None) };
+        let made = harness.perform(before).await?;
+        let (observed, suspicions) = harness.perform_last(last, &made).await?;
+        for suspicion in suspicions {
+            ledger.record(suspicion, Some(last.tool.clone()), Vec::new());
+        }
         Ok::<_, CliError>(observed.map(|observed| (observed.verdict, audit.presentable(&observed.exchange.describe()))))
     });
     let called = called.await;
@@ -49,8 +61,8 @@ pub async fn call(args: CallArgs) -> Result<Exit, CliError> {
         })
         .unwrap_or_default();
     for mut finding in report.findings.iter().cloned() {
-        // The call and its reply stand just above.
-        (finding.called, finding.before, finding.evidence.reply) = (None, Vec::new(), None);
+        // The reply stands just above.
+        finding.evidence.reply = None;
         shown += &format!("\n{}", style.finding(&finding, true));
     }
     Stream::Out.print(&shown);

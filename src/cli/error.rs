@@ -35,6 +35,8 @@ pub enum CliError {
     /// With the secrets that its text may hold.
     #[error("{0}")]
     Audit(Box<AuditError>, Secrets),
+    #[error(transparent)]
+    Perform(#[from] crate::fuzz::PerformError),
     #[error("{0}")]
     Machine(#[from] std::io::Error),
 }
@@ -46,10 +48,15 @@ impl CliError {
 
     pub fn exit(&self) -> Exit {
         match self {
-            Self::Audit(error, _) if matches!(**error, AuditError::Scratch(ScratchError::Fixture { .. })) => {
+            Self::Audit(error, _)
+                if matches!(
+                    **error,
+                    AuditError::Scratch(ScratchError::Fixture { .. }) | AuditError::NoSuchArgument { .. }
+                ) =>
+            {
                 Exit::BadInput
             }
-            Self::Audit(..) | Self::Machine(_) => Exit::CouldNotAudit,
+            Self::Audit(..) | Self::Perform(_) | Self::Machine(_) => Exit::CouldNotAudit,
             Self::Usage(_) | Self::File(_) | Self::Config(_) | Self::Rule(_) => Exit::BadInput,
         }
     }

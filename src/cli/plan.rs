@@ -36,6 +36,8 @@ pub fn plan(server: &ServerArgs, scope: &ScopeArgs) -> Result<Plan, CliError> {
             only: set(&scope.tool)?,
             skipped: set(&scope.skip_tool)?,
         },
+        sandbox: !scope.no_sandbox && !scope.include_writes,
+        supplied: scope.value.clone(),
         // Short enough to type, and to survive a JSON reader that uses floats.
         seed: scope.seed.unwrap_or_else(|| RandomState::new().hash_one(()) % 1_000_000),
         cases: scope.cases.map(|cases| cases as usize),

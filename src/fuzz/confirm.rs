@@ -4,7 +4,8 @@ use std::time::Duration;
 
 use serde_json::Value;
 
-use super::harness::{Halt, Harness, Step, Suspect};
+use super::Step;
+use super::harness::{Halt, Harness, Suspect};
 use super::ledger::Entry;
 use crate::generate::{Depth, minimise, shrink};
 use crate::json;
@@ -30,16 +31,7 @@ pub async fn confirm(
     suspect: &Suspect,
     working: Option<Value>,
 ) -> Result<(), Halt> {
-    let (launches, limit) = (harness.launches, harness.limits.timeout);
-    let mut trial = Trial {
-        harness,
-        wanted: &suspect.suspicion,
-        limit,
-        linger: Duration::ZERO,
-        first_launch: launches,
-        halt: None,
-        latest_reply: Duration::ZERO,
-    };
+    let mut trial = Trial::new(harness, &suspect.suspicion);
     if !trial.in_place(entry, suspect).await && trial.may_launch() {
         trial.afresh(entry, suspect, working.as_ref()).await;
     }
@@ -53,6 +45,30 @@ pub async fn confirm(
     trial.halt.map_or(Ok(()), Err)
 }
 
+/// A fault that was repeated in place may lean on state that earlier calls built. This finds the calls that it needs.
+pub async fn isolate(harness: &mut Harness, entry: &mut Entry) -> Result<(), Halt> {
+    let (Some(earlier), Some(step)) = (entry.unisolated.take(), entry.script.last().cloned()) else { return Ok(()) };
+    let suspect = Suspect { suspicion: entry.suspicion.clone(), step: Some(step.clone()), earlier };
+    let mut trial = Trial::new(harness, &suspect.suspicion);
+    if trial.harness.is_remote() || trial.harness.launches >= RUN_LAUNCHES {
+        entry.blame(&trial.harness.with_producers(&step, None));
+        return Ok(());
+    }
+    // An instance on which nothing has succeeded in writing serves for the next entry too.
+    let is_alone = if trial.harness.is_untouched() {
+        trial.send(&step).await.is_some()
+    } else {
+        trial.play(std::slice::from_ref(&step)).await.is_some()
+    };
+    if !is_alone && let Some((script, _)) = trial.find_script(&suspect, true).await {
+        entry.blame(&script);
+        trial.first_launch = trial.harness.launches;
+        entry.blame(&trial.shorten(script).await);
+    }
+    trial.harness.take_suspects();
+    trial.halt.map_or(Ok(()), Err)
+}
+
 struct Trial<'a> {
     harness: &'a mut Harness,
     wanted: &'a Suspicion,
@@ -63,7 +79,12 @@ struct Trial<'a> {
     latest_reply: Duration,
 }
 
-impl Trial<'_> {
+impl<'a> Trial<'a> {
+    fn new(harness: &'a mut Harness, wanted: &'a Suspicion) -> Self {
+        let (first_launch, limit) = (harness.launches, harness.limits.timeout);
+        Self { harness, wanted, limit, linger: Duration::ZERO, first_launch, halt: None, latest_reply: Duration::ZERO }
+    }
+
     fn is_fatal(&self) -> bool {
         [&CRASH, &HANG].contains(&self.wanted.rule)
     }
@@ -92,6 +113,7 @@ impl Trial<'_> {
             entry.suspicion = seen;
         }
         entry.repeated = true;
+        entry.unisolated = Some(suspect.earlier.clone()).filter(|_| entry.suspicion.severity > Severity::Note);
         if let Some((smaller, seen)) = self.shrink(&[], step, None).await {
             entry.suspicion = seen;
             entry.blame(&[smaller]);
@@ -104,7 +126,7 @@ impl Trial<'_> {
         if is_hang {
             self.limit *= 2;
         }
-        let Some((mut script, seen)) = self.find_script(suspect).await else {
+        let Some((mut script, seen)) = self.find_script(suspect, false).await else {
             if is_hang && self.latest_reply > self.harness.limits.timeout / 2 {
                 entry.suspicion = SLOW.suspect("", format!("the reply takes {:.1} s", self.latest_reply.as_secs_f64()));
                 entry.repeated = true;
@@ -137,16 +159,18 @@ impl Trial<'_> {
     }
 
     /// The first of several ever longer scripts that brings the fault back on a fresh instance.
-    async fn find_script(&mut self, suspect: &Suspect) -> Option<(Vec<Step>, Suspicion)> {
+    async fn find_script(&mut self, suspect: &Suspect, needs_state: bool) -> Option<(Vec<Step>, Suspicion)> {
         let alone: Vec<Step> = suspect.step.iter().cloned().collect();
         let earlier: Vec<Step> = suspect.earlier.iter().map(|step| Step::clone(step)).collect();
         let previous = &earlier[earlier.len().saturating_sub(1)..];
         let mut scripts = Vec::new();
-        if self.wanted.rule == &STDOUT_CORRUPTION || alone.is_empty() {
+        if !needs_state && (self.wanted.rule == &STDOUT_CORRUPTION || alone.is_empty()) {
             scripts.push((Vec::new(), LINGER));
         }
-        scripts.extend((!alone.is_empty()).then(|| (alone.clone(), LINGER)));
-        scripts.extend((self.may_come_late() && !previous.is_empty()).then(|| (previous.to_vec(), LINGER)));
+        scripts.extend((!needs_state && !alone.is_empty()).then(|| (alone.clone(), LINGER)));
+        scripts.extend(
+            (!needs_state && self.may_come_late() && !previous.is_empty()).then(|| (previous.to_vec(), LINGER)),
+        );
         scripts.extend(
             (!self.harness.setup.is_empty() && !alone.is_empty())
                 .then(|| ([&self.harness.setup[..], &alone].concat(), LINGER)),
@@ -164,26 +188,37 @@ impl Trial<'_> {
         None
     }
 
-    async fn shorten(&mut self, script: Vec<Step>) -> Vec<Step> {
-        if self.may_come_late() {
-            return minimise(script, async |kept| self.may_shrink() && self.play(kept).await.is_some()).await;
+    async fn shorten(&mut self, mut script: Vec<Step>) -> Vec<Step> {
+        let Some(mut last) = script.pop() else { return script };
+        // Most often it needs only the calls about the same thing.
+        let related: Vec<Step> =
+            script.iter().filter(|step| !step.tool.reads_only() && last.is_related(step)).cloned().collect();
+        if !related.is_empty() && related.len() < script.len() && self.shows(&related, &last).await {
+            script = related;
+        } else if !self.may_come_late() {
+            script.truncate(self.shortest_prefix(&script, &last).await.unwrap_or(script.len()));
+        } else if self.linger == LONG_LINGER {
+            // A late effect may belong to any call, not only the last.
+            script.push(last);
+            script = minimise(script, async |kept| self.may_shrink() && self.play(kept).await.is_some()).await;
+            let Some(blamed) = script.pop() else { return script };
+            last = blamed;
         }
-        let Some((last, before)) = script.split_last() else { return script };
-        let last = std::slice::from_ref(last);
-        let needed = self.shortest_prefix(before, last).await.unwrap_or(before.len());
-        let before = minimise(before[..needed].to_vec(), async |kept| {
-            !kept.is_empty() && self.may_shrink() && self.play(&[kept, last].concat()).await.is_some()
-        })
-        .await;
-        [&before, last].concat()
+        let mut script = minimise(script, async |kept| !kept.is_empty() && self.shows(kept, &last).await).await;
+        script.push(last);
+        script
+    }
+
+    async fn shows(&mut self, before: &[Step], last: &Step) -> bool {
+        self.may_shrink() && self.play(&[before, std::slice::from_ref(last)].concat()).await.is_some()
     }
 
     /// Tries the last call after each earlier one, which takes a single launch.
-    async fn shortest_prefix(&mut self, before: &[Step], last: &[Step]) -> Option<usize> {
-        let woven: Vec<Step> = before.iter().flat_map(|step| std::iter::once(step).chain(last)).cloned().collect();
-        let needed = self.play(&woven).await?.0.div_ceil(2);
+    async fn shortest_prefix(&mut self, before: &[Step], last: &Step) -> Option<usize> {
+        let woven: Vec<Step> = before.iter().flat_map(|step| [step, last]).cloned().collect();
+        let needed = if before.len() > 2 { self.play(&woven).await?.0.div_ceil(2) } else { return None };
         // The extra tries may themselves have built the state.
-        (needed < before.len() && self.play(&[&before[..needed], last].concat()).await.is_some()).then_some(needed)
+        (needed < before.len() && self.shows(&before[..needed], last).await).then_some(needed)
     }
 
     /// A smaller call with the same fault, if there is one.
@@ -196,14 +231,18 @@ impl Trial<'_> {
             let is_innocent = is_costly
                 && depth == Depth::Coarse
                 && working.is_some_and(|working| working.pointer(pointer) == Some(value));
-            is_innocent || places.contract(json::text(value)) != json::text(value)
+            is_innocent
+                || before
+                    .iter()
+                    .any(|earlier| Step::new(tool, Some(serde_json::json!({"id": value}))).is_related(earlier))
+                || places.contract(json::text(value)) != json::text(value)
         };
         let (mut calls, mut best) = (0, None);
         let fails = async |candidate: &Value| {
             let smaller = self.harness.guarded(tool, Some(candidate.clone()));
             let stays_itself = smaller.arguments.as_ref() == Some(candidate)
                 && (!was_valid || tool.violation(Some(candidate)).is_none());
-            if !stays_itself || calls == SHRINK_CALLS || !self.may_shrink() || !self.harness.can_spare(tool) {
+            if !stays_itself || calls == SHRINK_CALLS || !self.may_shrink() || !self.harness.budget.can_spare(tool) {
                 return false;
             }
             calls += 1;
@@ -227,7 +266,7 @@ impl Trial<'_> {
         self.harness.take_suspects();
         self.halt = self.harness.restart().await.err();
         if script.is_empty() {
-            self.harness.list_tools(self.limit).await;
+            self.harness.list("tools/list", "tools", self.limit).await;
         }
         for (index, step) in script.iter().enumerate() {
             if let Some(seen) = self.call(step).await {
@@ -273,7 +312,7 @@ impl Trial<'_> {
             if self.harness.is_remote() {
                 self.harness.control().await;
             }
-            self.harness.look(None);
+            self.harness.look();
         }
         let seen = self.sighting();
         if self.harness.client().is_none() || (seen.is_some() && self.is_fatal()) {

@@ -1,31 +1,33 @@
-//! One server under watch: sends calls within the limits, restarts it, and collects what the rules suspect.
+//! One server under watch: sends calls within the budget, restarts it, and collects what the rules suspect.
 
-use std::collections::{HashMap, VecDeque};
+use std::collections::VecDeque;
+use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::Duration;
 
+use futures_util::future::join_all;
 use serde_json::{Value, json};
 
-use super::pace::Pace;
+use super::Step;
+use super::budget::{Budget, Tally};
+use super::step::Renames;
 use crate::audit::{Listener, Progress};
 use crate::catalog::{self, Listing, Tool};
-use crate::client::{Client, ConnectError, Connector, Dial, Exchange, Greeting, Outcome};
+use crate::client::{Client, ConnectError, Connector, Dial, Event, Exchange, Greeting, Outcome};
+use crate::generate::harvest;
 use crate::rules::{self, Observed, Suspicion, Verdict, Watch};
 use crate::safety::Guard;
+use crate::sandbox::Scratch;
 use crate::transport::Stop;
 
 /// Calls since launch that are kept, to replay a fault that needs them.
 const HISTORY: usize = 400;
 const CONTROL_LIMIT: Duration = Duration::from_secs(2);
 const RECONNECTS: u32 = 3;
-
-/// One call, as it can be made again.
-#[derive(Clone)]
-pub struct Step {
-    pub tool: Arc<Tool>,
-    /// `None` leaves the `arguments` key out.
-    pub arguments: Option<Value>,
-}
+/// Launches after which lost state is no longer worth another.
+const LAUNCHES_FOR_STATE: usize = 30;
+/// Successes of a reading tool that are searched for values; later ones rarely hold new kinds.
+const HARVESTED_READS: usize = 12;
 
 /// Why no more calls can be made.
 #[derive(Debug, thiserror::Error)]
@@ -50,62 +52,48 @@ pub struct Suspect {
     pub earlier: Vec<Arc<Step>>,
 }
 
-#[derive(Debug, Default, Clone, Copy)]
-pub struct Tally {
-    pub calls: usize,
-    pub successes: usize,
-    pub slowest_success: Duration,
-    metered: bool,
-    allowance: Option<usize>,
-}
-
 pub struct Harness {
+    pub connector: Connector,
     pub guard: Guard,
     pub limits: Limits,
+    pub budget: Budget,
+    pub scratch: Arc<Scratch>,
+    /// Files that the server's command names, which must not be put back under it.
+    pub servers_files: Vec<PathBuf>,
     /// Calls that build the state which other calls need, made again after each restart.
     pub setup: Vec<Step>,
     pub launches: usize,
-    connector: Connector,
-    client: Option<Client>,
-    /// The setup has not been made on this instance.
-    is_blank: bool,
+    instance: Option<Instance>,
     tools: Vec<Arc<Tool>>,
     watch: Watch,
-    history: VecDeque<Arc<Step>>,
     suspects: Vec<Suspect>,
-    tallies: HashMap<String, Tally>,
-    calls: usize,
-    pace: Pace,
     listener: Listener,
 }
 
-impl Step {
-    pub fn params(&self) -> Value {
-        let mut params = json!({"name": self.tool.name});
-        if let Some(arguments) = &self.arguments {
-            params["arguments"] = arguments.clone();
-        }
-        params
-    }
+/// One process or session, and what has been done to it.
+struct Instance {
+    client: Client,
+    has_setup: bool,
+    has_written: bool,
+    history: VecDeque<Arc<Step>>,
+    renames: Renames,
 }
 
 impl Harness {
-    pub fn new(connector: Connector, guard: Guard, limits: Limits, listener: Listener) -> Self {
+    pub fn new(connector: Connector, guard: Guard, scratch: Arc<Scratch>, limits: Limits, listener: Listener) -> Self {
         Self {
+            connector,
             guard,
             limits,
+            budget: Budget::new(limits.max_calls),
+            scratch,
+            servers_files: Vec::new(),
             setup: Vec::new(),
             launches: 0,
-            connector,
-            client: None,
-            is_blank: true,
+            instance: None,
             tools: Vec::new(),
             watch: Watch::default(),
-            history: VecDeque::new(),
             suspects: Vec::new(),
-            tallies: HashMap::new(),
-            calls: 0,
-            pace: Pace::new(),
             listener,
         }
     }
@@ -119,138 +107,216 @@ impl Harness {
     }
 
     pub fn client(&self) -> Option<&Client> {
-        self.client.as_ref().filter(|client| !client.is_closed())
+        self.instance.as_ref().map(|instance| &instance.client).filter(|client| !client.is_closed())
+    }
+
+    pub fn tally(&self, tool: &Tool) -> Tally {
+        self.budget.tally(tool)
+    }
+
+    /// Whether the server's state may differ from that of a fresh start.
+    pub fn has_written(&self) -> bool {
+        self.instance.as_ref().is_none_or(|instance| instance.has_written)
+    }
+
+    /// Whether the instance is as good as fresh: no write, and too few calls for a leak to show.
+    pub fn is_untouched(&self) -> bool {
+        self.client().is_some()
+            && self.instance.as_ref().is_some_and(|instance| !instance.has_setup && !instance.has_written)
+    }
+
+    pub fn may_restart_for_state(&self) -> bool {
+        !self.is_remote() && self.launches < LAUNCHES_FOR_STATE
     }
 
     pub async fn connect(&mut self) -> Result<Greeting, ConnectError> {
         self.launches += 1;
         let (client, greeting) = self.connector.connect().await?;
         self.tools.iter().for_each(|tool| client.learn_tool(&tool.name, &tool.definition["inputSchema"]));
-        (self.client, self.is_blank) = (Some(client), true);
-        self.history.clear();
-        self.look(None);
+        self.instance = Some(Instance {
+            client,
+            has_setup: false,
+            has_written: false,
+            history: VecDeque::new(),
+            renames: Renames::default(),
+        });
+        self.look();
         Ok(greeting)
     }
 
-    pub async fn list_tools(&mut self, limit: Duration) -> (Vec<Arc<Tool>>, Listing) {
-        let Some(client) = &self.client else { return Default::default() };
-        let listing = catalog::list(client, "tools/list", "tools", limit).await;
-        let tools = catalog::tools(&listing.items);
-        if self.tools.is_empty() {
+    pub async fn list(&mut self, method: &str, key: &str, limit: Duration) -> Listing {
+        let Some(instance) = &self.instance else { return Listing::default() };
+        let listing = catalog::list(&instance.client, method, key, limit).await;
+        self.look();
+        listing
+    }
+
+    pub fn know(&mut self, tools: &[Arc<Tool>]) {
+        self.tools = tools.to_vec();
+        if let Some(client) = self.client() {
             tools.iter().for_each(|tool| client.learn_tool(&tool.name, &tool.definition["inputSchema"]));
-            self.watch.know(&tools);
-            self.tools.clone_from(&tools);
         }
-        self.look(None);
-        (tools, listing)
-    }
-
-    /// Paces the tool's calls, and caps them if an allowance is given.
-    pub fn meter(&mut self, tool: &Tool, allowance: Option<usize>) {
-        self.tallies.insert(tool.name.clone(), Tally { metered: true, allowance, ..self.tally(tool) });
-    }
-
-    pub fn tally(&self, tool: &Tool) -> Tally {
-        self.tallies.get(&tool.name).copied().unwrap_or_default()
-    }
-
-    pub fn calls_left(&self) -> Option<usize> {
-        self.limits.max_calls.map(|most| most.saturating_sub(self.calls))
-    }
-
-    /// Whether a new case can be tried with a call still left to repeat it.
-    pub fn can_spare(&self, tool: &Tool) -> bool {
-        let tally = self.tally(tool);
-        tally.allowance.is_none_or(|allowance| tally.calls + 2 <= allowance)
     }
 
     pub fn guarded(&self, tool: &Arc<Tool>, arguments: Option<Value>) -> Step {
         let safe = self.guard.apply(tool, arguments.clone().unwrap_or(json!({})));
-        Step { tool: tool.clone(), arguments: (arguments.is_some() || safe != json!({})).then_some(safe) }
+        Step::new(tool, (arguments.is_some() || safe != json!({})).then_some(safe))
     }
 
-    /// Counts a call and waits for its turn. False when the tool's allowance is spent.
-    pub async fn spend(&mut self, tool: &Tool) -> Result<bool, Halt> {
-        if self.calls_left() == Some(0) {
-            return Err(Halt::OutOfCalls);
+    /// The step after the setup calls that it, or its witness, is likely to need.
+    pub fn with_producers(&self, step: &Step, witness: Option<&Step>) -> Vec<Step> {
+        let earlier = self.setup.iter().take_while(|made| !made.is_same(step)).collect::<Vec<_>>();
+        let mut script = vec![step.clone()];
+        for made in earlier.iter().rev() {
+            if script.iter().chain(witness).any(|later| later.is_related(made)) {
+                script.insert(0, (*made).clone());
+            }
         }
-        let tally = self.tallies.entry(tool.name.clone()).or_default();
-        if tally.allowance.is_some_and(|allowance| tally.calls >= allowance) {
-            return Ok(false);
-        }
-        self.pace.wait(tally.metered).await;
-        tally.calls += 1;
-        self.calls += 1;
-        self.announce(Progress::Called);
-        Ok(true)
+        script
     }
 
     /// Makes the call on the current instance. `None` when the tool's allowance is spent.
     pub async fn call(&mut self, step: &Step, limit: Duration) -> Result<Option<Observed>, Halt> {
-        if self.client.is_none() {
-            self.restart().await?;
+        Ok(self.call_all(std::slice::from_ref(step), limit).await?.pop())
+    }
+
+    /// The same on a server that is up and has its state, and that is not left stuck.
+    pub async fn call_live(&mut self, step: &Step, limit: Duration) -> Result<Option<Observed>, Halt> {
+        self.resume().await?;
+        let observed = self.call(step, limit).await?;
+        if observed.as_ref().is_some_and(|observed| observed.verdict == Verdict::NoReply) {
+            self.recover_from_hang().await;
         }
-        if !self.spend(&step.tool).await? {
-            return Ok(None);
-        }
-        let Some(client) = &self.client else { return Ok(None) };
-        let exchange = client.request("tools/call", step.params(), limit).await;
-        let lost_session = exchange.status() == Some(404) && !exchange.revision.is_modern();
-        let Some(observed) = self.look(Some(step)) else { return Ok(None) };
-        if self.history.len() == HISTORY {
-            self.history.pop_front();
-        }
-        self.history.push_back(Arc::new(step.clone()));
-        self.pace.heed(&observed);
-        if let Some(tally) = self.tallies.get_mut(&step.tool.name).filter(|_| observed.verdict == Verdict::Success) {
-            tally.successes += 1;
-            tally.slowest_success = tally.slowest_success.max(exchange.elapsed);
-        }
-        if observed.verdict == Verdict::Died || lost_session {
+        Ok(observed)
+    }
+
+    /// Makes the calls at once. What the rules make of them is dropped: none of them alone is to blame.
+    pub async fn call_together(&mut self, steps: &[Step]) -> Result<Vec<Observed>, Halt> {
+        self.resume().await?;
+        let known = self.suspects.len();
+        let replies = self.call_all(steps, self.limits.timeout).await?;
+        if replies.iter().any(|reply| reply.verdict == Verdict::NoReply) {
             self.close(Stop::Now).await;
         }
-        Ok(Some(observed))
+        self.suspects.truncate(known);
+        Ok(replies)
+    }
+
+    async fn call_all(&mut self, steps: &[Step], limit: Duration) -> Result<Vec<Observed>, Halt> {
+        if self.instance.is_none() {
+            self.restart().await?;
+        }
+        for step in steps {
+            if !self.budget.spend(&step.tool).await? {
+                return Ok(Vec::new());
+            }
+            self.announce(Progress::Called);
+        }
+        let Some(Instance { client, renames, .. }) = &self.instance else { return Ok(Vec::new()) };
+        let arguments: Vec<_> =
+            steps.iter().map(|step| step.arguments.as_ref().map(|arguments| renames.apply(arguments))).collect();
+        let requests = steps.iter().zip(&arguments).map(|(step, arguments)| step.tool.request(arguments.clone()));
+        let exchanges = join_all(requests.map(|(method, params)| client.request(method, params, limit))).await;
+        let (mut raised, mut replies) = (Vec::new(), Vec::new());
+        for event in client.take_events() {
+            let index = exchanges
+                .iter()
+                .position(|exchange| matches!(&event, Event::Exchange(seen) if Arc::ptr_eq(seen, exchange)));
+            let subject = index.map(|index| (&*steps[index].tool, arguments[index].as_ref()));
+            replies.extend(index.zip(self.watch.observe(&event, subject, &mut raised)));
+        }
+        self.raise(raised, steps.last());
+        replies.sort_by_key(|(index, _)| *index);
+        replies.iter().for_each(|(index, observed)| self.remember(&steps[*index], observed));
+        let is_over = |observed: &Observed| {
+            observed.verdict == Verdict::Died
+                || (observed.exchange.status() == Some(404) && !observed.exchange.revision.is_modern())
+        };
+        if replies.iter().any(|(_, observed)| is_over(observed)) {
+            self.close(Stop::Now).await;
+        } else if steps.iter().any(|step| !step.tool.reads_only()) {
+            self.repair();
+        }
+        Ok(replies.into_iter().map(|(_, observed)| observed).collect())
+    }
+
+    fn remember(&mut self, step: &Step, observed: &Observed) {
+        self.budget.record(&step.tool, observed);
+        let is_worth_harvest = !step.tool.reads_only()
+            || self.tally(&step.tool).successes <= HARVESTED_READS
+            || self.setup.iter().any(|made| made.is_same(step));
+        let Some(instance) = &mut self.instance else { return };
+        if instance.history.len() == HISTORY {
+            instance.history.pop_front();
+        }
+        instance.history.push_back(Arc::new(step.clone()));
+        if let Some(result) = observed.exchange.result().filter(|_| observed.verdict == Verdict::Success) {
+            instance.has_written |= !step.tool.reads_only();
+            // A second call of the same step makes a second thing; ids still name the first.
+            let is_first_here =
+                || instance.history.iter().filter(|made| Arc::ptr_eq(&made.yields, &step.yields)).count() == 1;
+            if is_worth_harvest && (!step.tool.reads_only() || is_first_here()) {
+                instance.renames.learn(step, harvest(&observed.text, result));
+            }
+        }
+    }
+
+    /// Puts back the files of ours that calls have damaged.
+    pub fn repair(&self) {
+        self.scratch.repair(&self.servers_files);
     }
 
     /// Sends a control request, so that whatever the last call left running has had its turn.
     pub async fn control(&mut self) -> Option<Arc<Exchange>> {
-        let exchange = self.client.as_ref()?.control(CONTROL_LIMIT.min(self.limits.timeout)).await;
-        self.look(None);
+        let exchange = self.instance.as_ref()?.client.control(CONTROL_LIMIT.min(self.limits.timeout)).await;
+        self.look();
         Some(exchange)
     }
 
     /// Notes whether the whole server is stuck, then drops the instance, which may be burning time or memory.
     pub async fn recover_from_hang(&mut self) {
         let wedged = self.control().await.is_some_and(|control| matches!(control.outcome, Outcome::Timeout));
-        let stderr = self.client.as_ref().map(Client::stderr_tail).filter(|stderr| !stderr.is_empty());
-        if let Some(suspect) = self.suspects.iter_mut().rfind(|suspect| suspect.suspicion.rule == &rules::HANG) {
-            suspect.suspicion.message.push_str(if wedged {
+        let stderr = self.client().map(Client::stderr_tail).filter(|stderr| !stderr.is_empty());
+        if let Some(Suspect { suspicion, .. }) =
+            self.suspects.iter_mut().rfind(|suspect| suspect.suspicion.rule == &rules::HANG)
+        {
+            suspicion.message.push_str(if wedged {
                 ", and the whole server stops answering"
             } else {
                 ", though the server still answers other requests"
             });
-            suspect.suspicion.evidence.stderr = stderr;
+            suspicion.evidence.stderr = stderr;
+            if !self.guard.exposed {
+                suspicion.excuse_denial();
+            }
         }
         self.close(Stop::Now).await;
     }
 
     /// Makes sure that the server is up and has the state that earlier calls built.
     pub async fn resume(&mut self) -> Result<(), Halt> {
-        if self.client.is_none() {
+        if self.instance.is_none() {
             self.restart().await?;
         }
-        if std::mem::take(&mut self.is_blank) && !self.is_remote() {
-            for step in self.setup.clone() {
-                self.call(&step, self.limits.timeout).await?;
-            }
+        let is_blank = self.instance.as_mut().is_some_and(|instance| !std::mem::replace(&mut instance.has_setup, true));
+        if is_blank && !self.is_remote() { self.replay_setup().await } else { Ok(()) }
+    }
+
+    pub async fn replay_setup(&mut self) -> Result<(), Halt> {
+        for step in self.setup.clone() {
+            self.call(&step, self.limits.timeout).await?;
         }
         Ok(())
     }
 
+    /// A fresh process in a fresh scratch folder, or a fresh session.
     pub async fn restart(&mut self) -> Result<(), Halt> {
         self.close(Stop::Now).await;
         if self.is_remote() {
             self.connector.startup = self.connector.startup.min(self.limits.timeout * 2);
+        } else {
+            // What cannot be put back only makes the instance less fresh.
+            self.scratch.reset().ok();
         }
         let mut attempt = 0;
         loop {
@@ -267,31 +333,37 @@ impl Harness {
     }
 
     pub async fn close(&mut self, stop: Stop) {
-        if let Some(client) = &self.client {
-            client.close(stop).await;
-            self.look(None);
+        if let Some(instance) = &self.instance {
+            instance.client.close(stop).await;
+            self.look();
         }
-        self.client = None;
+        self.instance = None;
     }
 
     pub fn take_suspects(&mut self) -> Vec<Suspect> {
         std::mem::take(&mut self.suspects)
     }
 
-    /// Runs the rules over what has happened. Returns the verdict on the last call among it.
-    pub fn look(&mut self, step: Option<&Step>) -> Option<Observed> {
-        let (mut raised, mut observed) = (Vec::<Suspicion>::new(), None);
-        for event in self.client.as_ref()?.take_events() {
-            observed = self.watch.observe(&event, &mut raised).or(observed);
+    /// Runs the rules over what has happened outside any call.
+    pub fn look(&mut self) {
+        let mut raised = Vec::new();
+        for event in self.instance.iter().flat_map(|instance| instance.client.take_events()) {
+            self.watch.observe(&event, None, &mut raised);
         }
-        for suspicion in raised {
+        self.raise(raised, None);
+    }
+
+    fn raise(&mut self, raised: Vec<Suspicion>, step: Option<&Step>) {
+        for mut suspicion in raised {
+            if !self.guard.exposed {
+                suspicion.excuse_denial();
+            }
             let is_repeat =
                 |known: &Suspect| known.suspicion.rule == suspicion.rule && known.suspicion.cause == suspicion.cause;
             if !self.suspects.iter().any(is_repeat) {
-                let earlier = self.history.iter().cloned().collect();
+                let earlier = self.instance.iter().flat_map(|instance| &instance.history).cloned().collect();
                 self.suspects.push(Suspect { suspicion, step: step.cloned(), earlier });
             }
         }
-        observed
     }
 }

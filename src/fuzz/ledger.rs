@@ -4,11 +4,12 @@ use std::borrow::Borrow;
 use std::collections::HashMap;
 use std::sync::Arc;
 
-use super::harness::{Step, Suspect};
+use super::harness::Suspect;
 use super::run::ToolRun;
-use crate::catalog::Tool;
+use super::step::{self, Step};
+use crate::catalog::{Offering, Tool};
 use crate::rules::{self, Causes, Suspicion};
-use crate::scorecard::{EarlierCall, Finding, Severity};
+use crate::scorecard::{Finding, Severity};
 use crate::text::stable_hash;
 
 /// Past this, more causes of one rule in one tool are the same advice again.
@@ -21,6 +22,10 @@ pub struct Entry {
     pub tool: Option<Arc<Tool>>,
     /// The calls that show the fault, the blamed one last.
     pub script: Vec<Step>,
+    /// For `read-only-mutates` and `concurrency`, the read that shows the fault.
+    pub witness: Option<Step>,
+    /// What had been sent when it arose, until it is known which of those calls it needs.
+    pub unisolated: Option<Vec<Arc<Step>>>,
     pub repeated: bool,
     sightings: usize,
     /// It turned out to be another entry's fault.
@@ -91,6 +96,8 @@ impl Ledger {
             suspicion: suspicion.clone(),
             tool,
             script,
+            witness: None,
+            unisolated: None,
             repeated: false,
             sightings: 1,
             is_duplicate: false,
@@ -101,18 +108,27 @@ impl Ledger {
     }
 
     /// Records what needs no repeating, such as a fault in a definition.
-    pub fn record(&mut self, suspicion: Suspicion, tool: Option<Arc<Tool>>, script: Vec<Step>) {
+    pub fn record(&mut self, suspicion: Suspicion, tool: Option<Arc<Tool>>, script: Vec<Step>) -> usize {
         let first_cause = suspicion.cause.clone();
         self.entries.push(Entry {
             suspicion,
             tool,
             script,
+            witness: None,
+            unisolated: None,
             repeated: true,
             sightings: 1,
             is_duplicate: false,
             first_cause,
         });
         self.settle(self.entries.len() - 1);
+        self.entries.len() - 1
+    }
+
+    pub fn unisolated(&self) -> Vec<usize> {
+        (0..self.entries.len())
+            .filter(|index| !self.entries[*index].is_duplicate && self.entries[*index].unisolated.is_some())
+            .collect()
     }
 
     pub fn entry(&mut self, index: usize) -> &mut Entry {
@@ -145,14 +161,14 @@ impl Ledger {
     pub fn findings(&self, runs: &[ToolRun]) -> Vec<Finding> {
         let live: Vec<_> =
             self.entries.iter().filter(|entry| !entry.is_duplicate && !self.is_outranked(entry)).collect();
-        let called = runs.iter().filter(|run| run.cases > 0).count();
+        let called = runs.iter().filter(|run| run.cases > 0 && run.tool.offering == Offering::Tool).count();
         let mut groups: Vec<Vec<(&Entry, Finding)>> = Vec::new();
         for entry in live {
             let finding = write_up(entry, runs);
             let shares_cause = |group: &&mut Vec<(&Entry, Finding)>| {
                 let (first, written) = &group[0];
                 let kind = |entry: &Entry, finding: &Finding| {
-                    (entry.suspicion.rule.id, finding.severity, entry.tool.is_some())
+                    (entry.suspicion.rule.id, finding.severity, entry.tool.is_some(), finding.tool.is_some())
                 };
                 kind(first, written) == kind(entry, &finding) && first.suspicion.cause == entry.suspicion.cause
             };
@@ -170,10 +186,12 @@ impl Ledger {
 
     /// A guess adds nothing beside a certainty of the same kind.
     fn is_outranked(&self, entry: &Entry) -> bool {
-        let stronger = Key { severity: entry.suspicion.rule.severity, ..entry.key() };
-        entry.suspicion.severity < stronger.severity
-            && entry.suspicion.rule.causes == Causes::One
-            && self.entries.iter().any(|other| other.is_kin(&stronger))
+        let outranks = |other: &Entry| {
+            !other.is_duplicate
+                && other.suspicion.severity > entry.suspicion.severity
+                && Key { severity: entry.suspicion.severity, ..other.key() } == entry.key()
+        };
+        self.entries.iter().any(outranks)
     }
 }
 
@@ -194,19 +212,21 @@ fn write_up(entry: &Entry, runs: &[ToolRun]) -> Finding {
     if intermittent {
         severity = severity.min(Severity::Warning);
     }
-    let earlier = &entry.script[..entry.script.len().saturating_sub(1)];
+    let mut before = step::record(&entry.script);
+    let blamed = before.pop();
+    let witness = entry.witness.as_ref().and_then(|witness| {
+        step::record(&[&entry.script[..before.len()], std::slice::from_ref(witness)].concat()).pop()
+    });
     Finding {
         id: id_of(&entry.key()),
         rule: rule.id.to_owned(),
         severity,
-        called: entry.script.last().map(|step| step.tool.name.clone()),
-        tool,
+        called: blamed.as_ref().map(|call| call.tool.clone()),
+        tool: tool.filter(|_| entry.tool.as_ref().is_some_and(|tool| tool.offering == Offering::Tool)),
         message,
-        arguments: entry.arguments().cloned(),
-        before: earlier
-            .iter()
-            .map(|step| EarlierCall { tool: step.tool.name.clone(), arguments: step.arguments.clone() })
-            .collect(),
+        arguments: blamed.and_then(|call| call.arguments),
+        before,
+        witness,
         evidence,
         intermittent,
         tools: Vec::new(),
@@ -217,12 +237,12 @@ fn write_up(entry: &Entry, runs: &[ToolRun]) -> Finding {
 fn merge(group: Vec<(&Entry, Finding)>, called: usize) -> Vec<Finding> {
     let (entry, first) = &group[0];
     let is_shared = group.len() > 1
-        && first.tool.is_some()
+        && entry.tool.is_some()
         && first.called.is_some()
         && (group.len() >= called || first.severity == Severity::Note);
     if !is_shared {
         return group.into_iter().map(|(_, finding)| finding).collect();
     }
-    let tools = group.iter().filter_map(|(_, finding)| finding.tool.clone()).collect();
+    let tools = group.iter().filter_map(|(_, finding)| finding.called.clone()).collect();
     vec![Finding { id: id_of(&Key::of(&entry.suspicion, None)), tool: None, tools, ..first.clone() }]
 }

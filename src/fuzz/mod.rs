@@ -1,99 +1,188 @@
 //! Drives the fuzzing of a server's tools, and turns suspicions into findings.
 
+mod budget;
 mod confirm;
 mod harness;
 mod ledger;
+mod obstacle;
+mod overlap;
 mod pace;
 mod perform;
 mod phases;
+mod purity;
 mod reach;
 mod run;
+mod sequence;
+mod step;
 mod wire;
 
 use std::sync::Arc;
+use std::time::Duration;
 
-pub use harness::{Halt, Harness, Limits, Step};
+use serde_json::Value;
+
+pub use harness::{Halt, Harness, Limits};
 pub use ledger::Ledger;
+pub use perform::PerformError;
 pub use phases::{FEWEST_CASES, MOST_CASES};
 pub use run::ToolRun;
+pub use step::Step;
 
 use crate::audit::Progress;
-use crate::catalog::Tool;
-use crate::generate::Values;
+use crate::catalog::{Offering, Tool, Verb};
+use crate::generate::{Rejection, Values, harvest};
+use crate::json;
 use crate::rules::{self, Observed, Suspicion, Verdict};
 use crate::safety::Lane;
+
+/// Below this `--cases`, or this many calls left, the experiments on state are left out.
+const CASES_FOR_EXPERIMENTS: usize = 20;
+const CALLS_FOR_EXPERIMENTS: usize = 400;
+const SLOWEST_FOR_EXPERIMENTS: Duration = Duration::from_millis(700);
+const LEADS_PER_REJECTION: usize = 6;
+const LAST_ATTEMPTS: usize = 12;
 
 pub struct Fuzzer {
     pub harness: Harness,
     pub ledger: Ledger,
     pub runs: Vec<ToolRun>,
-    values: Values,
+    pub values: Values,
+    /// Whether the server completes arguments.
+    pub completes: bool,
     seed: u64,
     /// Calls per tool, if the user chose.
     cases: Option<usize>,
+    /// The runs that the current instance may be asked about.
+    in_play: Vec<usize>,
 }
 
 impl Fuzzer {
-    pub fn new(harness: Harness, seed: u64, cases: Option<usize>) -> Self {
-        let values = Values::new(harness.guard.places.clone());
-        Self { harness, ledger: Ledger::default(), runs: Vec::new(), values, seed, cases }
+    pub fn new(harness: Harness, values: Values, seed: u64, cases: Option<usize>) -> Self {
+        Self {
+            harness,
+            ledger: Ledger::default(),
+            runs: Vec::new(),
+            values,
+            completes: false,
+            seed,
+            cases,
+            in_play: Vec::new(),
+        }
     }
 
-    pub fn enlist(&mut self, tool: Arc<Tool>, lane: Lane) {
+    /// A new run of the tool, with the lane's limits in force.
+    pub fn admit(&mut self, tool: Arc<Tool>, lane: Lane) -> ToolRun {
         if lane == Lane::Metered {
-            self.harness.meter(&tool, self.cases.is_none().then_some(Lane::METERED_CALLS));
+            let allowance = if tool.offering == Offering::Tool { Lane::METERED_CALLS } else { Lane::METERED_READS };
+            self.harness.budget.meter(&tool, self.cases.is_none().then_some(allowance));
         }
-        self.runs.push(ToolRun::new(tool, lane));
+        ToolRun::new(tool, lane)
     }
 
-    /// Looks for a working call of every tool, then fuzzes each from there.
-    pub async fn fuzz(&mut self) -> Result<(), Halt> {
-        let mut order: Vec<usize> = (0..self.runs.len()).filter(|index| self.runs[*index].is_active()).collect();
+    /// Looks for a working call of each of these runs' tools, then fuzzes each from there.
+    pub async fn fuzz(&mut self, mut order: Vec<usize>) -> Result<(), Halt> {
+        order.retain(|index| self.runs[*index].is_active());
         order.sort_by_key(|index| self.runs[*index].tool.verb);
+        self.in_play.clone_from(&order);
         self.harness.announce(Progress::Planned { steps: order.len() * 2 });
-        for &index in &order {
-            self.harness.announce(Progress::Step(format!("reaching {}", self.runs[index].tool.name)));
-            self.reach(index).await?;
+        self.reach_all(&order).await?;
+        if self.harness.has_written() && self.harness.may_restart_for_state() && !self.witnesses().is_empty() {
+            self.harness.restart().await?;
         }
+        self.check_purity(&order).await?;
+        // Readers go first, while the state is still small and plain.
+        order.sort_by_key(|index| {
+            (
+                !self.runs[*index].tool.reads_only(),
+                self.runs[*index].tool.verb == Verb::Delete,
+                self.runs[*index].tool.verb == Verb::Create,
+            )
+        });
+        for &index in &order {
+            self.prepare(index).await?;
+            self.check_overlap(index).await?;
+            self.use_after_delete(index).await?;
+        }
+        let tools = order.iter().filter(|index| self.runs[**index].tool.offering == Offering::Tool).count();
         for (done, &index) in order.iter().enumerate() {
             self.harness.announce(Progress::Step(format!("fuzzing {}", self.runs[index].tool.name)));
-            self.explore(index, order.len(), order.len() - done).await?;
+            self.prepare(index).await?;
+            self.reach(index, LAST_ATTEMPTS).await?;
+            self.explore(index, tools, order.len() - done).await?;
+            self.look_for_leaks(index).await?;
+            self.read_back(index).await?;
         }
         self.probe_wire(&order).await
     }
 
-    /// Makes the arguments harmless, sends them unless they were sent before, and follows up what the rules suspect.
-    async fn try_case(&mut self, index: usize, arguments: Option<serde_json::Value>) -> Result<Option<Observed>, Halt> {
-        let run = &mut self.runs[index];
-        let step = self.harness.guarded(&run.tool, arguments);
-        if !run.is_active() || !self.harness.can_spare(&run.tool) || !run.admit(&step) {
-            return Ok(None);
+    /// Finds out, on fresh instances, which earlier calls each finding needs.
+    pub async fn isolate(&mut self) -> Result<(), Halt> {
+        for entry in self.ledger.unisolated() {
+            confirm::isolate(&mut self.harness, self.ledger.entry(entry)).await?;
         }
-        let limit = run.patience(self.harness.limits.timeout);
-        let seen = self.call(&step, limit).await?;
-        if let Some(observed) = &seen {
-            self.runs[index].record(&step, observed);
-        }
-        self.follow_up().await?;
-        Ok(seen)
+        Ok(())
     }
 
-    /// One call on a live server. `None` when the tool's budget is spent.
-    async fn call(&mut self, step: &Step, limit: std::time::Duration) -> Result<Option<Observed>, Halt> {
-        self.harness.resume().await?;
-        let observed = self.harness.call(step, limit).await?;
-        if observed.as_ref().is_some_and(|observed| observed.verdict == Verdict::NoReply) {
-            self.harness.recover_from_hang().await;
+    /// Whether the tool may be called many more times than its cases.
+    fn is_worth_experiments(&self, index: usize) -> bool {
+        let run = &self.runs[index];
+        let has_calls = self.cases.is_none_or(|cases| cases >= CASES_FOR_EXPERIMENTS)
+            && self.harness.budget.calls_left().is_none_or(|left| left >= CALLS_FOR_EXPERIMENTS);
+        let is_quick = self.harness.tally(&run.tool).slowest_success < SLOWEST_FOR_EXPERIMENTS;
+        has_calls
+            && is_quick
+            && run.is_active()
+            && run.is_unmetered()
+            && run.tool.offering == Offering::Tool
+            && self.in_play.contains(&index)
+    }
+
+    /// Makes the arguments harmless, sends them unless they were sent before, learns from the reply, and follows up what the rules suspect.
+    async fn try_case(&mut self, index: usize, arguments: Option<Value>) -> Result<Option<Observed>, Halt> {
+        let run = &mut self.runs[index];
+        let mut step = self.harness.guarded(&run.tool, arguments);
+        if !run.is_active() || !self.harness.budget.can_spare(&run.tool) || !run.admit(&step) {
+            return Ok(None);
         }
-        Ok(observed)
+        step.arguments = step.arguments.map(|arguments| with_unique_name(run, arguments));
+        let (limit, was_reached) = (run.patience(self.harness.limits.timeout), run.base.is_some());
+        let Some(observed) = self.harness.call_live(&step, limit).await? else { return Ok(None) };
+        if self.runs[index].record(&step, &observed) {
+            self.learn(index, &step, &observed, was_reached);
+        }
+        self.follow_up().await?;
+        if observed.verdict == Verdict::Success {
+            self.replace_deleted(&step).await?;
+        }
+        Ok(Some(observed))
+    }
+
+    /// A new kind of success gives values; a new kind of rejection gives calls to try.
+    fn learn(&mut self, index: usize, step: &Step, observed: &Observed, was_reached: bool) {
+        let (Some(arguments), Ok(schema)) = (&step.arguments, step.tool.input()) else { return };
+        if observed.verdict == Verdict::Success && !was_reached {
+            self.values.remember(&step.tool, step.yields.get().map_or(&[], Vec::as_slice));
+            if !step.tool.reads_only() {
+                self.values.remember(&step.tool, &harvest(&arguments.to_string(), &Value::Null));
+            }
+            self.build_on(step);
+            self.runs[index].example =
+                self.harness.setup.iter().take_while(|made| !made.is_same(step)).chain([step]).cloned().collect();
+        } else if was_reached && reach::is_rejection(observed) {
+            let rejection =
+                Rejection { tool: &step.tool, schema, arguments, text: &observed.text, message: &observed.message() };
+            let repairs = rejection.repairs(&mut self.values).into_iter().take(LEADS_PER_REJECTION);
+            self.runs[index].leads.extend(repairs.rev().map(|proposal| proposal.arguments));
+        }
     }
 
     /// Confirms, shrinks and records each suspicion that is new.
     pub async fn follow_up(&mut self) -> Result<(), Halt> {
         for suspect in self.harness.take_suspects() {
             let Some(entry) = self.ledger.admit(&suspect) else { continue };
-            let working =
-                suspect.step.as_ref().and_then(|step| self.run_of(&step.tool)).and_then(|run| run.base.clone());
+            let run =
+                self.runs.iter().find(|run| suspect.step.as_ref().is_some_and(|step| step.tool.name == run.tool.name));
+            let working = run.and_then(ToolRun::working_arguments).cloned();
             let confirmed = confirm::confirm(&mut self.harness, self.ledger.entry(entry), &suspect, working).await;
             self.announce(entry);
             self.ledger.settle(entry);
@@ -104,21 +193,23 @@ impl Fuzzer {
 
     fn announce(&mut self, entry: usize) {
         let entry = self.ledger.entry(entry);
-        let (Suspicion { rule, severity, .. }, tool) = (&entry.suspicion, entry.tool.clone());
-        self.harness.announce(Progress::Found {
-            rule: rule.id,
-            severity: *severity,
-            tool: tool.as_ref().map(|tool| tool.name.clone()),
-        });
+        let (Suspicion { rule, severity, .. }, tool) =
+            (&entry.suspicion, entry.tool.as_ref().map(|tool| tool.name.clone()));
         if *rule == &rules::HANG && entry.repeated {
-            self.runs
-                .iter_mut()
-                .filter(|run| tool.as_ref().is_some_and(|tool| tool.name == run.tool.name))
-                .for_each(|run| run.hangs = true);
+            self.runs.iter_mut().filter(|run| tool.as_ref() == Some(&run.tool.name)).for_each(|run| run.hangs = true);
         }
+        self.harness.announce(Progress::Found { rule: rule.id, severity: *severity, tool });
     }
+}
 
-    fn run_of(&self, tool: &Tool) -> Option<&ToolRun> {
-        self.runs.iter().find(|run| run.tool.name == tool.name)
-    }
+/// Gives a case that leaves the tool's unique argument as it was a value that is not taken.
+fn with_unique_name(run: &ToolRun, arguments: Value) -> Value {
+    let renamed = || {
+        let pointer = run.unique.as_deref()?;
+        let taken = arguments
+            .pointer(pointer)
+            .filter(|value| Some(*value) == run.working_arguments().and_then(|working| working.pointer(pointer)))?;
+        json::replaced(&arguments, pointer, overlap::vary(taken, 100 + run.cases)?.0)
+    };
+    renamed().unwrap_or(arguments)
 }

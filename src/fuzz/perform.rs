@@ -1,33 +1,49 @@
-//! Makes calls that the user chose, once and as they are.
+//! Makes calls that were stored or that the user chose, once and as they are.
 
 use std::time::Duration;
 
-use super::{Fuzzer, Halt, Step};
-use crate::rules::Observed;
+use super::harness::Harness;
+use super::step::{MissingCapture, resolve};
+use super::{Halt, Step};
+use crate::rules::{Observed, Suspicion};
 use crate::transport::Stop;
 
 /// How long a crash or noise that follows the reply is waited for.
 const LINGER: Duration = Duration::from_millis(300);
 
-impl Fuzzer {
-    /// Plays the script and ends the server. Records what the last call shows, and returns its verdict.
-    pub async fn perform(&mut self, script: &[Step]) -> Result<Option<Observed>, Halt> {
-        let Some((last, before)) = script.split_last() else { return Ok(None) };
-        let (at_launch, limit) = (self.harness.take_suspects(), self.harness.limits.timeout);
-        for step in before {
-            self.call(step, limit).await?;
+#[derive(Debug, thiserror::Error)]
+pub enum PerformError {
+    #[error(transparent)]
+    Halt(#[from] Halt),
+    #[error(transparent)]
+    Capture(#[from] MissingCapture),
+}
+
+impl Harness {
+    /// Makes stored calls in order, filling in their captures. Returns them as they were made.
+    pub async fn perform(&mut self, stored: &[Step]) -> Result<Vec<Step>, PerformError> {
+        let mut made = Vec::new();
+        for step in stored {
+            let step = resolve(step, &made)?;
+            self.call_live(&step, self.limits.timeout).await?;
+            made.push(step);
         }
-        self.harness.take_suspects();
-        let observed = self.call(last, limit).await?;
-        if self.harness.client().is_some() {
+        Ok(made)
+    }
+
+    /// Makes one more stored call and ends the server. Returns its verdict, and what the rules suspect from the call on.
+    pub async fn perform_last(
+        &mut self,
+        stored: &Step,
+        made: &[Step],
+    ) -> Result<(Option<Observed>, Vec<Suspicion>), PerformError> {
+        self.take_suspects();
+        let observed = self.call_live(&resolve(stored, made)?, self.limits.timeout).await?;
+        if self.client().is_some() {
             tokio::time::sleep(LINGER).await;
-            self.harness.control().await;
+            self.control().await;
         }
-        self.harness.close(Stop::Gently).await;
-        for suspect in self.harness.take_suspects() {
-            self.ledger.record(suspect.suspicion, Some(last.tool.clone()), script.to_vec());
-        }
-        at_launch.into_iter().for_each(|suspect| self.ledger.record(suspect.suspicion, None, Vec::new()));
-        Ok(observed)
+        self.close(Stop::Gently).await;
+        Ok((observed, self.take_suspects().into_iter().map(|suspect| suspect.suspicion).collect()))
     }
 }

@@ -5,9 +5,9 @@ use std::time::Duration;
 use serde_json::Value;
 
 use super::{Fuzzer, Halt};
-use crate::catalog::Tool;
+use crate::catalog::{Offering, Tool};
 use crate::generate::schema::{Fill, Place, Sampler, Schema};
-use crate::generate::{edges, habits};
+use crate::generate::{edges, habits, interleave};
 use crate::json;
 use crate::safety::Lane;
 use crate::text::stable_hash;
@@ -20,6 +20,9 @@ const RANDOM_CASES: usize = 30;
 /// A tool that gave a new kind of reply this recently is worth more calls.
 const STILL_NEW: usize = 12;
 const PAIR_CASES: usize = 40;
+const CHOICES_PER_ARGUMENT: usize = 6;
+/// For a prompt or a resource template, whose arguments are a few strings.
+const READ_CASES: usize = 40;
 /// A slow tool gets fewer calls, unless `--cases` says otherwise.
 const TIME_PER_TOOL: Duration = Duration::from_secs(20);
 /// After this many repeats in a row the schema has no more variety.
@@ -44,9 +47,15 @@ impl Fuzzer {
         let mut sampler = schema.sampler(stable_hash(&[&self.seed.to_string(), &tool.name, "random"]));
         let (mut rest, mut dry) = (rest.into_iter(), 0);
         while dry < DRY_DRAWS && self.wants_more(index, budget, ceiling) {
-            let planned = self.runs[index].cases.is_multiple_of(2).then(|| rest.next()).flatten();
+            let run = &mut self.runs[index];
+            let planned =
+                run.cases.is_multiple_of(2).then(|| run.leads.pop().map(Some).or_else(|| rest.next())).flatten();
             let case = planned.unwrap_or_else(|| self.random_case(index, schema, &mut sampler));
-            dry = if self.try_case(index, case).await?.is_some() { 0 } else { dry + 1 };
+            dry = if is_sendable(&tool, case.as_ref()) && self.try_case(index, case).await?.is_some() {
+                0
+            } else {
+                dry + 1
+            };
         }
         Ok(())
     }
@@ -55,7 +64,7 @@ impl Fuzzer {
         let choose = &mut |place: &Place| self.values.plausible(tool, place);
         let run = &self.runs[index];
         let Some(base) =
-            run.base.clone().or(run.kept.last().cloned()).or_else(|| schema.example(Fill::Required, choose))
+            run.working_arguments().or(run.kept.last()).cloned().or_else(|| schema.example(Fill::Required, choose))
         else {
             return Vec::new();
         };
@@ -63,7 +72,18 @@ impl Fuzzer {
         let pairs = schema.pairs(&base, PAIR_CASES, choose).into_iter().map(|case| Some(case.arguments)).collect();
         let edges =
             edges(tool, schema, &base, &self.values, self.harness.guard.allows_costly && run.lane != Lane::Metered);
-        vec![walk, pairs, habits(schema, &base, choose), edges.into_iter().map(Some).collect()]
+        let others = |place: &Place| {
+            let values = self.values.plausible(tool, place).into_iter().take(CHOICES_PER_ARGUMENT);
+            values
+                .map(|value| schema.with(&base, &place.pointer, value, &mut |place| self.values.plausible(tool, place)))
+                .filter(Option::is_some)
+                .collect()
+        };
+        let choices = interleave(schema.places().iter().map(others).collect());
+        let mut phases =
+            vec![walk, pairs, habits(schema, &base, choose), choices, edges.into_iter().map(Some).collect()];
+        phases.iter_mut().for_each(|phase: &mut Cases| phase.retain(|case| is_sendable(tool, case.as_ref())));
+        phases
     }
 
     /// The calls that the tool gets, and the most it may get while its replies are still new.
@@ -72,13 +92,15 @@ impl Fuzzer {
         let fair = (CASES_PER_RUN / tools.max(1)).clamp(FEWEST_CASES, MOST_CASES);
         let (budget, ceiling) = match (self.cases, &run.lane) {
             (Some(cases), _) => (cases, cases),
+            (None, _) if run.tool.offering != Offering::Tool => (READ_CASES, READ_CASES),
             (None, Lane::Metered) => (Lane::METERED_CALLS, Lane::METERED_CALLS),
             (None, _) if run.base.is_none() => (FEWEST_CASES, fair),
             (None, _) => {
                 ((run.cases + planned + RANDOM_CASES).clamp(FEWEST_CASES, fair), (fair + fair / 4).min(MOST_CASES))
             }
         };
-        let share = self.harness.calls_left().map_or(usize::MAX, |left| run.cases + left.div_ceil(waiting.max(1)));
+        let share =
+            self.harness.budget.calls_left().map_or(usize::MAX, |left| run.cases + left.div_ceil(waiting.max(1)));
         (budget.min(share), ceiling.min(share))
     }
 
@@ -110,6 +132,12 @@ impl Fuzzer {
     }
 }
 
+/// A prompt's or a template's arguments can only be strings; anything else would test the SDK alone.
+fn is_sendable(tool: &Tool, arguments: Option<&Value>) -> bool {
+    tool.offering == Offering::Tool
+        || arguments.and_then(Value::as_object).is_some_and(|map| map.values().all(Value::is_string))
+}
+
 /// Cuts the phases to `room` cases in all, each in proportion, and returns what was cut beside them.
 fn share_out(phases: Vec<Cases>, room: usize) -> (Cases, Cases) {
     let planned: usize = phases.iter().map(Vec::len).sum();
@@ -119,5 +147,5 @@ fn share_out(phases: Vec<Cases>, room: usize) -> (Cases, Cases) {
         rest.push(phase.split_off(share));
         first.append(&mut phase);
     }
-    (first, crate::generate::interleave(rest))
+    (first, interleave(rest))
 }

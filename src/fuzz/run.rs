@@ -7,14 +7,17 @@ use std::time::Duration;
 
 use serde_json::Value;
 
-use super::harness::{Step, Tally};
+use super::Step;
+use super::budget::Tally;
+use super::obstacle::Obstacle;
 use crate::catalog::{Role, Tool};
+use crate::containment::{Denial, denial};
 use crate::generate::schema::{Fill, SchemaError};
 use crate::json;
 use crate::rules::{Observed, Verdict};
 use crate::safety::Lane;
+use crate::sandbox;
 use crate::scorecard::{ToolReport, ToolStatus};
-use crate::text::excerpt;
 
 /// Restarts that one tool may cause. A hang counts as several crashes.
 const STRIKES_PER_TOOL: usize = 12;
@@ -35,8 +38,18 @@ type Change = (String, &'static str);
 pub struct ToolRun {
     pub tool: Arc<Tool>,
     pub lane: Lane,
-    /// Arguments that succeeded, from which other cases are made.
-    pub base: Option<Value>,
+    /// The call that succeeded first, from which other cases are made.
+    pub base: Option<Step>,
+    /// The base, after the calls that it needs.
+    pub example: Vec<Step>,
+    /// Repairs of rejected calls that are still to be tried.
+    pub leads: Vec<Value>,
+    /// The argument that must be new for a call to succeed.
+    pub unique: Option<String>,
+    /// Files that a read-only tool changed while it was being reached.
+    pub first_changes: Vec<sandbox::Change>,
+    /// Arguments that failed for want of the network, which the sandbox withholds.
+    pub denied_network: Option<Value>,
     /// Arguments that got a kind of reply not seen before.
     pub kept: Vec<Value>,
     /// Calls made, not counting repeats and shrinking.
@@ -47,8 +60,7 @@ pub struct ToolRun {
     tried: HashSet<u64>,
     /// The kinds of reply that valid input got, in order.
     kinds: Vec<(Verdict, String)>,
-    /// The newest kind of failure, which is the furthest that the tool let us get.
-    obstacle: Option<String>,
+    obstacle: Option<Obstacle>,
     strikes: usize,
     strikes_by_change: HashMap<Change, usize>,
     refusals: usize,
@@ -63,6 +75,11 @@ impl ToolRun {
             tool,
             lane,
             base: None,
+            example: Vec::new(),
+            leads: Vec::new(),
+            unique: None,
+            first_changes: Vec::new(),
+            denied_network: None,
             kept: Vec::new(),
             cases: 0,
             cases_since_news: 0,
@@ -79,6 +96,28 @@ impl ToolRun {
 
     pub fn is_active(&self) -> bool {
         !matches!(self.lane, Lane::Skipped(_)) && self.strikes < STRIKES_PER_TOOL && self.refusals < REFUSALS_IN_A_ROW
+    }
+
+    pub fn is_unmetered(&self) -> bool {
+        self.lane != Lane::Metered
+    }
+
+    pub fn working_arguments(&self) -> Option<&Value> {
+        self.base.as_ref()?.arguments.as_ref()
+    }
+
+    /// What failed before may work now that the server's state has grown.
+    pub fn allow_retries(&mut self) {
+        if self.is_unmetered() && self.strikes == 0 {
+            self.tried.clear();
+        }
+    }
+
+    /// Notes the furthest that the tool has let us get, and the argument that it complains of.
+    pub fn note_obstacle(&mut self, failure: &Observed, pointer: Option<String>) {
+        if self.obstacle.as_ref().is_none_or(Obstacle::may_be_passed) {
+            self.obstacle = Some(Obstacle::new(failure, pointer));
+        }
     }
 
     pub fn patience(&self, timeout: Duration) -> Duration {
@@ -98,13 +137,14 @@ impl ToolRun {
 
     /// The scalars that differ from the working call.
     fn changes(&self, step: &Step) -> Vec<Change> {
-        let (Some(base), Some(arguments)) = (&self.base, &step.arguments) else { return Vec::new() };
+        let (Some(base), Some(arguments)) = (self.working_arguments(), &step.arguments) else { return Vec::new() };
         let changed =
             json::nodes(arguments).into_iter().filter(|(pointer, value)| base.pointer(pointer) != Some(value));
         changed.filter_map(|(pointer, value)| Some((pointer, class_of(value)?))).collect()
     }
 
-    pub fn record(&mut self, step: &Step, observed: &Observed) {
+    /// Returns whether valid arguments got a kind of reply not seen before.
+    pub fn record(&mut self, step: &Step, observed: &Observed) -> bool {
         self.cases += 1;
         self.cases_since_news += 1;
         let is_refusal = matches!(observed.verdict, Verdict::RateLimited | Verdict::Unavailable);
@@ -114,25 +154,33 @@ impl ToolRun {
             Verdict::NoReply => self.strike(step, STRIKES_PER_HANG),
             _ => self.time_answering += observed.exchange.elapsed,
         }
-        let Some(arguments) = step.arguments.as_ref().filter(|_| observed.was_valid) else { return };
+        let Some(arguments) = step.arguments.as_ref().filter(|_| observed.was_valid) else { return false };
         let succeeded = observed.verdict == Verdict::Success;
         if succeeded && self.base.is_none() {
-            self.base = Some(arguments.clone());
+            self.base = Some(step.clone());
         }
         let kind = (observed.verdict, observed.signature.clone());
-        if self.kinds.len() < KINDS_OF_REPLY && !self.kinds.contains(&kind) {
+        let is_new = self.kinds.len() < KINDS_OF_REPLY && !self.kinds.contains(&kind);
+        if is_new {
             self.kinds.push(kind);
             self.cases_since_news = 0;
             if self.kept.len() < KEPT_INPUTS && !matches!(observed.verdict, Verdict::Died | Verdict::NoReply) {
                 self.kept.push(arguments.clone());
             }
-            if !succeeded && self.obstacle.is_none() {
-                self.obstacle = Some(excerpt(
-                    if observed.text.is_empty() { observed.verdict.title() } else { &observed.text },
-                    140,
-                ));
+            if !succeeded
+                && (self.obstacle.is_none() || matches!(observed.verdict, Verdict::Malformed | Verdict::BadOutput))
+            {
+                self.obstacle = Some(Obstacle::new(observed, None));
+            }
+            if !succeeded
+                && self.lane == Lane::Contained
+                && self.denied_network.is_none()
+                && matches!(denial(&observed.text), Some(Denial::Network))
+            {
+                self.denied_network = Some(arguments.clone());
             }
         }
+        is_new
     }
 
     fn strike(&mut self, step: &Step, weight: usize) {
@@ -158,20 +206,30 @@ impl ToolRun {
                 (ToolStatus::Skipped, Some(format!("not called: {}", ended.unwrap_or("the run ended first"))))
             }
             _ if tally.successes == 0 => {
-                let obstacle = self.obstacle.as_deref().unwrap_or("no valid call was answered");
+                let advice = self.obstacle.as_ref().map(|obstacle| obstacle.advice(&self.tool, &self.lane));
                 (
                     ToolStatus::NotReached,
-                    Some(format!("no call succeeded ({obstacle}); give it what it needs with --fixture or --env")),
+                    Some(advice.unwrap_or("no valid call was answered; raise --cases or --max-calls".to_owned())),
                 )
             }
             _ => (ToolStatus::Audited, None),
         };
-        ToolReport { name: self.tool.name.clone(), calls: tally.calls, successes: tally.successes, status, reason }
+        ToolReport {
+            name: self.tool.name.clone(),
+            calls: tally.calls,
+            successes: tally.successes,
+            status,
+            reason,
+            example: super::step::record(&self.example),
+        }
     }
 }
 
 fn unusable(tool: &Tool) -> Option<String> {
     match tool.input() {
+        _ if tool.definition["execution"]["taskSupport"] == "required" => {
+            Some("it runs only as a task, which an audit does not start".to_owned())
+        }
         Err(error @ SchemaError::ExternalRef(_)) => Some(format!("{error}; put the definition under `$defs`")),
         Err(error) => Some(format!("{error}; fix its input schema")),
         Ok(schema) if schema.example(Fill::Required, &mut |_| Vec::new()).is_none() => {

@@ -5,11 +5,10 @@ use std::time::Duration;
 use serde_json::{Value, json};
 
 use super::{Fuzzer, Halt, Step};
-use crate::catalog::Role;
+use crate::catalog::{Offering, Role};
 use crate::client::{Outcome, Payload};
 use crate::json;
 use crate::rules;
-use crate::safety::Lane;
 
 /// Stands for the lone surrogate, which a Rust string cannot hold, until the request is bytes.
 const MARKER: &str = "lone-surrogate";
@@ -20,13 +19,16 @@ impl Fuzzer {
         if !self.harness.guard.allows_costly || self.cases.is_some() {
             return Ok(());
         }
-        let runs =
-            order.iter().map(|index| &self.runs[*index]).filter(|run| run.is_active() && run.lane != Lane::Metered);
-        let mut working: Vec<_> = runs.filter_map(|run| Some((run.tool.clone(), run.base.clone()?))).collect();
+        let runs = order
+            .iter()
+            .map(|index| &self.runs[*index])
+            .filter(|run| run.is_active() && run.is_unmetered() && run.tool.offering == Offering::Tool);
+        let mut working: Vec<_> =
+            runs.filter_map(|run| Some((run.tool.clone(), run.working_arguments()?.clone()))).collect();
         working.sort_by_key(|(tool, _)| !tool.reads_only());
         if let Some((tool, _)) = working.first().filter(|(tool, _)| tool.reads_only() || !self.harness.guard.exposed) {
-            let step = Step { tool: tool.clone(), arguments: Some(json!([])) };
-            self.call(&step, PATIENCE).await?;
+            let step = Step::new(tool, Some(json!([])));
+            self.harness.call_live(&step, PATIENCE).await?;
             for suspect in self
                 .harness
                 .take_suspects()
@@ -40,7 +42,7 @@ impl Fuzzer {
             let is_free_text =
                 |(pointer, value): &(String, &Value)| value.is_string() && tool.role(pointer) == Role::Plain;
             let (pointer, _) = json::nodes(&base).into_iter().find(is_free_text)?;
-            Some(Step { arguments: json::replaced(&base, &pointer, MARKER.into()), tool })
+            Some(Step::new(&tool, json::replaced(&base, &pointer, MARKER.into())))
         });
         match marked {
             Some(step) => self.send_lone_surrogate(step).await,
@@ -51,15 +53,15 @@ impl Fuzzer {
     async fn send_lone_surrogate(&mut self, step: Step) -> Result<(), Halt> {
         self.harness.resume().await?;
         let patience = PATIENCE.max(self.harness.tally(&step.tool).slowest_success * 2);
-        let (true, Some(client)) = (self.harness.spend(&step.tool).await?, self.harness.client()) else {
+        let (true, Some(client)) = (self.harness.budget.spend(&step.tool).await?, self.harness.client()) else {
             return Ok(());
         };
-        let mut request = client.prepare("tools/call", step.params());
+        let mut request = client.prepare("tools/call", step.tool.request(step.arguments).1);
         if let Payload::Json(message) = &request.payload {
             request.payload = Payload::Raw(message.to_string().replace(MARKER, "\\ud83d").into_bytes());
         }
         let exchange = client.send(request, patience).await;
-        self.harness.look(None);
+        self.harness.look();
         self.harness.take_suspects();
         let (rule, what) = match exchange.outcome {
             Outcome::Timeout => (&rules::HANG, "is never answered"),

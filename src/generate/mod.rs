@@ -2,15 +2,32 @@
 
 mod edges;
 mod habits;
+mod harvest;
 mod meaning;
+mod pool;
+mod prose;
+mod repair;
 pub mod schema;
 mod shrink;
 mod values;
 
 pub use edges::edges;
 pub use habits::habits;
+pub use harvest::{Harvested, harvest};
+pub use pool::{cast, is_identifier};
+pub use repair::{Proposal, Rejection};
 pub use shrink::{Depth, minimise, shrink};
-pub use values::Values;
+pub use values::{Supplied, Values};
+
+/// The items in order, each once.
+fn distinct<T: PartialEq>(items: impl IntoIterator<Item = T>) -> Vec<T> {
+    items.into_iter().fold(Vec::new(), |mut kept, item| {
+        if !kept.contains(&item) {
+            kept.push(item);
+        }
+        kept
+    })
+}
 
 /// Takes one item from each list in turn, so that any prefix covers them all.
 pub fn interleave<T>(lists: Vec<Vec<T>>) -> Vec<T> {

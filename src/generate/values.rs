@@ -1,51 +1,218 @@
-//! Plausible values for an argument, the likeliest first.
+//! Plausible values for an argument, the likeliest first, from all that is known so far.
 
-use serde_json::Value;
+use std::collections::HashMap;
+use std::path::PathBuf;
+use std::str::FromStr;
+use std::sync::Arc;
 
-use super::meaning;
-use super::schema::Place;
-use crate::catalog::{Role, Tool};
+use parking_lot::Mutex;
+use serde_json::{Value, json};
+
+use super::harvest::Harvested;
+use super::pool::{GOOD_FIT, Pool, cast, is_identifier};
+use super::schema::{Kind, Place};
+use super::{distinct, meaning, prose};
+use crate::catalog::{Role, Tool, Verb};
+use crate::safety::Secrets;
 use crate::sandbox::Placeholders;
+use crate::text::nouns;
+
+const GIVEN_FILES: usize = 3;
+const LESSONS_PER_ARGUMENT: usize = 12;
+
+/// `TOOL.ARG=JSON`, from the user.
+#[derive(Debug, Clone)]
+pub struct Supplied {
+    /// A tool's name may hold dots too, so the two are told apart once the tools are known.
+    pub target: String,
+    value: Value,
+}
+
+/// A tool's name and an argument's pointer.
+type Argument = (String, String);
 
 pub struct Values {
     places: Placeholders,
+    secrets: Secrets,
+    supplied: Vec<Supplied>,
+    /// The user's own fixture files.
+    given: Vec<PathBuf>,
+    pool: Pool,
+    /// What rejections and completions said an argument takes.
+    lessons: HashMap<Argument, Vec<Value>>,
+    /// Working out the offers reads every description, and they only change when something is learnt.
+    offers: Mutex<HashMap<Argument, Arc<[Value]>>>,
+}
+
+impl FromStr for Supplied {
+    type Err = &'static str;
+
+    fn from_str(text: &str) -> Result<Self, Self::Err> {
+        let (target, value) =
+            text.split_once('=').filter(|(target, _)| target.contains('.')).ok_or("give it as TOOL.ARG=JSON")?;
+        match serde_json::from_str(value) {
+            Ok(value) => Ok(Self { target: target.to_owned(), value }),
+            Err(_) if value.starts_with(['{', '[', '"']) => Err("the value starts like JSON, but is not JSON"),
+            // The shell has eaten the quotes.
+            Err(_) => Ok(Self { target: target.to_owned(), value: value.into() }),
+        }
+    }
+}
+
+impl Supplied {
+    /// Whether the value at `pointer` is the supplied one, or a part of it.
+    pub fn covers(&self, tool: &Tool, pointer: &str, value: &Value) -> bool {
+        let part = self.pointer_in(tool).and_then(|own| self.value.pointer(pointer.strip_prefix(&own)?));
+        part.is_some_and(|part| part == value || value.as_str() == Some(&part.to_string()))
+    }
+
+    pub fn is_for(&self, tool: &Tool, place: &Place) -> bool {
+        self.pointer_in(tool).is_some_and(|pointer| pointer == place.pointer.replace('.', "/"))
+    }
+
+    fn pointer_in(&self, tool: &Tool) -> Option<String> {
+        let argument = self.target.strip_prefix(&tool.name).or(self.target.strip_prefix('*'));
+        argument.map(|argument| argument.replace('.', "/"))
+    }
 }
 
 impl Values {
-    pub fn new(places: Placeholders) -> Self {
-        Self { places }
+    pub fn new(places: Placeholders, secrets: Secrets, supplied: Vec<Supplied>, given: Vec<PathBuf>) -> Self {
+        Self {
+            places,
+            secrets,
+            supplied,
+            given,
+            pool: Pool::default(),
+            lessons: HashMap::new(),
+            offers: Mutex::default(),
+        }
+    }
+
+    /// Grows when there is something new to try.
+    pub fn knowledge(&self) -> usize {
+        self.pool.len()
+    }
+
+    pub fn remember(&mut self, source: &Tool, harvest: &[Harvested]) {
+        let before = self.pool.len();
+        for item in harvest.iter().filter(|item| !self.secrets.appear_in(&item.value.to_string())) {
+            self.pool.add(source, item);
+        }
+        if self.pool.len() > before {
+            self.offers.get_mut().clear();
+        }
+    }
+
+    /// Keeps those of the values that the argument could take, and returns them.
+    pub fn learn(&mut self, tool: &Tool, place: &Place, values: &[Value]) -> Vec<Value> {
+        let is_public = |value: &&Value| !self.secrets.appear_in(&value.to_string());
+        let fitting: Vec<_> = values
+            .iter()
+            .filter(is_public)
+            .filter(|value| !value.is_number() || place.accepts(Kind::Integer))
+            .filter_map(|value| cast(value, place))
+            .collect();
+        let argument = (tool.name.clone(), place.pointer.clone());
+        self.offers.get_mut().remove(&argument);
+        let lessons = self.lessons.entry(argument).or_default();
+        *lessons = distinct(lessons.iter().chain(&fitting).cloned()).into_iter().take(LESSONS_PER_ARGUMENT).collect();
+        fitting
+    }
+
+    pub fn supplied(&self, tool: &Tool, place: &Place) -> Option<Value> {
+        let value =
+            self.places.expand_value(&self.supplied.iter().rfind(|supplied| supplied.is_for(tool, place))?.value);
+        Some(cast(&value, place).unwrap_or(value))
+    }
+
+    /// Whether the user or the server has named a value for this very argument.
+    pub fn is_known(&self, tool: &Tool, place: &Place) -> bool {
+        let refers = is_identifier(&nouns(&place.name))
+            && self.pool.offers(tool, place).first().is_some_and(|(fit, _)| *fit >= GOOD_FIT);
+        refers || self.supplied(tool, place).is_some()
     }
 
     pub fn plausible(&self, tool: &Tool, place: &Place) -> Vec<Value> {
-        let declared = place.examples.iter().chain(&place.default).filter(|value| !value.is_null()).cloned();
+        let mut offers = self.offers.lock();
+        offers
+            .entry((tool.name.clone(), place.pointer.clone()))
+            .or_insert_with(|| self.work_out(tool, place).into())
+            .to_vec()
+    }
+
+    fn work_out(&self, tool: &Tool, place: &Place) -> Vec<Value> {
+        let supplied: Vec<_> = self.supplied(tool, place).into_iter().collect();
+        let declared: Vec<_> =
+            place.examples.iter().chain(&place.default).filter(|value| !value.is_null()).cloned().collect();
         if !place.choices.is_empty() {
-            return distinct(declared.chain(place.choices.iter().cloned()));
+            return distinct([supplied, declared, place.choices.clone()].concat());
         }
-        let meant = meaning::of(tool, place)
+        let meant: Vec<_> = meaning::of(tool, place)
             .into_iter()
             .flat_map(|meaning| &meaning.valid)
-            .map(|value| self.places.expand_value(value));
-        match tool.role(&place.pointer) {
+            .map(|value| self.places.expand_value(value))
+            .filter(|value| place.accepts(Kind::of(value)))
+            .collect();
+        let quoted = [prose::offered(&place.description), prose::documented(tool.description(), &place.name)].concat();
+        let quoted: Vec<_> = quoted
+            .iter()
+            .flat_map(|value| {
+                if place.is_item && value.is_array() && !place.accepts(Kind::Array) {
+                    crate::json::items(value)
+                } else {
+                    std::slice::from_ref(value)
+                }
+            })
+            .filter_map(|value| cast(value, place))
+            .collect();
+        let taught = self.lessons.get(&(tool.name.clone(), place.pointer.clone())).cloned().unwrap_or_default();
+        // A tool that makes something wants a name that is not taken.
+        let names_new_thing = tool.verb == Verb::Create
+            && !place.name.to_lowercase().ends_with("id")
+            && nouns(&place.name).iter().all(|word| word == "name" || tool.title.contains(word.as_str()));
+        let (fitting, loose): (Vec<_>, Vec<_>) =
+            self.pool.offers(tool, place).into_iter().partition(|(fit, _)| *fit >= GOOD_FIT && !names_new_thing);
+        let [fitting, loose] =
+            [fitting, loose].map(|offers| offers.into_iter().map(|(_, value)| value).collect::<Vec<_>>());
+        let plain: Vec<_> = [json!("sample"), json!(1), json!(0), json!(2), json!(false), json!(true), json!("1")]
+            .into_iter()
+            .filter(|value| place.accepts(Kind::of(value)))
+            .collect();
+        distinct(match tool.role(&place.pointer) {
             // The author's example names something that does not exist here.
-            Role::Path | Role::Url => distinct(meant.chain(declared)),
-            _ => distinct(declared.chain(meant)),
-        }
+            Role::Path => [supplied, self.with_given_files(meant), fitting, declared, quoted, taught].concat(),
+            Role::Url => [supplied, fitting, meant, declared, quoted, loose, taught].concat(),
+            _ if is_identifier(&nouns(&place.name)) && !names_new_thing => {
+                [supplied, fitting, declared, quoted, meant, loose, taught, plain].concat()
+            }
+            _ => [supplied, declared, quoted, fitting, meant, taught, plain, loose].concat(),
+        })
+    }
+
+    /// Puts the user's files of the kind that is wanted before ours, and a few of their others after.
+    fn with_given_files(&self, ours: Vec<Value>) -> Vec<Value> {
+        let wanted = ours.first().and_then(Value::as_str).map(PathBuf::from).filter(|path| path.exists());
+        let is_wanted = |path: &&PathBuf| {
+            path.extension().is_some() && wanted.as_ref().is_some_and(|wanted| wanted.extension() == path.extension())
+        };
+        let (same, other): (Vec<_>, Vec<_>) = self.given.iter().partition(is_wanted);
+        let absolute = |paths: Vec<&PathBuf>| {
+            paths
+                .iter()
+                .take(GIVEN_FILES)
+                .map(|path| format!("{}/{}", self.places.fixture, path.display()).into())
+                .collect::<Vec<Value>>()
+        };
+        [absolute(same), super::interleave(vec![ours, absolute(other)])].concat()
     }
 
     /// Values that are nearly right for what the argument means, and costly ones if those are allowed.
     pub fn awkward(&self, tool: &Tool, place: &Place, costly: bool) -> Vec<Value> {
         let meanings = meaning::of(tool, place).into_iter().take(2);
-        let values =
-            meanings.flat_map(|meaning| meaning.near.iter().chain(meaning.costly.iter().filter(move |_| costly)));
+        let values = meanings.flat_map(|meaning| {
+            super::interleave(vec![meaning.near.iter().collect(), meaning.costly.iter().filter(|_| costly).collect()])
+        });
         distinct(values.map(|value| self.places.expand_value(value)))
     }
-}
-
-fn distinct(values: impl Iterator<Item = Value>) -> Vec<Value> {
-    values.fold(Vec::new(), |mut kept, value| {
-        if !kept.contains(&value) {
-            kept.push(value);
-        }
-        kept
-    })
 }

@@ -59,7 +59,9 @@ impl Style {
         let heading = self.by_severity(format!("{}[{}]", finding.severity.title(), finding.rule), finding.severity);
         let subject = match (&finding.tool, finding.tools.len()) {
             (Some(tool), _) => printable(tool),
-            (None, 0) => "server".to_owned(),
+            (None, 0) => {
+                finding.called.as_deref().filter(|name| name.contains(':')).map_or("server".to_owned(), printable)
+            }
             (None, tools) => count(tools, "tool"),
         };
         let message =
@@ -103,6 +105,11 @@ impl Style {
     }
 
     fn command(&self, finding: &Finding) -> Option<String> {
+        if [rules::read_only_mutates::RULE.id, rules::concurrency::RULE.id].contains(&finding.rule.as_str()) {
+            return Some(
+                "one call cannot show it: write the report with --json, and use `mcp-audit replay`".to_owned(),
+            );
+        }
         let quote = |text: &str| shell_words::quote(&printable(text)).into_owned();
         let mut words = vec![self.call_command.clone()];
         for call in &finding.before {

@@ -15,8 +15,13 @@ const NAMES_PER_REASON: usize = 8;
 pub fn render(report: &Report, passed: &Passed, style: &Style) -> String {
     let server = &report.server;
     let title = printable(format!("{} {}", server.name, server.version).trim());
-    let context =
-        format!("{} · MCP {} · seed {}", server.transport.title(), printable(&server.protocol_version), report.seed);
+    let context = format!(
+        "{}{} · MCP {} · seed {}",
+        server.transport.title(),
+        if report.contained { ", contained" } else { "" },
+        printable(&server.protocol_version),
+        report.seed
+    );
     let parts = [
         format!("Audit of {}  {}\n", style.plain(title).bold(), style.plain(context).dim()),
         tools(report, style),
@@ -150,6 +155,9 @@ fn summary(report: &Report, passed: &Passed, style: &Style) -> String {
     );
     let outcome = match passed {
         _ if report.interrupted => style.plain("Interrupted: this is what was found so far".to_owned()).yellow(),
+        Passed::Yes if report.reached() == 0 && !report.tools.is_empty() => {
+            style.plain("Passed, but no tool was reached, so little was tested".to_owned()).yellow()
+        }
         Passed::Yes => style.plain("Passed".to_owned()).green(),
         Passed::No(reason) => style.plain(format!("Failed: {reason}")).red(),
         Passed::NothingTested => style.plain("Nothing was tested: no tool was called".to_owned()).yellow(),

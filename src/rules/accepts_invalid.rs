@@ -13,7 +13,9 @@ pub static RULE: Rule = Rule {
 };
 
 fn watch(observation: &Observation) -> Option<Suspicion> {
-    let call = observation.call().filter(|call| call.verdict == Verdict::Success && call.is_well_formed())?;
+    let call = observation
+        .call()
+        .filter(|call| call.verdict == Verdict::Success && call.is_tool() && call.is_well_formed())?;
     let violation = call.violation.as_ref()?;
     let lenient = |cause: &str, what: &str| RULE.suspect(cause, format!("{what}: {}", violation.message)).note_if(true);
     let suspicion = match violation.kind {

@@ -4,6 +4,7 @@ use regex::Regex;
 
 use super::{Causes, Observation, Rule, Suspicion};
 use crate::client::Outcome;
+use crate::containment::hit_memory_cap;
 use crate::scorecard::Severity;
 use crate::text::{pattern, signature};
 
@@ -18,8 +19,6 @@ pub static RULE: Rule = Rule {
 };
 
 fn watch(observation: &Observation) -> Option<Suspicion> {
-    static LAST_WORDS: LazyLock<Regex> =
-        pattern!(r"(?i)^\W*[\w.]*(error|exception|fatal|panic)|panicked at|segmentation fault");
     let closure = match (observation, observation.exchange().map(|exchange| &exchange.outcome)) {
         (Observation::Closed(closure), _) => *closure,
         (_, Some(Outcome::Closed(closure))) => closure,
@@ -31,9 +30,21 @@ fn watch(observation: &Observation) -> Option<Suspicion> {
     if closure.expected {
         return None;
     }
-    let last_words = closure.stderr.lines().rev().find(|line| LAST_WORDS.is_match(line));
-    let cause = format!("{} {}", closure.how, signature(last_words.unwrap_or_default(), &[]));
-    let mut suspicion = RULE.suspect(cause, format!("the server {}", closure.how));
+
+    let cause = format!("{} {}", closure.how, signature(last_words(&closure.stderr), &[]));
+    let why = if hit_memory_cap(&closure.stderr) { ", having run out of the memory that an audit allows" } else { "" };
+    let mut suspicion = RULE.suspect(cause, format!("the server {}{why}", closure.how));
     suspicion.evidence.stderr = Some(closure.stderr.clone()).filter(|stderr| !stderr.is_empty());
     Some(suspicion)
+}
+
+/// The end of stderr, from the last line that announces an error; empty if none does.
+pub fn last_words(stderr: &str) -> &str {
+    static LAST_WORDS: LazyLock<Regex> =
+        pattern!(r"(?i)^\W*[\w.]*(error|exception|fatal|panic)|panicked at|segmentation fault");
+    let lines = stderr.match_indices('\n').map(|(newline, _)| newline + 1).rev().chain([0]);
+    lines
+        .map(|start| &stderr[start..])
+        .find(|rest| rest.lines().next().is_some_and(|line| LAST_WORDS.is_match(line)))
+        .unwrap_or_default()
 }

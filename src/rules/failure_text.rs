@@ -235,7 +235,7 @@ fn prose_wording(text: &str) -> Option<Wording> {
         )"#
     );
     static ALL_CLEAR: LazyLock<Regex> = pattern!(
-        r"(?i)^\W*(no|0|zero|without)\b|(error|failed|failure)s?\W*:\s*(none|null|false|no|n/a|0|[\d.e+-]+%?\s*$)|\b(standard|absolute|relative|squared?|mean|last) error"
+        r"(?i)^\W*(no|0|zero|without)\b|(error|failed|failure)s?\W*:\s*(none|null|false|no|n/a|[\d.e+-]*\d%?)\W*$|\b(standard|absolute|relative|squared?|mean|last) error"
     );
     static COMPLAINS: LazyLock<Regex> = pattern!(
         r"(?i)^\W*(invalid|unknown|unsupported|missing|cannot|can't|could not|couldn't|permission denied|access denied|unauthori[sz]ed|forbidden|please (provide|specify))\b|\b(is required|must (be|not|have|contain)|cannot be|(is )?not (allowed|supported|permitted)|out of range|is not a valid)\b|^❌"

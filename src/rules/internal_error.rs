@@ -1,17 +1,25 @@
+use std::sync::LazyLock;
+
+use regex::Regex;
+
 use super::{Causes, Observation, Rule, Suspicion, Verdict};
 use crate::client::codes;
 use crate::scorecard::Severity;
-use crate::text::excerpt;
+use crate::text::{excerpt, pattern};
 
 pub static RULE: Rule = Rule {
     id: "internal-error",
     severity: Severity::Error,
-    summary: "A well-formed call gets -32603, or another sign of an escaped exception (code 0, -32000, a bare HTTP 500), in place of a result with `isError`. It is a warning when every call fails alike, which points to missing configuration.",
+    summary: "A well-formed call gets -32603, or another sign of an escaped exception (code 0, -32000, a bare HTTP 500), in place of a result with `isError`. It is a warning when every call fails alike, which points to missing configuration, and a note when a prompt or a resource refuses on purpose.",
     harm: "Many clients treat a protocol error as a broken server and never show it to the model, so the agent cannot correct its call.",
     fix: "Catch the exception in the tool, and return `isError: true` with a message that says what to change.",
     causes: Causes::Several,
     watch,
 };
+
+static RUNTIME_FAULT: LazyLock<Regex> = pattern!(
+    r"\b(Type|Key|Index|Attribute|Reference|ZeroDivision|Range)Error\b|NullPointer|Cannot read propert|is not a function|is not iterable|NoneType|index out of (range|bounds)|nil pointer|by zero|panic"
+);
 
 fn watch(observation: &Observation) -> Option<Suspicion> {
     if let Observation::Exchange(exchange) = observation {
@@ -22,7 +30,10 @@ fn watch(observation: &Observation) -> Option<Suspicion> {
     let call = observation.call().filter(|call| call.verdict == Verdict::Exception)?;
     let suspicion = if call.is_well_formed() {
         let code = call.exchange.error_code().map_or("HTTP 500".to_owned(), |code| code.to_string());
+        // For prompts and resources the specification has no other channel, so only a plain bug counts.
+        let is_deliberate = !call.is_tool() && !RUNTIME_FAULT.is_match(&call.text);
         RULE.suspect(call.signature(), format!("an exception escaped as {code}: {}", excerpt(&call.text, 120)))
+            .note_if(is_deliberate)
     } else {
         RULE.suspect(
             "non-object arguments",

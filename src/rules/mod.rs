@@ -1,8 +1,10 @@
 //! The rules and their one registry. A rule looks at what happened and raises suspicions; it does no I/O.
 
 mod accepts_invalid;
+pub mod concurrency;
 mod crash;
 mod definitions;
+mod denial;
 mod failure_text;
 mod hang;
 mod internal_error;
@@ -10,12 +12,14 @@ mod malformed_response;
 mod missing_is_error;
 mod output_schema;
 mod oversized_response;
+pub mod read_only_mutates;
 mod shape;
 mod stack_trace;
 mod stdout_corruption;
 mod verdict;
 mod watch;
 
+pub use crash::last_words;
 pub use hang::{RULE as HANG, SLOW};
 pub use verdict::{Call, Verdict};
 pub use watch::{Observed, Watch};
@@ -38,6 +42,8 @@ static REGISTRY: &[&Rule] = &[
     &output_schema::RULE,
     &accepts_invalid::RULE,
     &stack_trace::RULE,
+    &read_only_mutates::RULE,
+    &concurrency::RULE,
     &oversized_response::RULE,
     &definitions::INPUT_SCHEMA,
     &definitions::UNSATISFIABLE,

@@ -38,7 +38,8 @@ fn watch(observation: &Observation) -> Option<Suspicion> {
     if size.saturating_sub(echoed) <= LIMIT {
         return None;
     }
-    let is_our_doing = asks_for_much(call.arguments) || size.saturating_sub(echoed + call.written * 3) <= LIMIT;
+    let is_our_doing =
+        !call.is_tool() || asks_for_much(call.arguments) || size.saturating_sub(echoed + call.written * 3) <= LIMIT;
     let message = format!("a reply holds about {}", count(size / CHARACTERS_PER_TOKEN, "token"));
     Some(RULE.suspect("", message).note_if(is_our_doing).with_reply(call.exchange))
 }

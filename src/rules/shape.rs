@@ -72,6 +72,23 @@ fn result(exchange: &Exchange) -> Checked {
             )?;
             json::items(&result["content"]).iter().try_for_each(|block| content_block(block, exchange.revision))
         }
+        "prompts/get" => {
+            require(result["messages"].is_array(), "`messages` is not a list")?;
+            json::items(&result["messages"]).iter().try_for_each(|message| {
+                require(
+                    ["user", "assistant"].contains(&json::text(&message["role"])),
+                    "a message's `role` is neither user nor assistant",
+                )?;
+                content_block(&message["content"], exchange.revision)
+            })
+        }
+        "resources/read" => {
+            require(result["contents"].is_array(), "`contents` is not a list")?;
+            let embedded = |contents: &Value| serde_json::json!({"type": "resource", "resource": contents});
+            json::items(&result["contents"])
+                .iter()
+                .try_for_each(|contents| content_block(&embedded(contents), exchange.revision))
+        }
         _ => Ok(()),
     }
 }

@@ -7,7 +7,7 @@ use serde_json::Value;
 
 use super::failure_text::{self, Certainty, Memory};
 use super::shape;
-use crate::catalog::Tool;
+use crate::catalog::{Offering, Tool};
 use crate::client::{Exchange, Outcome, codes};
 use crate::generate::schema::Violation;
 use crate::json;
@@ -76,8 +76,13 @@ pub struct Call<'a> {
 }
 
 impl<'a> Call<'a> {
-    pub(super) fn judge(tool: &'a Tool, exchange: &'a Exchange, memory: &Memory, written: usize) -> Self {
-        let given = exchange.request()["params"].get("arguments");
+    pub(super) fn judge(
+        tool: &'a Tool,
+        given: Option<&'a Value>,
+        exchange: &'a Exchange,
+        memory: &Memory,
+        written: usize,
+    ) -> Self {
         let (arguments, violation) = (given.unwrap_or(&Value::Null), tool.violation(given));
         let mut call =
             Self { tool, exchange, arguments, violation, text: text_of(exchange), verdict: Verdict::Success, written };
@@ -88,6 +93,11 @@ impl<'a> Call<'a> {
     /// What kind of reply this is, whatever the input was.
     pub fn signature(&self) -> String {
         signature(&failure_text::message_in(&self.text), &json::strings(self.arguments))
+    }
+
+    /// False for a prompt or a resource, which have no `isError` and no schemas of their own.
+    pub fn is_tool(&self) -> bool {
+        self.tool.offering == Offering::Tool
     }
 
     /// False for a request that no client would send, such as a list in place of `arguments`.
@@ -132,17 +142,20 @@ impl<'a> Call<'a> {
         if shape::is_interim(exchange) {
             return Verdict::Unfinished;
         }
+        if !self.is_tool() {
+            return Verdict::Success;
+        }
         failure_text::assess(self, &result["structuredContent"], memory).map_or(Verdict::Success, Verdict::Unflagged)
     }
 }
 
 fn text_of(exchange: &Exchange) -> String {
     match (exchange.result(), exchange.error()) {
-        (Some(result), _) => json::items(&result["content"])
-            .iter()
-            .filter_map(|block| block["text"].as_str())
-            .collect::<Vec<_>>()
-            .join("\n"),
+        (Some(result), _) => {
+            let messages = json::items(&result["messages"]).iter().map(|message| &message["content"]);
+            let blocks = json::items(&result["content"]).iter().chain(json::items(&result["contents"])).chain(messages);
+            blocks.filter_map(|block| block["text"].as_str()).collect::<Vec<_>>().join("\n")
+        }
         (_, Some(error)) => json::text(&error["message"]).to_owned(),
         _ => exchange.describe(),
     }

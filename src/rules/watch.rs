@@ -1,9 +1,11 @@
 //! Runs every rule over a stream of events.
 
-use std::collections::HashMap;
+use std::borrow::Cow;
 use std::sync::Arc;
 
-use super::failure_text::Memory;
+use serde_json::Value;
+
+use super::failure_text::{Memory, message_in};
 use super::{Call, Observation, Suspicion, Verdict};
 use crate::catalog::Tool;
 use crate::client::{Event, Exchange};
@@ -11,10 +13,12 @@ use crate::json;
 
 #[derive(Default)]
 pub struct Watch {
-    tools: HashMap<String, Arc<Tool>>,
     memory: Memory,
     written: usize,
 }
+
+/// A tool, and the arguments that it was called with.
+pub type Subject<'a> = (&'a Tool, Option<&'a Value>);
 
 /// The judged reply to one call.
 pub struct Observed {
@@ -25,37 +29,51 @@ pub struct Observed {
     pub was_valid: bool,
 }
 
-impl Watch {
-    pub fn know(&mut self, tools: &[Arc<Tool>]) {
-        self.tools.extend(tools.iter().map(|tool| (tool.name.clone(), tool.clone())));
+impl Observed {
+    /// The sentence that says what is wrong.
+    pub fn message(&self) -> Cow<'_, str> {
+        message_in(&self.text)
     }
 
+    /// The text, or the structured content where there is no text.
+    pub fn content(&self) -> Cow<'_, str> {
+        match self.exchange.result().and_then(|result| result.get("structuredContent")) {
+            Some(structured) if self.text.is_empty() => structured.to_string().into(),
+            _ => self.text.as_str().into(),
+        }
+    }
+}
+
+impl Watch {
     /// What the rules make of a definition.
     pub fn review(tool: &Tool) -> Vec<Suspicion> {
         suspicions(&Observation::Listed(tool)).collect()
     }
 
-    /// Adds what the rules suspect to `raised`. Returns the verdict if the event is a tool call.
-    pub fn observe(&mut self, event: &Event, raised: &mut Vec<Suspicion>) -> Option<Observed> {
-        let observation = match event {
-            Event::Stray(stray) => Observation::Stray(stray),
-            Event::Closed(closure) => Observation::Closed(closure),
-            Event::Exchange(exchange) => match self.tool_called_in(exchange) {
-                Some(tool) => return Some(self.observe_call(&tool, exchange, raised)),
-                None => Observation::Exchange(exchange),
-            },
+    /// Adds what the rules suspect to `raised`. `subject` says what an exchange called, if it is a call; a call gets a verdict.
+    pub fn observe(
+        &mut self,
+        event: &Event,
+        subject: Option<Subject>,
+        raised: &mut Vec<Suspicion>,
+    ) -> Option<Observed> {
+        let observation = match (event, subject) {
+            (Event::Exchange(exchange), Some(subject)) => return Some(self.observe_call(subject, exchange, raised)),
+            (Event::Exchange(exchange), None) => Observation::Exchange(exchange),
+            (Event::Stray(stray), _) => Observation::Stray(stray),
+            (Event::Closed(closure), _) => Observation::Closed(closure),
         };
         raised.extend(suspicions(&observation));
         None
     }
 
-    fn tool_called_in(&self, exchange: &Exchange) -> Option<Arc<Tool>> {
-        let name = json::text(&exchange.request()["params"]["name"]);
-        self.tools.get(name).filter(|_| exchange.method() == "tools/call").cloned()
-    }
-
-    fn observe_call(&mut self, tool: &Tool, exchange: &Arc<Exchange>, raised: &mut Vec<Suspicion>) -> Observed {
-        let call = Call::judge(tool, exchange, &self.memory, self.written);
+    fn observe_call(
+        &mut self,
+        (tool, arguments): Subject,
+        exchange: &Arc<Exchange>,
+        raised: &mut Vec<Suspicion>,
+    ) -> Observed {
+        let call = Call::judge(tool, arguments, exchange, &self.memory, self.written);
         raised.extend(suspicions(&Observation::Call(&call)));
         self.memory.learn(&call);
         if !tool.reads_only() {

@@ -8,6 +8,7 @@ use regex::{Captures, Regex};
 use serde_json::{Value, json};
 
 use crate::catalog::{Role, Tool};
+use crate::generate::Supplied;
 use crate::generate::schema::{Kind, Place};
 use crate::json;
 use crate::sandbox::Placeholders;
@@ -28,6 +29,8 @@ pub struct Guard {
     pub exposed: bool,
     /// We launched the server, or the user vouched for it.
     pub allows_costly: bool,
+    /// Values that the user supplied, which are sent as they are.
+    pub vouched: Vec<Supplied>,
 }
 
 impl Guard {
@@ -41,7 +44,8 @@ impl Guard {
         let changes: Vec<_> = leaves
             .filter_map(|(pointer, value)| {
                 let place = schema.place_at(&pointer);
-                if place.is_some_and(|place| place.choices.contains(value)) {
+                let is_vouched = |given: &Supplied| given.covers(tool, &pointer, value);
+                if place.is_some_and(|place| place.choices.contains(value)) || self.vouched.iter().any(is_vouched) {
                     return None;
                 }
                 let safe = self.safe_value(tool, tool.role(&pointer), place, strict, value)?;
@@ -236,7 +240,7 @@ mod tests {
 
     fn guarded(name: &str, properties: Value, arguments: Value) -> Value {
         let places = Placeholders { fixture: "/scratch".to_owned(), decoy: "http://127.0.0.1:7".to_owned() };
-        let guard = Guard { places, exposed: true, allows_costly: false };
+        let guard = Guard { places, exposed: true, allows_costly: false, vouched: Vec::new() };
         let tool = Tool::new(json!({"name": name, "inputSchema": {"type": "object", "properties": properties}}));
         let safe = guard.apply(&tool, arguments);
         assert_eq!(guard.apply(&tool, safe.clone()), safe, "a safe value stays as it is");

@@ -6,6 +6,8 @@ use crate::catalog::{Role, Tool, Verb};
 
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub enum Lane {
+    /// In the sandbox, where no call can do harm.
+    Contained,
     /// The user vouched for it.
     Vouched,
     /// Read-only and closed-world.
@@ -18,6 +20,8 @@ pub enum Lane {
 impl Lane {
     /// Calls that a metered tool gets, repeats and shrinking included.
     pub const METERED_CALLS: usize = 20;
+    /// The same for a prompt or a resource, of which servers have many.
+    pub const METERED_READS: usize = 4;
 }
 
 #[derive(Debug, Clone, Default)]
@@ -34,7 +38,7 @@ impl Policy {
         !self.skipped.is_match(&tool.name) && (self.only.is_empty() || self.only.is_match(&tool.name))
     }
 
-    pub fn lane(&self, tool: &Tool) -> Lane {
+    pub fn lane(&self, tool: &Tool, is_contained: bool) -> Lane {
         if !self.selects(tool) {
             return Lane::Skipped(
                 if self.skipped.is_match(&tool.name) { "left out by --skip-tool" } else { "not named by --tool" }
@@ -45,6 +49,7 @@ impl Policy {
             return Lane::Vouched;
         }
         match risk(tool) {
+            _ if is_contained => Lane::Contained,
             Some(risk) => Lane::Skipped(format!(
                 "{risk}; on a throw-away target, include it with --allow-tool or --include-writes"
             )),
@@ -79,7 +84,8 @@ mod tests {
 
     fn lane(name: &str, annotations: Value, argument: &str) -> Lane {
         let schema = json!({"type": "object", "properties": {argument: {"type": "string"}}});
-        Policy::default().lane(&Tool::new(json!({"name": name, "annotations": annotations, "inputSchema": schema})))
+        Policy::default()
+            .lane(&Tool::new(json!({"name": name, "annotations": annotations, "inputSchema": schema})), false)
     }
 
     #[test]

@@ -20,7 +20,16 @@ pub struct Report {
     /// From 0 to 100.
     pub score: u8,
     pub grade: Grade,
+    /// Whether the server ran in the sandbox.
+    #[serde(default)]
+    pub contained: bool,
     pub tools: Vec<ToolReport>,
+    /// Named `prompt:NAME`.
+    #[serde(default)]
+    pub prompts: Vec<ToolReport>,
+    /// Resources and templates, named `resource:URI`.
+    #[serde(default)]
+    pub resources: Vec<ToolReport>,
     pub findings: Vec<Finding>,
     /// Findings that `--ignore` took out of the score and the gate.
     #[serde(default)]
@@ -62,6 +71,9 @@ pub struct ToolReport {
     pub status: ToolStatus,
     /// Why the tool was not reached or was skipped, and what to do about it.
     pub reason: Option<String>,
+    /// Calls that end in a success of this tool.
+    #[serde(default)]
+    pub example: Vec<RecordedCall>,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
@@ -96,7 +108,10 @@ pub struct Finding {
     pub arguments: Option<Value>,
     /// The calls that must come first.
     #[serde(default)]
-    pub before: Vec<EarlierCall>,
+    pub before: Vec<RecordedCall>,
+    /// For `read-only-mutates` and `concurrency`, the read that shows the fault.
+    #[serde(default)]
+    pub witness: Option<RecordedCall>,
     pub evidence: Evidence,
     /// Plainly seen, but it did not repeat.
     #[serde(default)]
@@ -106,8 +121,10 @@ pub struct Finding {
     pub tools: Vec<String>,
 }
 
+/// A call as it is stored. Strings may hold `{{fixture}}` or `{{decoy}}`, or be a capture such as `{{1:$.id}}`:
+/// the value at that place in the reply to the first call of the same sequence.
 #[derive(Debug, Clone, Serialize, Deserialize, JsonSchema)]
-pub struct EarlierCall {
+pub struct RecordedCall {
     pub tool: String,
     pub arguments: Option<Value>,
 }
@@ -163,8 +180,11 @@ impl Report {
     /// Rewrites all text that came from the server or the user.
     pub fn rewrite_text(&mut self, rewrite: &impl Fn(&str) -> String) {
         let server = [&mut self.server.name, &mut self.server.version, &mut self.server.protocol_version];
-        let tools = self.tools.iter_mut().flat_map(|tool| std::iter::once(&mut tool.name).chain(&mut tool.reason));
-        server.into_iter().chain(tools).chain(&mut self.notices).for_each(|text| *text = rewrite(text));
+        server.into_iter().chain(&mut self.notices).for_each(|text| *text = rewrite(text));
+        for tool in self.tools.iter_mut().chain(&mut self.prompts).chain(&mut self.resources) {
+            std::iter::once(&mut tool.name).chain(&mut tool.reason).for_each(|text| *text = rewrite(text));
+            tool.example.iter_mut().for_each(|call| call.rewrite_text(rewrite));
+        }
         self.findings.iter_mut().chain(&mut self.ignored).for_each(|finding| finding.rewrite_text(rewrite));
     }
 }
@@ -174,9 +194,15 @@ impl Finding {
         let Evidence { reply, stdout, stderr } = &mut self.evidence;
         let optional = [&mut self.tool, &mut self.called, reply, stdout, stderr].into_iter().flatten();
         optional.chain([&mut self.message]).chain(&mut self.tools).for_each(|text| *text = rewrite(text));
-        self.before.iter_mut().for_each(|call| call.tool = rewrite(&call.tool));
-        let arguments = self.before.iter_mut().map(|call| &mut call.arguments).chain([&mut self.arguments]);
-        arguments.flatten().for_each(|value| *value = json::map_text(value, rewrite));
+        self.before.iter_mut().chain(&mut self.witness).for_each(|call| call.rewrite_text(rewrite));
+        self.arguments = self.arguments.as_ref().map(|arguments| json::map_text(arguments, rewrite));
+    }
+}
+
+impl RecordedCall {
+    fn rewrite_text(&mut self, rewrite: &impl Fn(&str) -> String) {
+        self.tool = rewrite(&self.tool);
+        self.arguments = self.arguments.as_ref().map(|arguments| json::map_text(arguments, rewrite));
     }
 }
 

@@ -8,12 +8,8 @@ use crate::scorecard::Severity;
 
 /// Shows the watch one reply, and returns the findings of warning level or above.
 fn raise(watch: &mut Watch, tool: &str, arguments: &Value, mut reply: Value) -> Vec<&'static str> {
-    if !watch.tools.contains_key(tool) {
-        let properties: Value = arguments.as_object().unwrap().keys().map(|key| (key.clone(), json!({}))).collect();
-        watch.know(&[Arc::new(Tool::new(
-            json!({"name": tool, "inputSchema": {"type": "object", "properties": properties}}),
-        ))]);
-    }
+    let properties: Value = arguments.as_object().unwrap().keys().map(|key| (key.clone(), json!({}))).collect();
+    let defined = Tool::new(json!({"name": tool, "inputSchema": {"type": "object", "properties": properties}}));
     (reply["jsonrpc"], reply["id"]) = (json!("2.0"), json!(1));
     let sent =
         Payload::Json(json!({"id": 1, "method": "tools/call", "params": {"name": tool, "arguments": arguments}}));
@@ -25,7 +21,7 @@ fn raise(watch: &mut Watch, tool: &str, arguments: &Value, mut reply: Value) -> 
         elapsed: Duration::ZERO,
     };
     let mut raised = Vec::new();
-    watch.observe(&Event::Exchange(Arc::new(exchange)), &mut raised);
+    watch.observe(&Event::Exchange(Arc::new(exchange)), Some((&defined, Some(arguments))), &mut raised);
     raised.iter().filter(|suspicion| suspicion.severity > Severity::Note).map(|suspicion| suspicion.rule.id).collect()
 }
 

@@ -55,7 +55,7 @@ impl Run {
     /// Marks a run that needs the open lane, or a server that writes outside scratch.
     /// No server is contained, so this takes no flag.
     pub fn uncontained(self) -> Self {
-        self
+        self.flags("--no-sandbox")
     }
 
     /// Split as a shell would.

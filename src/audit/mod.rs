@@ -1,20 +1,22 @@
 //! Runs the phases of an audit, and keeps what they find so that a stopped run still has a report.
 
+mod inventory;
+mod launch;
+
 use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
-use tokio::process::Command;
-
-use crate::catalog::Tool;
+use crate::catalog::Offering;
 use crate::client::{Answers, ConnectError, Connector, Dial, Greeting, Revision};
+use crate::containment;
 use crate::fuzz::{FEWEST_CASES, Fuzzer, Halt, Harness, Limits, MOST_CASES, ToolRun};
+use crate::generate::{Supplied, Values};
 use crate::rules::Watch;
 use crate::safety::{Guard, Lane, Policy, Secrets};
 use crate::sandbox::{Placeholders, Scratch, ScratchError};
 use crate::scorecard::{FORMAT_VERSION, Grade, Ignore, Report, Sections, ServerInfo, Severity};
 use crate::target::{CommandLine, Target};
-use crate::text::excerpt;
 use crate::transport::Stop;
 
 pub struct Plan {
@@ -23,6 +25,9 @@ pub struct Plan {
     pub revision: Option<Revision>,
     pub fixture: Option<PathBuf>,
     pub policy: Policy,
+    /// Whether to contain a server that we launch.
+    pub sandbox: bool,
+    pub supplied: Vec<Supplied>,
     pub seed: u64,
     pub cases: Option<usize>,
     pub limits: Limits,
@@ -38,6 +43,8 @@ pub enum AuditError {
     Connect(#[from] ConnectError),
     #[error("the server would not list its tools: {0}")]
     NotListed(String),
+    #[error("--value names `{given}`, which is no argument of any tool; the nearest is `{nearest}`")]
+    NoSuchArgument { given: String, nearest: String },
 }
 
 /// What a run is doing. Drivers print nothing; they say this.
@@ -60,23 +67,40 @@ pub struct Audit {
     /// Why the run stopped early.
     ended: Option<String>,
     began: Instant,
-    // Last, so that the server is gone before its folder.
-    scratch: Scratch,
+    /// `None` for a URL.
+    command: Option<CommandLine>,
+    uncontained: Dial,
+    is_contained: bool,
 }
 
 impl Audit {
     pub fn new(plan: Plan, listener: Listener) -> Result<Self, AuditError> {
-        let scratch = Scratch::new(plan.fixture.as_deref(), plan.seed)?;
-        let places = scratch.placeholders.clone();
-        let (dial, is_ours) = match &plan.target {
-            Target::Command(command) => (launcher(command.map(|word| places.expand(word))), true),
-            Target::Remote(endpoint) => (Dial::Remote(endpoint.clone()), false),
+        let scratch = Arc::new(Scratch::new(plan.fixture.as_deref(), plan.seed)?);
+        let (places, secrets) = (scratch.placeholders.clone(), Secrets::of(&plan.target));
+        let (uncontained, command) = match &plan.target {
+            Target::Command(line) => {
+                let line = line.map(|word| places.expand(word));
+                (containment::open(&line), Some(line))
+            }
+            Target::Remote(endpoint) => (Dial::Remote(endpoint.clone()), None),
         };
         let answers = Answers { roots: vec![places.fixture.clone().into()] };
-        let connector = Connector { dial, revision: plan.revision, answers, startup: plan.startup };
-        let guard = Guard { places, exposed: true, allows_costly: is_ours || plan.policy.include_writes };
-        let fuzzer = Fuzzer::new(Harness::new(connector, guard, plan.limits, listener), plan.seed, plan.cases);
-        let secrets = Secrets::of(&plan.target);
+        let connector =
+            Connector { dial: uncontained.clone(), revision: plan.revision, answers, startup: plan.startup };
+        let values = Values::new(places.clone(), secrets.clone(), plan.supplied.clone(), scratch.given().to_vec());
+        let guard = Guard {
+            places,
+            exposed: true,
+            allows_costly: command.is_some() || plan.policy.include_writes,
+            vouched: plan.supplied.clone(),
+        };
+        let mut harness = Harness::new(connector, guard, scratch, plan.limits, listener);
+        let words = command
+            .iter()
+            .flat_map(|line| line.arguments.iter().chain(line.environment.iter().map(|(_, value)| value)));
+        let paths = words.filter_map(|word| Some(PathBuf::from(&word[word.find(&harness.guard.places.fixture)?..])));
+        harness.servers_files = paths.filter(|path| path.is_file()).collect();
+        let fuzzer = Fuzzer::new(harness, values, plan.seed, plan.cases);
         Ok(Self {
             fuzzer,
             secrets,
@@ -85,37 +109,14 @@ impl Audit {
             notices: Vec::new(),
             ended: None,
             began: Instant::now(),
-            scratch,
+            command,
+            uncontained,
+            is_contained: false,
         })
     }
 
     pub fn placeholders(&self) -> &Placeholders {
-        &self.scratch.placeholders
-    }
-
-    /// Connects, lists the tools and gives each its lane. Calls none of them.
-    pub async fn open(&mut self) -> Result<Vec<Arc<Tool>>, AuditError> {
-        let harness = &mut self.fuzzer.harness;
-        let greeting = harness.connect().await?;
-        let offers_tools = greeting.capabilities.get("tools").is_some();
-        let server = self.secrets.redact(&format!("{} {}", greeting.name, greeting.version));
-        self.greeting = Some(greeting);
-        let (tools, listing) = harness.list_tools(self.plan.limits.timeout).await;
-        match listing.failure.filter(|_| offers_tools) {
-            Some(failure) if matches!(failure.status(), Some(401 | 403 | 429 | 502..)) => {
-                return Err(AuditError::NotListed(failure.describe()));
-            }
-            Some(failure) => self.notices.push(format!("`tools/list` failed: {}", excerpt(&failure.describe(), 200))),
-            None if listing.endless => {
-                self.notices.push("`tools/list` did not end; only its first pages were read".to_owned())
-            }
-            None => {}
-        }
-        harness.announce(Progress::Connected { server, tools: tools.len() });
-        for tool in &tools {
-            self.fuzzer.enlist(tool.clone(), self.plan.policy.lane(tool));
-        }
-        Ok(tools)
+        &self.fuzzer.harness.guard.places
     }
 
     /// A dry run.
@@ -129,6 +130,7 @@ impl Audit {
         let full = self.plan.cases.map_or(format!("{FEWEST_CASES} to {MOST_CASES}"), |cases| cases.to_string());
         let row = |run: &ToolRun| {
             let (lane, calls) = match &run.lane {
+                Lane::Contained => ("contained", full.clone()),
                 Lane::Vouched => ("allowed by you", full.clone()),
                 Lane::Open => ("open", full.clone()),
                 Lane::Metered => {
@@ -138,15 +140,20 @@ impl Audit {
             };
             [&run.tool.name, lane, &calls].map(|cell| self.presentable(cell)).into()
         };
-        self.fuzzer.runs.iter().map(row).collect()
+        self.fuzzer.runs.iter().filter(|run| run.tool.offering == Offering::Tool).map(row).collect()
     }
 
     /// The whole audit. It may be dropped at any point; [`Self::finish`] still reports.
     pub async fn run(&mut self) -> Result<(), AuditError> {
-        for tool in self.open().await?.into_iter().filter(|tool| self.plan.policy.selects(tool)) {
-            Watch::review(&tool)
-                .into_iter()
-                .for_each(|suspicion| self.fuzzer.ledger.record(suspicion, Some(tool.clone()), Vec::new()));
+        for tool in self
+            .open()
+            .await?
+            .into_iter()
+            .filter(|tool| tool.offering == Offering::Tool && self.plan.policy.selects(tool))
+        {
+            Watch::review(&tool).into_iter().for_each(|suspicion| {
+                self.fuzzer.ledger.record(suspicion, Some(tool.clone()), Vec::new());
+            });
         }
         if let Err(halt) = self.drive().await {
             self.notices.push(format!("the run ended early: {halt}"));
@@ -157,11 +164,38 @@ impl Audit {
 
     async fn drive(&mut self) -> Result<(), Halt> {
         self.fuzzer.follow_up().await?;
-        self.fuzzer.fuzz().await?;
+        let all = 0..self.fuzzer.runs.len();
+        let (outside, inside): (Vec<_>, Vec<_>) =
+            all.partition(|index| self.is_contained && self.fuzzer.runs[*index].lane == Lane::Vouched);
+        self.pass(inside.clone()).await?;
+        let outside: Vec<_> =
+            outside.into_iter().chain(inside.into_iter().filter(|index| self.readmit(*index))).collect();
+        if !outside.is_empty() {
+            self.leave_sandbox().await;
+            self.pass(outside).await?;
+        }
+        Ok(())
+    }
+
+    async fn pass(&mut self, runs: Vec<usize>) -> Result<(), Halt> {
+        self.fuzzer.fuzz(runs).await?;
         // Buffered noise arrives last, and a crash may follow the last reply.
         self.fuzzer.harness.control().await;
         self.fuzzer.harness.close(Stop::Gently).await;
-        self.fuzzer.follow_up().await
+        self.fuzzer.follow_up().await?;
+        self.fuzzer.isolate().await
+    }
+
+    /// Gives a read-only tool that failed only for want of the network its small budget in the open lane.
+    fn readmit(&mut self, index: usize) -> bool {
+        let run = &self.fuzzer.runs[index];
+        let Some(denied) = run.denied_network.clone().filter(|_| run.base.is_none()) else { return false };
+        if matches!(self.plan.policy.lane(&run.tool, false), Lane::Skipped(_)) {
+            return false;
+        }
+        self.fuzzer.runs[index] = self.fuzzer.admit(run.tool.clone(), Lane::Metered);
+        self.fuzzer.runs[index].leads.push(denied);
+        true
     }
 
     /// Ends the server and writes up what was found; `None` if no connection was made.
@@ -174,6 +208,10 @@ impl Audit {
             .findings(runs)
             .into_iter()
             .partition(|finding| self.plan.ignores.iter().any(|ignore| ignore.covers(finding)));
+        let reports = |is_wanted: fn(&Offering) -> bool| {
+            let wanted = runs.iter().filter(|run| is_wanted(&run.tool.offering));
+            wanted.map(|run| run.report(harness.tally(&run.tool), ended)).collect()
+        };
         let mut report = Report {
             format_version: FORMAT_VERSION,
             auditor_version: env!("CARGO_PKG_VERSION").to_owned(),
@@ -181,7 +219,10 @@ impl Audit {
             seed: self.plan.seed,
             score: 0,
             grade: Grade::F,
-            tools: runs.iter().map(|run| run.report(harness.tally(&run.tool), ended)).collect(),
+            contained: self.is_contained,
+            tools: reports(|offering| *offering == Offering::Tool),
+            prompts: reports(|offering| matches!(offering, Offering::Prompt(_))),
+            resources: reports(|offering| matches!(offering, Offering::Resource(_))),
             findings,
             ignored,
             sections: Sections::default(),
@@ -198,15 +239,4 @@ impl Audit {
     pub fn presentable(&self, text: &str) -> String {
         self.secrets.redact(&self.placeholders().contract(text))
     }
-}
-
-fn launcher(line: CommandLine) -> Dial {
-    Dial::Process(Arc::new(move || {
-        let mut command = Command::new(&line.program);
-        command.args(&line.arguments).envs(line.environment.iter().cloned());
-        if let Some(directory) = &line.directory {
-            command.current_dir(directory);
-        }
-        Ok(command)
-    }))
 }

@@ -1,0 +1,83 @@
+//! Lists what the server offers, and gives each thing its lane.
+
+use std::sync::Arc;
+
+use serde_json::{Value, json};
+
+use super::{Audit, AuditError, Progress};
+use crate::catalog::{self, Tool, readable};
+use crate::generate::harvest;
+use crate::text::excerpt;
+
+/// Prompts, templates and listed resources that are fuzzed; a server may list thousands of files.
+const READABLES_PER_LIST: usize = 20;
+
+impl Audit {
+    /// Connects and lists. Calls nothing.
+    pub async fn open(&mut self) -> Result<Vec<Arc<Tool>>, AuditError> {
+        let greeting = self.launch().await?;
+        let (capabilities, server) = (greeting.capabilities.clone(), format!("{} {}", greeting.name, greeting.version));
+        self.greeting = Some(greeting);
+        let mut offered = self.list_tools(capabilities.get("tools").is_some()).await?;
+        self.fuzzer.harness.know(&offered);
+        self.fuzzer.harness.announce(Progress::Connected { server, tools: offered.len() });
+        self.fuzzer.completes = capabilities.get("completions").is_some();
+        let lists: [(_, _, _, fn(&Value) -> Option<Tool>); 3] = [
+            ("prompts", "prompts/list", "prompts", readable::prompt),
+            ("resources", "resources/templates/list", "resourceTemplates", readable::resource),
+            ("resources", "resources/list", "resources", readable::resource),
+        ];
+        for (_, method, key, describe) in
+            lists.into_iter().filter(|(capability, ..)| capabilities.get(capability).is_some())
+        {
+            let mut listed = self.fuzzer.harness.list(method, key, self.plan.limits.timeout).await.items;
+            listed.truncate(READABLES_PER_LIST);
+            let first = offered.len();
+            for readable in listed.iter().filter_map(describe) {
+                offered.extend(offered.iter().all(|known| known.name != readable.name).then(|| Arc::new(readable)));
+            }
+            if let Some(source) = offered.get(first).filter(|_| key == "resources") {
+                self.fuzzer.values.remember(source, &harvest(&json!({key: listed}).to_string(), &Value::Null));
+            }
+        }
+        for tool in &offered {
+            let run = self.fuzzer.admit(tool.clone(), self.plan.policy.lane(tool, self.is_contained));
+            self.fuzzer.runs.push(run);
+        }
+        self.check_supplied(&offered)?;
+        Ok(offered)
+    }
+
+    async fn list_tools(&mut self, is_declared: bool) -> Result<Vec<Arc<Tool>>, AuditError> {
+        let listing = self.fuzzer.harness.list("tools/list", "tools", self.plan.limits.timeout).await;
+        match listing.failure.filter(|_| is_declared) {
+            Some(failure) if matches!(failure.status(), Some(401 | 403 | 429 | 502..)) => {
+                return Err(AuditError::NotListed(failure.describe()));
+            }
+            Some(failure) => self.notices.push(format!("`tools/list` failed: {}", excerpt(&failure.describe(), 200))),
+            None if listing.endless => {
+                self.notices.push("`tools/list` did not end; only its first pages were read".to_owned())
+            }
+            None => {}
+        }
+        Ok(catalog::tools(&listing.items))
+    }
+
+    fn check_supplied(&self, tools: &[Arc<Tool>]) -> Result<(), AuditError> {
+        let arguments = || {
+            tools.iter().flat_map(|tool| {
+                tool.input().map(|schema| schema.places()).unwrap_or_default().iter().map(move |place| (tool, place))
+            })
+        };
+        let Some(stray) =
+            self.plan.supplied.iter().find(|supplied| !arguments().any(|(tool, place)| supplied.is_for(tool, place)))
+        else {
+            return Ok(());
+        };
+        let names = arguments().map(|(tool, place)| format!("{}{}", tool.name, place.pointer.replace('/', ".")));
+        Err(AuditError::NoSuchArgument {
+            given: stray.target.clone(),
+            nearest: names.min_by_key(|name| strsim::levenshtein(name, &stray.target)).unwrap_or_default(),
+        })
+    }
+}

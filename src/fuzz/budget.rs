@@ -1,0 +1,71 @@
+//! Counts calls, and holds them to the run's cap and each tool's allowance.
+
+use std::collections::HashMap;
+use std::time::Duration;
+
+use super::Halt;
+use super::pace::Pace;
+use crate::catalog::Tool;
+use crate::rules::{Observed, Verdict};
+
+#[derive(Debug, Default, Clone, Copy)]
+pub struct Tally {
+    pub calls: usize,
+    pub successes: usize,
+    pub slowest_success: Duration,
+    metered: bool,
+    /// The count of calls at which the tool is left alone.
+    allowance: Option<usize>,
+}
+
+pub struct Budget {
+    left: Option<usize>,
+    tallies: HashMap<String, Tally>,
+    pace: Pace,
+}
+
+impl Budget {
+    pub fn new(max_calls: Option<usize>) -> Self {
+        Self { left: max_calls, tallies: HashMap::new(), pace: Pace::new() }
+    }
+
+    /// Paces the tool's calls from now on, and caps them if an allowance is given.
+    pub fn meter(&mut self, tool: &Tool, allowance: Option<usize>) {
+        let tally = self.tallies.entry(tool.name.clone()).or_default();
+        (tally.metered, tally.allowance) = (true, allowance.map(|allowance| tally.calls + allowance));
+    }
+
+    pub fn tally(&self, tool: &Tool) -> Tally {
+        self.tallies.get(&tool.name).copied().unwrap_or_default()
+    }
+
+    pub fn calls_left(&self) -> Option<usize> {
+        self.left
+    }
+
+    /// Whether a new case can be tried with a call still left to repeat it.
+    pub fn can_spare(&self, tool: &Tool) -> bool {
+        let tally = self.tally(tool);
+        tally.allowance.is_none_or(|allowance| tally.calls + 2 <= allowance)
+    }
+
+    /// Counts a call and waits for its turn. False when the tool's allowance is spent.
+    pub async fn spend(&mut self, tool: &Tool) -> Result<bool, Halt> {
+        let tally = self.tallies.entry(tool.name.clone()).or_default();
+        if tally.allowance.is_some_and(|allowance| tally.calls >= allowance) {
+            return Ok(false);
+        }
+        self.left = self.left.map(|left| left.checked_sub(1).ok_or(Halt::OutOfCalls)).transpose()?;
+        self.pace.wait(tally.metered).await;
+        tally.calls += 1;
+        Ok(true)
+    }
+
+    pub fn record(&mut self, tool: &Tool, observed: &Observed) {
+        self.pace.heed(observed);
+        if let Some(tally) = self.tallies.get_mut(&tool.name).filter(|_| observed.verdict == Verdict::Success) {
+            tally.successes += 1;
+            tally.slowest_success = tally.slowest_success.max(observed.exchange.elapsed);
+        }
+    }
+}

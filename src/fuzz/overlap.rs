@@ -1,0 +1,185 @@
+//! The experiment behind `concurrency`: the same kind of calls one by one, all at once, and one by one again.
+
+use serde_json::Value;
+
+use super::harness::{Halt, Harness};
+use super::{Fuzzer, Step};
+use crate::catalog::{Role, Verb};
+use crate::json;
+use crate::rules::read_only_mutates::{constant_step, steady};
+use crate::rules::{Observed, Suspicion, Verdict, concurrency as judge};
+
+const WIDTH: usize = 5;
+/// Rounds that may be spent on seeing a race a second time.
+const REPEATS: usize = 4;
+
+/// Makes calls that are alike but can be told apart.
+pub struct Variants {
+    base: Step,
+    /// The argument that is varied, if any can be.
+    slot: Option<String>,
+    made: usize,
+}
+
+/// A variant, and the text that only it sent.
+type Marked = (Step, Option<String>);
+
+impl Variants {
+    fn next(&mut self) -> Marked {
+        self.made += 1;
+        let varied = self.slot.as_ref().zip(self.base.arguments.as_ref()).and_then(|(slot, arguments)| {
+            let (value, mark) = vary(arguments.pointer(slot)?, self.made)?;
+            Some((json::replaced(arguments, slot, value)?, mark))
+        });
+        varied.map_or((Step::new(&self.base.tool, self.base.arguments.clone()), None), |(arguments, mark)| {
+            (Step::new(&self.base.tool, Some(arguments)), mark)
+        })
+    }
+
+    fn round(&mut self) -> Vec<Marked> {
+        (0..WIDTH).map(|_| self.next()).collect()
+    }
+}
+
+/// The value made unique by a serial number, and the mark by which it can be found again.
+pub fn vary(value: &Value, serial: usize) -> Option<(Value, Option<String>)> {
+    let mark = format!("v{serial}x");
+    match value {
+        Value::String(text) => {
+            let stem = text.rfind('.').filter(|dot| !text[*dot..].contains('/')).unwrap_or(text.len());
+            Some((format!("{}{mark}{}", &text[..stem], &text[stem..]).into(), Some(mark)))
+        }
+        Value::Number(number) => Some((number.as_i64()?.checked_add((serial % WIDTH) as i64)?.into(), None)),
+        _ => None,
+    }
+}
+
+impl Fuzzer {
+    pub(super) async fn check_overlap(&mut self, index: usize) -> Result<(), Halt> {
+        let run = &self.runs[index];
+        let Some(base) = run.base.clone().filter(|_| run.tool.verb != Verb::Delete && self.is_worth_experiments(index))
+        else {
+            return Ok(());
+        };
+        let witnesses = self.witnesses();
+        if let Some((suspicion, witness, repeated)) = self.harness.races(&base, &witnesses).await? {
+            let script = self.harness.with_producers(&base, witness.as_ref());
+            let entry = self.ledger.record(suspicion, Some(base.tool.clone()), script);
+            (self.ledger.entry(entry).witness, self.ledger.entry(entry).repeated) = (witness, repeated);
+        }
+
+        self.follow_up().await
+    }
+}
+
+impl Harness {
+    /// The race, the read that shows it, and whether it was seen twice.
+    pub async fn races(
+        &mut self,
+        base: &Step,
+        witnesses: &[Step],
+    ) -> Result<Option<(Suspicion, Option<Step>, bool)>, Halt> {
+        let mut variants = self.variants_of(base).await?;
+        let Some((suspicion, witness)) = self.race(&mut variants, witnesses).await? else { return Ok(None) };
+        for _ in 0..REPEATS {
+            if self.race(&mut variants, witnesses).await?.is_some() {
+                return Ok(Some((suspicion, witness, true)));
+            }
+        }
+        Ok(Some((suspicion, witness, false)))
+    }
+
+    async fn variants_of(&mut self, base: &Step) -> Result<Variants, Halt> {
+        let nodes = base.arguments.as_ref().map(json::nodes).unwrap_or_default();
+        let can_vary = |(pointer, value): &(String, &Value)| {
+            vary(value, 0).is_some() && matches!(base.tool.role(pointer), Role::Plain | Role::Path | Role::Size)
+        };
+        let mut slots: Vec<_> = nodes.into_iter().filter(can_vary).collect();
+        slots.sort_by_key(|(_, value)| !value.is_string());
+        for (slot, _) in slots.into_iter().take(3) {
+            let mut variants = Variants { base: base.clone(), slot: Some(slot), made: 0 };
+            let (step, _) = variants.next();
+            let is_fair = base.tool.violation(step.arguments.as_ref()).is_none()
+                && self.guarded(&base.tool, step.arguments.clone()).is_same(&step);
+            if is_fair && self.read(&step).await?.is_some() {
+                return Ok(variants);
+            }
+        }
+        Ok(Variants { base: base.clone(), slot: None, made: 0 })
+    }
+
+    /// Each call's reply, if all succeed.
+    async fn one_by_one(&mut self, round: &[Marked]) -> Result<Option<Vec<String>>, Halt> {
+        let mut replies = Vec::new();
+        for (step, _) in round {
+            let Some(reply) = self.read(step).await? else { return Ok(None) };
+            replies.push(reply);
+        }
+        Ok(Some(replies))
+    }
+
+    async fn race(
+        &mut self,
+        variants: &mut Variants,
+        witnesses: &[Step],
+    ) -> Result<Option<(Suspicion, Option<Step>)>, Halt> {
+        let (reads, calm) = (variants.base.tool.reads_only(), variants.round());
+        let Some(due) = self.one_by_one(&calm).await? else { return Ok(None) };
+        // A read can be asked the same again; a write needs new names.
+        let round = if reads { calm.clone() } else { variants.round() };
+        let replies = self.call_together(&round.iter().map(|(step, _)| step.clone()).collect::<Vec<_>>()).await?;
+        let mut found = judge::failed(&replies).map(|suspicion| (suspicion, None));
+        if found.is_none() && replies.len() == WIDTH && replies.iter().all(|reply| reply.verdict == Verdict::Success) {
+            found = mixed_up(&calm, &due, &round, &replies, reads).map(|suspicion| (suspicion, None));
+            if found.is_none() && !reads {
+                found = self.lost_writes(&calm, &round, witnesses).await?;
+            }
+        }
+        let Some((suspicion, witness)) = found else { return Ok(None) };
+        // The control: a quota, a full page or a changing answer would show without any overlap too.
+        let control = if reads { calm } else { variants.round() };
+        let is_calm = match (self.one_by_one(&control).await?, &witness) {
+            (None, _) => false,
+            (Some(_), Some(witness)) => {
+                self.read(witness).await?.is_some_and(|seen| marks_in(&seen, &control) == WIDTH)
+            }
+            (Some(again), None) => !reads || suspicion.cause == "fail" || again == due,
+        };
+        Ok(is_calm.then_some((suspicion, witness)))
+    }
+
+    async fn lost_writes(
+        &mut self,
+        calm: &[Marked],
+        round: &[Marked],
+        witnesses: &[Step],
+    ) -> Result<Option<(Suspicion, Option<Step>)>, Halt> {
+        for witness in witnesses.iter().filter(|_| calm.iter().all(|(_, mark)| mark.is_some())) {
+            let Some(seen) = self.read(witness).await?.filter(|seen| marks_in(seen, calm) == WIDTH) else { continue };
+            let kept = marks_in(&seen, round);
+            return Ok((kept < WIDTH).then(|| (judge::lost(kept, WIDTH, &witness.tool.name), Some(witness.clone()))));
+        }
+        Ok(None)
+    }
+}
+
+fn marks_in(text: &str, round: &[Marked]) -> usize {
+    round.iter().filter(|(_, mark)| mark.as_ref().is_some_and(|mark| text.contains(mark))).count()
+}
+
+fn mixed_up(calm: &[Marked], due: &[String], round: &[Marked], replies: &[Observed], reads: bool) -> Option<Suspicion> {
+    let texts: Vec<String> = replies.iter().map(|reply| steady(&reply.content())).collect();
+    let has_own_mark = |text: &str, marked: &Marked| marks_in(text, std::slice::from_ref(marked)) == 1;
+    let echoes = calm.iter().zip(due).all(|(marked, text)| has_own_mark(text, marked));
+    for (index, text) in texts.iter().enumerate() {
+        let is_anothers = (reads && *text != due[index] && due.contains(text))
+            || (echoes && !has_own_mark(text, &round[index]) && marks_in(text, round) > 0);
+        if is_anothers {
+            return Some(judge::mixed(&replies[index], &due[index]));
+        }
+    }
+    // A counter that gives two calls the same number has lost one of them.
+    let distinct = texts.iter().collect::<std::collections::HashSet<_>>().len();
+    let counts = !reads && calm.windows(2).all(|pair| pair[0].0.is_same(&pair[1].0)) && constant_step(due).is_some();
+    (counts && distinct < WIDTH).then(|| judge::lost(distinct, WIDTH, &round[0].0.tool.name))
+}

@@ -1,0 +1,189 @@
+//! A call that can be made again, even though the ids that it uses change from one instance to the next.
+
+use std::sync::{Arc, LazyLock, OnceLock};
+
+use regex::Regex;
+use serde_json::Value;
+
+use crate::catalog::Tool;
+use crate::generate::{Harvested, is_identifier};
+use crate::json;
+use crate::scorecard::RecordedCall;
+use crate::text::{nouns, pattern};
+
+/// Text this long is recognised under any key; shorter text and numbers only under an id's.
+const DISTINCTIVE_LENGTH: usize = 6;
+const MOST_RENAMES: usize = 256;
+
+#[derive(Clone)]
+pub struct Step {
+    pub tool: Arc<Tool>,
+    /// `None` leaves the `arguments` key out.
+    pub arguments: Option<Value>,
+    /// What its first success held, shared by all copies of the step.
+    pub yields: Arc<OnceLock<Vec<Harvested>>>,
+}
+
+impl Step {
+    pub fn new(tool: &Arc<Tool>, arguments: Option<Value>) -> Self {
+        Self { tool: tool.clone(), arguments, yields: Arc::default() }
+    }
+
+    pub fn is_same(&self, other: &Self) -> bool {
+        self.tool.name == other.tool.name && self.arguments == other.arguments
+    }
+
+    /// The ids that the server made up in its reply; our own text coming back is not one.
+    fn issued(&self) -> impl Iterator<Item = &Harvested> {
+        let sent = self.arguments.as_ref().map(json::strings).unwrap_or_default();
+        let yields = self.yields.get().into_iter().flatten();
+        yields.filter(move |item| is_identifier(&item.key) && !sent.contains(&json::text(&item.value)))
+    }
+
+    /// Whether both calls are about the same thing: one passes the other's id, or both pass the same name.
+    pub fn is_related(&self, other: &Self) -> bool {
+        let names = |step: &'_ Self| {
+            let nodes = step.arguments.iter().flat_map(json::nodes);
+            nodes
+                .filter(|(pointer, value)| {
+                    !json::text(value).is_empty() || (value.is_number() && pointer.to_lowercase().ends_with("id"))
+                })
+                .map(|(_, value)| value.clone())
+                .collect::<Vec<_>>()
+        };
+        let theirs = names(other);
+        self.depends_on(other) || names(self).iter().any(|name| theirs.contains(name))
+    }
+
+    /// Whether this call passes on an id that `earlier` gave out.
+    pub fn depends_on(&self, earlier: &Self) -> bool {
+        let nodes = self.arguments.as_ref().map(json::nodes).unwrap_or_default();
+        earlier.issued().any(|item| nodes.iter().any(|(pointer, value)| refers_to(pointer, value, &item.value)))
+    }
+}
+
+fn as_text(value: &Value) -> String {
+    value.as_str().map_or_else(|| value.to_string(), str::to_owned)
+}
+
+fn refers_to(pointer: &str, argument: &Value, id: &Value) -> bool {
+    let is_same = match (argument, id) {
+        (Value::String(_), Value::Number(_)) | (Value::Number(_), Value::String(_)) => as_text(argument) == as_text(id),
+        _ => argument == id,
+    };
+    let key = || pointer.rsplit('/').find(|segment| segment.parse::<usize>().is_err()).unwrap_or_default();
+    is_same && (json::text(id).len() >= DISTINCTIVE_LENGTH || is_identifier(&nouns(key())))
+}
+
+/// `new` in the type of `old`.
+fn in_type_of(old: &Value, new: &Value) -> Value {
+    if old.is_string() { as_text(new).into() } else { as_text(new).parse().map_or_else(|_| new.clone(), Value::Number) }
+}
+
+fn rewrite_leaves(arguments: &Value, rewrite: impl Fn(&str, &Value) -> Option<Value>) -> Value {
+    let mut copy = arguments.clone();
+    for (pointer, value) in json::nodes(arguments) {
+        rewrite(&pointer, value).and_then(|new| json::pointer::set(&mut copy, &pointer, new));
+    }
+    copy
+}
+
+/// The ids that steps were first given, and what the current instance calls the same things.
+#[derive(Default)]
+pub struct Renames(Vec<(Value, Value)>);
+
+impl Renames {
+    /// Notes what a step yields this time.
+    pub fn learn(&mut self, step: &Step, harvest: Vec<Harvested>) {
+        let Err(harvest) = step.yields.set(harvest) else { return };
+        for old in step.issued() {
+            let Some(new) = harvest.iter().find(|new| new.locator == old.locator) else { continue };
+            self.0.retain(|(known, _)| *known != old.value);
+            if new.value != old.value && self.0.len() < MOST_RENAMES {
+                self.0.push((old.value.clone(), new.value.clone()));
+            }
+        }
+    }
+
+    pub fn apply(&self, arguments: &Value) -> Value {
+        if self.0.is_empty() {
+            return arguments.clone();
+        }
+        rewrite_leaves(arguments, |pointer, value| {
+            self.0.iter().find(|(old, _)| refers_to(pointer, value, old)).map(|(_, new)| in_type_of(value, new))
+        })
+    }
+}
+
+/// The script as it is stored: an id from its first call becomes `{{1:$.id}}`.
+pub fn record(script: &[Step]) -> Vec<RecordedCall> {
+    let capture = |before: &[Step], pointer: &str, value: &Value| {
+        let mut issued =
+            before.iter().enumerate().rev().flat_map(|(index, step)| step.issued().map(move |item| (index + 1, item)));
+        issued
+            .find(|(_, item)| refers_to(pointer, value, &item.value))
+            .map(|(number, item)| format!("{{{{{number}:{}}}}}", item.locator).into())
+    };
+    let stored = |(index, step): (usize, &Step)| RecordedCall {
+        tool: step.tool.name.clone(),
+        arguments: step
+            .arguments
+            .as_ref()
+            .map(|arguments| rewrite_leaves(arguments, |pointer, value| capture(&script[..index], pointer, value))),
+    };
+    script.iter().enumerate().map(stored).collect()
+}
+
+#[derive(Debug, thiserror::Error)]
+#[error("no earlier call returned a value for {0}")]
+pub struct MissingCapture(String);
+
+/// A stored step with its captures filled in from the steps that have been made.
+pub fn resolve(step: &Step, made: &[Step]) -> Result<Step, MissingCapture> {
+    static CAPTURE: LazyLock<Regex> = pattern!(r"^\{\{(\d+):(.+)\}\}$");
+    let Some(arguments) = &step.arguments else { return Ok(step.clone()) };
+    let resolved = rewrite_leaves(arguments, |pointer, value| {
+        let capture = CAPTURE.captures(value.as_str()?)?;
+        let yields = made.get(capture[1].parse::<usize>().ok()?.checked_sub(1)?)?.yields.get()?;
+        let found = &yields.iter().find(|item| item.locator == capture[2])?.value;
+        let place = step.tool.input().ok().and_then(|schema| schema.place_at(pointer));
+        Some(place.and_then(|place| crate::generate::cast(found, place)).unwrap_or_else(|| found.clone()))
+    });
+    match json::strings(&resolved).into_iter().find(|text| CAPTURE.is_match(text)) {
+        Some(unresolved) => Err(MissingCapture(unresolved.to_owned())),
+        None => Ok(Step::new(&step.tool, Some(resolved))),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::generate::harvest;
+    use serde_json::json;
+
+    fn step(tool: &str, arguments: Value, reply: &str) -> Step {
+        let step = Step::new(&Arc::new(Tool::new(json!({"name": tool}))), Some(arguments));
+        Renames::default().learn(&step, harvest(reply, &Value::Null));
+        step
+    }
+
+    #[test]
+    fn ids_follow_their_instance() {
+        let (create, mut renames) = (step("create", json!({}), r#"{"id": 1}"#), Renames::default());
+        renames.learn(&create, harvest(r#"{"id": 9}"#, &Value::Null));
+        assert_eq!(renames.apply(&json!({"note_ids": ["1"], "limit": 1})), json!({"note_ids": ["9"], "limit": 1}));
+    }
+
+    #[test]
+    fn a_stored_script_captures_ids_and_gets_them_back() {
+        let script = [step("create", json!({}), r#"{"id": "a1"}"#), step("read", json!({"id": "a1"}), "")];
+        let stored = record(&script)[1].arguments.clone().unwrap();
+        assert_eq!(stored, json!({"id": "{{1:$.id}}"}));
+        let again = step("read", stored, "");
+        assert_eq!(
+            resolve(&again, &[step("create", json!({}), r#"{"id": "b2"}"#)]).unwrap().arguments,
+            Some(json!({"id": "b2"}))
+        );
+        assert!(resolve(&again, &[]).is_err());
+    }
+}

@@ -1,0 +1,51 @@
+use std::sync::LazyLock;
+
+use regex::Regex;
+
+use super::{Causes, Observed, Rule, Suspicion, Verdict};
+use crate::scorecard::Severity;
+use crate::text::{excerpt, pattern};
+
+pub static RULE: Rule = Rule {
+    id: "concurrency",
+    severity: Severity::Error,
+    summary: "Calls that succeed one by one fail, get each other's answers or lose their effect when they overlap. Saying that the server is busy is no fault.",
+    harm: "Models make tool calls in parallel, so an agent gets wrong answers or loses work, and only now and then.",
+    fix: "Keep a call's state out of shared variables, and put a lock or a queue around each read-modify-write.",
+    causes: Causes::One,
+    // It takes an experiment to see; the fuzzer makes one, and the functions below judge it.
+    watch: |_| None,
+};
+
+/// An overlapped call that did not succeed, unless the server turned it away on purpose.
+pub fn failed(replies: &[Observed]) -> Option<Suspicion> {
+    static TURNED_AWAY: LazyLock<Regex> =
+        pattern!(r"(?i)too many|try again|retry|at a time|at capacity|concurrency limit");
+    let is_excused = |reply: &Observed| {
+        matches!(reply.verdict, Verdict::Success | Verdict::RateLimited | Verdict::Unavailable)
+            || (reply.verdict == Verdict::ToolError && TURNED_AWAY.is_match(&reply.text))
+    };
+    let failure = replies.iter().find(|reply| !is_excused(reply))?;
+    let what = match failure.verdict {
+        Verdict::Died => "end the server",
+        Verdict::NoReply => "go unanswered",
+        _ => "fail",
+    };
+    Some(
+        RULE.suspect("fail", format!("calls that succeed one by one {what} when {} overlap", replies.len()))
+            .with_reply(&failure.exchange),
+    )
+}
+
+pub fn mixed(reply: &Observed, due: &str) -> Suspicion {
+    let mut suspicion = RULE.suspect("mix", "an overlapped call gets another call's answer");
+    suspicion.evidence.reply = Some(format!("`{}` in place of `{}`", excerpt(&reply.text, 100), excerpt(due, 100)));
+    suspicion
+}
+
+pub fn lost(kept: usize, sent: usize, seen_by: &str) -> Suspicion {
+    RULE.suspect(
+        "vanish",
+        format!("{sent} overlapped calls all report success, but `{seen_by}` shows the effect of only {kept}"),
+    )
+}
