@@ -103,7 +103,8 @@ pub fn signature(message: &str, echoed: &[&str]) -> String {
     }
     let line = line.lines().next().unwrap_or_default();
     let stable = VARIABLE.replace_all(line, " ");
-    let kept: Vec<_> = WORD.find_iter(&stable).take(10).map(|word| head(word.as_str(), 24)).collect();
+    let kept: Vec<_> =
+        WORD.find_iter(&stable).map(|word| word.as_str()).filter(|word| word.len() < 40).take(10).collect();
     kept.join(" ").to_lowercase()
 }
 

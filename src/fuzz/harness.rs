@@ -62,6 +62,8 @@ pub struct Harness {
     pub servers_files: Vec<PathBuf>,
     /// Calls that build the state which other calls need, made again after each restart.
     pub setup: Vec<Step>,
+    /// Whether our files are put back after each writing call.
+    pub repairs: bool,
     pub launches: usize,
     instance: Option<Instance>,
     tools: Vec<Arc<Tool>>,
@@ -89,6 +91,7 @@ impl Harness {
             scratch,
             servers_files: Vec::new(),
             setup: Vec::new(),
+            repairs: true,
             launches: 0,
             instance: None,
             tools: Vec::new(),
@@ -234,7 +237,7 @@ impl Harness {
         };
         if replies.iter().any(|(_, observed)| is_over(observed)) {
             self.close(Stop::Now).await;
-        } else if steps.iter().any(|step| !step.tool.reads_only()) {
+        } else if self.repairs && steps.iter().any(|step| !step.tool.reads_only()) {
             self.repair();
         }
         Ok(replies.into_iter().map(|(_, observed)| observed).collect())

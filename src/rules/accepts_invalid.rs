@@ -24,6 +24,9 @@ fn watch(observation: &Observation) -> Option<Suspicion> {
         ViolationKind::UndeclaredKey => {
             lenient("undeclared key", "undeclared arguments are ignored, though the schema forbids them")
         }
+        ViolationKind::Hard if wraps_scalar(call, violation) => {
+            lenient("coercion", "a value of another type is coerced")
+        }
         ViolationKind::Hard if drops_defaulted(call, violation) => {
             lenient("default", "a required argument has a default")
         }
@@ -43,6 +46,12 @@ fn family(keyword: &str) -> &str {
         "anyOf" | "oneOf" => "type",
         other => other,
     }
+}
+
+/// JavaScript turns `[1]` into 1.
+fn wraps_scalar(call: &Call, violation: &Violation) -> bool {
+    let items = call.arguments.pointer(&violation.pointer).map(crate::json::items).unwrap_or_default();
+    violation.keyword == "type" && matches!(items, [only] if !only.is_array() && !only.is_object())
 }
 
 /// Some schema generators list a property as required although it has a default.

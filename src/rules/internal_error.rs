@@ -32,8 +32,12 @@ fn watch(observation: &Observation) -> Option<Suspicion> {
         let code = call.exchange.error_code().map_or("HTTP 500".to_owned(), |code| code.to_string());
         // For prompts and resources the specification has no other channel, so only a plain bug counts.
         let is_deliberate = !call.is_tool() && !RUNTIME_FAULT.is_match(&call.text);
-        RULE.suspect(call.signature(), format!("an exception escaped as {code}: {}", excerpt(&call.text, 120)))
-            .note_if(is_deliberate)
+        let (cause, what) = if is_deliberate {
+            ("refusal".to_owned(), "bad arguments get")
+        } else {
+            (call.signature(), "an exception escaped as")
+        };
+        RULE.suspect(cause, format!("{what} {code}: {}", excerpt(&call.text, 120))).note_if(is_deliberate)
     } else {
         RULE.suspect(
             "non-object arguments",
