@@ -2,6 +2,7 @@
 
 mod inventory;
 mod launch;
+pub mod replay;
 
 use std::path::PathBuf;
 use std::sync::Arc;

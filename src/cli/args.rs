@@ -19,6 +19,9 @@ Examples:
 
 Exit codes: 0 the gate passed, 1 it failed, 2 bad flags or files, 3 could not audit, 130 interrupted.";
 
+const REPLAY_HELP: &str = "\
+Exit codes: 1 a warning or error is still failing, else 3 if one could not run, else 0; 2 bad flags or files.";
+
 /// Fuzzes, checks and scores a Model Context Protocol server.
 #[derive(Parser)]
 #[command(name = "mcp-audit", version, args_conflicts_with_subcommands = true, arg_required_else_help = true, after_help = AFTER_HELP)]
@@ -35,6 +38,8 @@ pub enum Action {
     Audit(AuditArgs),
     /// Make one call and show its verdict
     Call(CallArgs),
+    /// Run each finding of a report again: fixed, still failing or could not run
+    Replay(ReplayArgs),
     /// Audit a bundled server that has bugs
     Demo(DemoArgs),
     /// Explain a rule, or list them all
@@ -142,6 +147,37 @@ pub struct AuditArgs {
     pub scope: ScopeArgs,
     #[command(flatten)]
     pub output: OutputArgs,
+    /// Write the successes and findings into this folder as YAML tests for mcp-assert
+    #[arg(long, value_name = "DIR", conflicts_with = "dry_run", help_heading = "Gate and output")]
+    pub emit_suite: Option<PathBuf>,
+}
+
+#[derive(Args)]
+#[command(after_help = REPLAY_HELP)]
+pub struct ReplayArgs {
+    /// A report that an audit wrote with --json
+    #[arg(value_name = "REPORT.json")]
+    pub report: PathBuf,
+    /// The server's command, in place of --server
+    #[arg(last = true, value_name = "COMMAND", conflicts_with_all = ["server", "config"])]
+    pub words: Vec<String>,
+    /// Call any tool, uncontained: you vouch that the target is a throw-away
+    #[arg(long)]
+    pub include_writes: bool,
+    /// Run the server uncontained, and so call only read-only tools
+    #[arg(long)]
+    pub no_sandbox: bool,
+    /// Like --include-writes, for matching tools only
+    #[arg(long, value_name = "GLOB")]
+    pub allow_tool: Vec<Glob>,
+    /// Vouch for a value that the audit was given, so that it is sent as it is
+    #[arg(long, value_name = "TOOL.ARG=JSON")]
+    pub value: Vec<Supplied>,
+    /// Write the outcome as JSON; - is stdout
+    #[arg(long, value_name = "PATH")]
+    pub json: Option<PathBuf>,
+    #[command(flatten)]
+    pub server: ServerArgs,
 }
 
 #[derive(Args)]

@@ -6,6 +6,7 @@ use super::error::{CliError, Exit};
 use super::plan::{plan, server_flags};
 use crate::audit::{Audit, Plan};
 use crate::files;
+use crate::report::suite::{self, Sources, Suite};
 use crate::report::{self, ProgressView, Style};
 use crate::safety::Secrets;
 use crate::scorecard::{Gate, Passed};
@@ -14,15 +15,18 @@ pub async fn audit(mut args: AuditArgs) -> Result<Exit, CliError> {
     if !args.words.is_empty() {
         args.server.server = Some(shell_words::join(&args.words));
     }
-    let AuditArgs { server, scope, output, .. } = args;
+    let AuditArgs { server, scope, output, emit_suite, .. } = args;
     let plan = Plan { ignores: output.ignore, ..plan(&server, &scope)? };
     output.json.iter().filter(|path| !console::is_stdout(path)).try_for_each(|path| files::check_writable(path))?;
-    let secrets = Secrets::of(&plan.target);
+    emit_suite.iter().try_for_each(|folder| suite::prepare(folder))?;
+    let (secrets, target, timeout) = (Secrets::of(&plan.target), plan.target.clone(), plan.limits.timeout);
     let progress = ProgressView::start();
     let mut audit =
         Audit::new(plan, progress.listener(secrets.clone())).map_err(|error| CliError::audit(error, &secrets))?;
     let ran = until_interrupted(async { if scope.dry_run { audit.rehearse().await } else { audit.run().await } }).await;
     let budgets = audit.budgets();
+    let scratch = audit.fuzzer.harness.scratch.clone();
+    let tools: Vec<_> = audit.fuzzer.runs.iter().map(|run| run.tool.clone()).collect();
     let report = audit.finish(ran.is_none()).await;
     drop(progress);
     ran.transpose().map_err(|error| CliError::audit(error, &secrets))?;
@@ -45,6 +49,11 @@ pub async fn audit(mut args: AuditArgs) -> Result<Exit, CliError> {
         report::terminal(&report, &passed, &style)
     });
     output.json.iter().try_for_each(|path| console::deliver(path, &report::json(&report)))?;
+    if let Some(folder) = emit_suite {
+        let tests =
+            Suite::new(&Sources { report: &report, target: &target, secrets: &secrets, tools: &tools, timeout });
+        stream.print(&format!("\n{}", suite::write(&tests, &folder, &scratch, &secrets)?));
+    }
     Ok(match passed {
         _ if report.interrupted => Exit::Interrupted,
         _ if scope.dry_run => Exit::Passed,
@@ -57,7 +66,7 @@ pub async fn audit(mut args: AuditArgs) -> Result<Exit, CliError> {
 pub async fn demo(args: DemoArgs) -> Result<Exit, CliError> {
     let server = ServerArgs { server: Some(format!("{} demo-server", own_name())), ..ServerArgs::default() };
     let scope = ScopeArgs { seed: Some(args.seed), ..ScopeArgs::default() };
-    let exit = audit(AuditArgs { words: Vec::new(), server, scope, output: args.output }).await?;
+    let exit = audit(AuditArgs { words: Vec::new(), server, scope, output: args.output, emit_suite: None }).await?;
     if exit != Exit::Failed {
         return Ok(exit);
     }

@@ -8,6 +8,7 @@ mod console;
 mod error;
 mod explain;
 mod plan;
+mod replay;
 
 use std::process::ExitCode;
 
@@ -34,6 +35,7 @@ fn run(action: Action) -> Result<Exit, CliError> {
         match action {
             Action::Audit(args) => audit::audit(args).await,
             Action::Call(args) => call::call(args).await,
+            Action::Replay(args) => replay::replay(args).await,
             Action::Demo(args) => audit::demo(args).await,
             Action::Explain { rule } => explain::explain(rule.as_deref()),
             Action::DemoServer => {

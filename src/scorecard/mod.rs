@@ -3,6 +3,8 @@
 mod gate;
 mod model;
 mod score;
+mod stored;
 
 pub use gate::{Gate, Ignore, Passed};
 pub use model::*;
+pub use stored::Capture;

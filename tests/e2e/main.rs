@@ -10,6 +10,7 @@ mod flags;
 mod lanes;
 mod output;
 mod processes;
+mod replay;
 mod rules;
 mod secrets;
 mod transports;

@@ -1,0 +1,215 @@
+//! Runs the findings of a stored report again, in the lanes and the sandbox of an audit.
+
+mod attempt;
+mod script;
+
+use std::collections::HashMap;
+use std::sync::Arc;
+
+use serde::Serialize;
+
+use super::{Audit, AuditError, Progress};
+use crate::catalog::Tool;
+use crate::fuzz::{Halt, PerformError};
+use crate::rules::{self, Suspicion};
+use crate::safety::Lane;
+use crate::scorecard::{FORMAT_VERSION, Finding, Report, Severity};
+
+/// For a fault that may not show every time.
+const TRIES: usize = 4;
+
+#[derive(Serialize)]
+pub struct Replay {
+    pub format_version: u32,
+    pub contained: bool,
+    pub findings: Vec<Replayed>,
+    pub notices: Vec<String>,
+}
+
+#[derive(Serialize)]
+pub struct Replayed {
+    pub id: String,
+    pub rule: String,
+    pub severity: Severity,
+    pub tool: Option<String>,
+    pub called: Option<String>,
+    /// As the report has it.
+    pub message: String,
+    pub status: Status,
+    /// What was seen this time, or what stood in the way.
+    pub reason: Option<String>,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Status {
+    Fixed,
+    StillFailing,
+    CouldNotRun,
+}
+
+impl Status {
+    pub fn title(self) -> &'static str {
+        match self {
+            Self::Fixed => "fixed",
+            Self::StillFailing => "still failing",
+            Self::CouldNotRun => "could not run",
+        }
+    }
+}
+
+/// Why a finding was not really tried.
+#[derive(Debug, Clone, thiserror::Error)]
+enum Obstacle {
+    #[error("replay cannot run findings of this rule")]
+    OtherRule,
+    #[error("the report holds no call that shows it")]
+    NoCall,
+    #[error("the server no longer lists `{0}`")]
+    Gone(String),
+    #[error("`{tool}` is not called: {why}")]
+    Lane { tool: String, why: String },
+    #[error("the arguments for `{0}` were redacted in the report")]
+    Redacted(String),
+    #[error("the arguments for `{0}` cannot be checked for safety")]
+    Unguardable(String),
+    #[error("the stored arguments for `{0}` were not safe to send as they are; --value vouches for one")]
+    Altered(String),
+    #[error("no earlier call returned a value for {0}")]
+    MissingCapture(String),
+    #[error("the earlier call of `{tool}` failed: {verdict}")]
+    EarlierCall { tool: String, verdict: &'static str },
+    #[error("`{0}` may cost money, so it gets too few calls for this check; --allow-tool lifts the cap")]
+    Metered(String),
+    #[error("the call now ends in another way, which hides the fault: {0}")]
+    Hidden(&'static str),
+    #[error("`{0}` does not succeed on a call that worked in the audit")]
+    NotWorking(String),
+    #[error("`{0}` answers differently each time, so it cannot show a change")]
+    Unsteady(String),
+    #[error("the audit saw this in the sandbox, and changes to files cannot be watched outside it")]
+    Unwatched,
+    #[error("the sandbox denied the call the network")]
+    NoNetwork,
+    #[error("the sandbox denied the call something; on a throw-away target, use --allow-tool")]
+    Denied,
+    #[error("{0}")]
+    Stopped(String),
+}
+
+impl From<Halt> for Obstacle {
+    fn from(halt: Halt) -> Self {
+        Self::Stopped(halt.to_string())
+    }
+}
+
+impl From<PerformError> for Obstacle {
+    fn from(error: PerformError) -> Self {
+        Self::Stopped(error.to_string())
+    }
+}
+
+/// The fault as it showed this time; `None` if it was really tried and did not show.
+type Attempt = Result<Option<Suspicion>, Obstacle>;
+
+struct Replayer<'a> {
+    audit: &'a mut Audit,
+    report: &'a Report,
+    tools: Vec<Arc<Tool>>,
+    /// Whether each tool's example still succeeds, where that could be tried.
+    working: HashMap<String, Option<bool>>,
+}
+
+impl Audit {
+    pub async fn replay(&mut self, report: &Report) -> Result<Replay, AuditError> {
+        let tools = self.open().await?;
+        self.fuzzer.harness.announce(Progress::Planned { steps: report.findings.len() });
+        let attempts = Replayer { audit: self, report, tools, working: HashMap::new() }.all().await;
+        let findings = report.findings.iter().zip(attempts).map(|(finding, attempt)| self.write_up(finding, attempt));
+        Ok(Replay {
+            format_version: FORMAT_VERSION,
+            contained: self.is_contained,
+            findings: findings.collect(),
+            notices: self.notices.iter().map(|notice| self.presentable(notice)).collect(),
+        })
+    }
+
+    fn write_up(&self, finding: &Finding, attempt: Attempt) -> Replayed {
+        let (status, reason) = match attempt {
+            Ok(Some(seen)) => (Status::StillFailing, Some(seen.message)),
+            Ok(None) => (
+                Status::Fixed,
+                finding.intermittent.then(|| format!("it was intermittent, and did not show in {TRIES} tries")),
+            ),
+            Err(obstacle) => (Status::CouldNotRun, Some(obstacle.to_string())),
+        };
+        let shown = |text: &str| self.presentable(text);
+        Replayed {
+            id: shown(&finding.id),
+            rule: shown(&finding.rule),
+            severity: finding.severity,
+            tool: finding.tool.as_deref().map(shown),
+            called: finding.called.as_deref().map(shown),
+            message: shown(&finding.message),
+            status,
+            reason: reason.as_deref().map(shown),
+        }
+    }
+}
+
+impl Replayer<'_> {
+    /// As in the audit, tools that the user vouched for, and readers that need the network, run last and uncontained.
+    async fn all(mut self) -> Vec<Attempt> {
+        let (findings, mut inside) = (&self.report.findings, Vec::new());
+        for finding in findings {
+            let is_outside = !self.is_inside() || self.lane_outside(finding) == Some(Lane::Vouched);
+            let attempt = if is_outside { None } else { Some(self.one(finding).await) };
+            let may_leave = !matches!(self.lane_outside(finding), Some(Lane::Skipped(_)));
+            inside.push(attempt.filter(|attempt| !(may_leave && matches!(attempt, Err(Obstacle::NoNetwork)))));
+        }
+        if self.is_inside() {
+            self.leave_sandbox().await;
+        }
+        let mut attempts = Vec::new();
+        for (finding, attempt) in findings.iter().zip(inside) {
+            attempts.push(match attempt {
+                Some(attempt) => attempt,
+                None => self.one(finding).await,
+            });
+        }
+        attempts
+    }
+
+    async fn leave_sandbox(&mut self) {
+        self.audit.leave_sandbox().await;
+        self.working.clear();
+        for tool in &self.tools {
+            let lane = self.audit.plan.policy.lane(tool, false);
+            // A reader that is let out is let out for the network, whatever it claims.
+            self.audit.fuzzer.admit(tool.clone(), if lane == Lane::Open { Lane::Metered } else { lane });
+        }
+    }
+
+    async fn one(&mut self, finding: &Finding) -> Attempt {
+        self.audit.fuzzer.harness.announce(Progress::Step(format!("replaying {}", finding.rule)));
+        let is_chancy = finding.intermittent || finding.rule == rules::concurrency::RULE.id;
+        for _ in 0..if is_chancy { TRIES } else { 1 } {
+            if let Some(seen) = self.attempt(finding).await? {
+                return Ok(Some(seen));
+            }
+        }
+        Ok(None)
+    }
+
+    fn is_inside(&self) -> bool {
+        !self.audit.fuzzer.harness.guard.exposed
+    }
+
+    fn lane_outside(&self, finding: &Finding) -> Option<Lane> {
+        Some(self.audit.plan.policy.lane(self.tool(finding.called.as_ref()?).ok()?.as_ref(), false))
+    }
+
+    fn tool(&self, name: &str) -> Result<Arc<Tool>, Obstacle> {
+        self.tools.iter().find(|tool| tool.name == name).cloned().ok_or_else(|| Obstacle::Gone(name.to_owned()))
+    }
+}

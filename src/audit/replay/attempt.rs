@@ -1,0 +1,165 @@
+//! One try of one finding, by the check that its rule needs.
+
+use std::time::Duration;
+
+use super::{Attempt, Obstacle, Replayer};
+use crate::containment::{Denial, denial};
+use crate::fuzz::Step;
+use crate::rules::read_only_mutates::steady;
+use crate::rules::{Observed, SLOW, Suspicion, Verdict, Watch};
+use crate::safety::Lane;
+use crate::scorecard::{Finding, RecordedCall, Severity};
+use crate::transport::Stop;
+
+/// How long noise or a crash that follows the launch is waited for.
+const LINGER: Duration = Duration::from_millis(300);
+/// Successes below which an experiment cannot have got as far as overlapping calls.
+const OVERLAP_SUCCESSES: usize = 10;
+
+impl Replayer<'_> {
+    /// Rules are named one by one: a rule that needs a check of its own must not pass for fixed under another's.
+    pub(super) async fn attempt(&mut self, finding: &Finding) -> Attempt {
+        match (finding.rule.as_str(), finding.call()) {
+            ("tool-input-schema" | "unsatisfiable-schema", _) => {
+                let tool = self.tool(finding.tool.as_ref().ok_or(Obstacle::NoCall)?)?;
+                Ok(same_fault(finding, &Watch::review(&tool)))
+            }
+            ("read-only-mutates" | "concurrency", Some(call)) => self.experiment(finding, &call).await,
+            // Such a note is about raw bytes, which a report cannot hold.
+            ("crash" | "hang", None) if finding.severity == Severity::Note => Err(Obstacle::NoCall),
+            ("stdout-corruption" | "crash" | "hang" | "internal-error" | "malformed-response", None) => {
+                self.launch_alone(finding).await
+            }
+            (
+                "stdout-corruption" | "crash" | "hang" | "internal-error" | "malformed-response" | "slow"
+                | "missing-is-error" | "output-schema" | "accepts-invalid" | "stack-trace" | "oversized-response",
+                Some(call),
+            ) => self.repeat(finding, &call).await,
+            _ => Err(Obstacle::OtherRule),
+        }
+    }
+
+    async fn launch_alone(&mut self, finding: &Finding) -> Attempt {
+        let harness = &mut self.audit.fuzzer.harness;
+        harness.close(Stop::Now).await;
+        harness.take_suspects();
+        harness.restart().await?;
+        harness.list("tools/list", "tools", harness.limits.timeout).await;
+        tokio::time::sleep(LINGER).await;
+        harness.control().await;
+        harness.close(Stop::Gently).await;
+        let raised: Vec<_> = harness.take_suspects().into_iter().map(|suspect| suspect.suspicion).collect();
+        Ok(same_fault(finding, &raised))
+    }
+
+    async fn repeat(&mut self, finding: &Finding, call: &RecordedCall) -> Attempt {
+        // First, because some failures are only told from a success by comparing the two.
+        let works = self.example_works(&call.tool).await;
+        let mut script = self.begin(&finding.before, &[call]).await?;
+        let step = self.step(call, &mut script)?;
+        let (observed, raised) = self.audit.fuzzer.harness.perform_last(&step, &[]).await?;
+        let observed = observed.ok_or_else(|| Obstacle::Metered(call.tool.clone()))?;
+        if let Some(seen) = same_fault(finding, &raised).or_else(|| still_slow(finding, &observed)) {
+            return Ok(Some(seen));
+        }
+        let is_broken = works == Some(false) && observed.verdict != Verdict::Success;
+        let doubt = (script.doubt)
+            .or_else(|| self.denied(finding, &observed))
+            .or_else(|| hides(finding, observed.verdict, &raised).then(|| Obstacle::Hidden(observed.verdict.title())))
+            .or_else(|| is_broken.then(|| Obstacle::NotWorking(call.tool.clone())));
+        doubt.map_or(Ok(None), Err)
+    }
+
+    /// `None` if the report has no example, or it cannot be made here.
+    async fn example_works(&mut self, tool: &str) -> Option<bool> {
+        if let Some(known) = self.working.get(tool) {
+            return *known;
+        }
+        let (last, before) = self.report.offerings().find(|entry| entry.name == tool)?.example.split_last()?;
+        // Calls that may not be made here are rarely ones that it needs.
+        let mut script = match self.begin(before, &[last]).await {
+            Ok(script) => script,
+            Err(_) => self.begin(&[], &[last]).await.ok()?,
+        };
+        let step = self.step(last, &mut script).ok()?;
+        let works = self.verdict_of(&step).await.ok().map(|verdict| verdict == Verdict::Success);
+        self.working.insert(tool.to_owned(), works);
+        works
+    }
+
+    /// A denial that the audit met too is part of the finding; a new one kept the call from the code in question.
+    fn denied(&self, finding: &Finding, observed: &Observed) -> Option<Obstacle> {
+        let is_new = finding.evidence.reply.as_deref().and_then(denial).is_none() || !self.report.contained;
+        let denied = denial(&observed.text).filter(|_| is_new && self.is_inside() && observed.verdict.is_failure())?;
+        Some(if matches!(denied, Denial::Network) { Obstacle::NoNetwork } else { Obstacle::Denied })
+    }
+
+    async fn experiment(&mut self, finding: &Finding, call: &RecordedCall) -> Attempt {
+        let later: Vec<_> = [call].into_iter().chain(&finding.witness).collect();
+        let mut script = self.begin(&finding.before, &later).await?;
+        let step = self.step(call, &mut script)?;
+        let witness = finding.witness.as_ref().map(|witness| self.step(witness, &mut script)).transpose()?;
+        if self.audit.plan.policy.lane(&step.tool, self.is_inside()) == Lane::Metered {
+            return Err(Obstacle::Metered(call.tool.clone()));
+        }
+        let (is_race, harness) = (finding.rule == "concurrency", &mut self.audit.fuzzer.harness);
+        // The experiments may restart the server.
+        harness.setup = script.made;
+        let successes = harness.tally(&step.tool).successes;
+        let seen = if is_race {
+            harness.races(&step, witness.as_slice()).await?.map(|(seen, ..)| seen)
+        } else {
+            harness.mutates(&step, witness.as_ref()).await?.map(|(seen, _)| seen)
+        };
+        if let Some(seen) = same_fault(finding, seen.as_slice()) {
+            return Ok(Some(seen));
+        }
+        let gained = harness.tally(&step.tool).successes - successes;
+        script.doubt.map_or(Ok(()), Err)?;
+        match &witness {
+            Some(witness) => self.check_witness(witness, !is_race).await?,
+            None if !is_race && self.report.contained && !self.audit.is_contained => return Err(Obstacle::Unwatched),
+            None => {}
+        }
+        if gained < if is_race { OVERLAP_SUCCESSES } else { 1 } {
+            return Err(Obstacle::NotWorking(call.tool.clone()));
+        }
+        Ok(None)
+    }
+
+    /// An experiment finds nothing, too, when its witness is blind.
+    async fn check_witness(&mut self, witness: &Step, must_be_steady: bool) -> Result<(), Obstacle> {
+        let (harness, name) = (&mut self.audit.fuzzer.harness, || witness.tool.name.clone());
+        let mut read = async || match harness.call_live(witness, harness.limits.timeout).await? {
+            Some(observed) if observed.verdict == Verdict::Success => Ok(steady(&observed.content())),
+            Some(_) => Err(Obstacle::NotWorking(name())),
+            None => Err(Obstacle::Metered(name())),
+        };
+        if read().await? != read().await? && must_be_steady { Err(Obstacle::Unsteady(name())) } else { Ok(()) }
+    }
+}
+
+fn same_fault(finding: &Finding, raised: &[Suspicion]) -> Option<Suspicion> {
+    let lowest = finding.severity.min(Severity::Warning);
+    raised.iter().find(|seen| seen.rule.id == finding.rule && seen.severity >= lowest).cloned()
+}
+
+/// The audit's time limit is not stored, so the time is also held against the one in the finding's message.
+fn still_slow(finding: &Finding, observed: &Observed) -> Option<Suspicion> {
+    let seconds = observed.exchange.elapsed.as_secs_f64();
+    let then = finding.message.split(' ').find_map(|word| word.parse::<f64>().ok());
+    let is_slow = observed.verdict == Verdict::NoReply || then.is_some_and(|then| seconds > then / 2.0);
+    (finding.rule == SLOW.id && is_slow).then(|| SLOW.suspect("", format!("the reply takes {seconds:.1} s or more")))
+}
+
+/// Whether the call ended before the rule had anything to judge.
+fn hides(finding: &Finding, verdict: Verdict, raised: &[Suspicion]) -> bool {
+    match verdict {
+        Verdict::RateLimited | Verdict::Unavailable | Verdict::Unfinished | Verdict::NoReply | Verdict::Died => true,
+        Verdict::Exception if finding.rule == "stack-trace" => false,
+        Verdict::Exception | Verdict::Malformed | Verdict::BadOutput | Verdict::TooLarge => {
+            raised.iter().any(|seen| seen.severity > Severity::Note)
+        }
+        Verdict::Success | Verdict::ToolError | Verdict::Rejected | Verdict::Unflagged(_) => false,
+    }
+}

@@ -1,0 +1,100 @@
+//! Turns stored calls into safe steps, and makes those that must come first.
+
+use std::sync::Arc;
+
+use serde_json::{Value, json};
+
+use super::{Obstacle, Replayer};
+use crate::catalog::{Role, Tool};
+use crate::fuzz::Step;
+use crate::generate::cast;
+use crate::json;
+use crate::rules::Verdict;
+use crate::safety::{Lane, MASK};
+use crate::scorecard::{Capture, RecordedCall};
+
+/// The calls made so far on one instance.
+#[derive(Default)]
+pub(super) struct Script {
+    pub made: Vec<Step>,
+    /// What went otherwise than in the audit. A fault that shows all the same counts; one that does not proves nothing.
+    pub doubt: Option<Obstacle>,
+}
+
+impl Replayer<'_> {
+    /// Starts a fresh instance and makes the `before` calls, unless one of them or of `later` may not be made.
+    pub(super) async fn begin(&mut self, before: &[RecordedCall], later: &[&RecordedCall]) -> Result<Script, Obstacle> {
+        before.iter().chain(later.iter().copied()).try_for_each(|call| self.permitted(call).map(drop))?;
+        self.audit.fuzzer.harness.setup.clear();
+        self.audit.fuzzer.harness.restart().await?;
+        let mut script = Script::default();
+        for call in before {
+            let step = self.step(call, &mut script)?;
+            let verdict = self.verdict_of(&step).await?;
+            if verdict != Verdict::Success {
+                script.doubt.get_or_insert(Obstacle::EarlierCall { tool: call.tool.clone(), verdict: verdict.title() });
+            }
+            script.made.push(step);
+        }
+        Ok(script)
+    }
+
+    pub(super) async fn verdict_of(&mut self, step: &Step) -> Result<Verdict, Obstacle> {
+        let harness = &mut self.audit.fuzzer.harness;
+        let observed = harness.call_live(step, harness.limits.timeout).await?;
+        observed.map(|observed| observed.verdict).ok_or_else(|| Obstacle::Metered(step.tool.name.clone()))
+    }
+
+    /// The guard comes last, so that a report cannot get a value past it by having the server echo it into a capture.
+    pub(super) fn step(&self, call: &RecordedCall, script: &mut Script) -> Result<Step, Obstacle> {
+        let tool = self.permitted(call)?;
+        let expanded = call.arguments.as_ref().map(|arguments| self.audit.placeholders().expand_value(arguments));
+        let wanted = expanded.map(|arguments| with_captures(&tool, arguments, script)).transpose()?;
+        let step = self.audit.fuzzer.harness.guarded(&tool, wanted.clone());
+        if is_altered(&tool, &wanted.unwrap_or_default(), step.arguments.as_ref().unwrap_or(&Value::Null)) {
+            script.doubt.get_or_insert(Obstacle::Altered(call.tool.clone()));
+        }
+        Ok(step)
+    }
+
+    fn permitted(&self, call: &RecordedCall) -> Result<Arc<Tool>, Obstacle> {
+        let (tool, name) = (self.tool(&call.tool)?, call.tool.clone());
+        let arguments = call.arguments.as_ref();
+        if let Lane::Skipped(why) = self.audit.plan.policy.lane(&tool, self.is_inside()) {
+            Err(Obstacle::Lane { tool: name, why })
+        } else if arguments.is_some_and(|arguments| arguments.to_string().contains(MASK)) {
+            Err(Obstacle::Redacted(name))
+        } else if tool.input().is_err() || arguments.is_some_and(|given| !given.is_object() && *given != json!([])) {
+            // The guard knows a value by its place in the schema.
+            Err(Obstacle::Unguardable(name))
+        } else {
+            Ok(tool)
+        }
+    }
+}
+
+fn with_captures(tool: &Tool, stored: Value, script: &Script) -> Result<Value, Obstacle> {
+    let mut filled = stored.clone();
+    for (pointer, value) in json::nodes(&stored) {
+        let Some(Capture { call, locator }) = Capture::parse(json::text(value)) else { continue };
+        let mut yields = script.made.get(call).and_then(|step| step.yields.get()).into_iter().flatten();
+        let Some(found) = yields.find(|item| item.locator == locator) else {
+            return Err(script.doubt.clone().unwrap_or_else(|| Obstacle::MissingCapture(json::text(value).to_owned())));
+        };
+        let place = tool.input().ok().and_then(|schema| schema.place_at(&pointer));
+        let typed = place.and_then(|place| cast(&found.value, place)).unwrap_or_else(|| found.value.clone());
+        json::pointer::set(&mut filled, &pointer, typed);
+    }
+    Ok(filled)
+}
+
+/// A port is the decoy's, which differs in every run.
+fn is_altered(tool: &Tool, wanted: &Value, sent: &Value) -> bool {
+    json::nodes(sent).into_iter().any(|(pointer, value)| {
+        let is_same = match wanted.pointer(&pointer) {
+            Some(Value::Object(_) | Value::Array(_)) => true,
+            stored => stored == Some(value),
+        };
+        !is_same && tool.role(&pointer) != Role::Port
+    })
+}
