@@ -12,6 +12,8 @@ use crate::text::excerpt;
 /// Prompts, templates and listed resources that are fuzzed; a server may list thousands of files.
 const READABLES_PER_LIST: usize = 20;
 
+type Describe = fn(&Value) -> Option<Tool>;
+
 impl Audit {
     /// Connects and lists. Calls nothing.
     pub async fn open(&mut self) -> Result<Vec<Arc<Tool>>, AuditError> {
@@ -22,7 +24,7 @@ impl Audit {
         self.fuzzer.harness.know(&offered);
         self.fuzzer.harness.announce(Progress::Connected { server, tools: offered.len() });
         self.fuzzer.completes = capabilities.get("completions").is_some();
-        let lists: [(_, _, _, fn(&Value) -> Option<Tool>); 3] = [
+        let lists: [(_, _, _, Describe); 3] = [
             ("prompts", "prompts/list", "prompts", readable::prompt),
             ("resources", "resources/templates/list", "resourceTemplates", readable::resource),
             ("resources", "resources/list", "resources", readable::resource),

@@ -43,6 +43,8 @@ pub enum Verb {
     Read,
     Unknown,
     Change,
+    /// Ends a thing's life without removing it.
+    Finish,
     Delete,
 }
 
@@ -57,12 +59,19 @@ impl Verb {
         static DELETES: LazyLock<Regex> = pattern!(
             r"^(delete|remove|rm|del|drop|clear|purge|reset|destroy|close|kill|stop|cancel|forget|wipe|erase|truncate|terminate|revoke|disconnect|shutdown|prune)$"
         );
+        static FINISHES: LazyLock<Regex> =
+            pattern!(r"^(mark|complete|finish|approve|archive|lock|finalize|submit|publish|protect)$");
         static CHANGES: LazyLock<Regex> = pattern!(
-            r"^(set|update|write|edit|modify|patch|move|rename|copy|save|send|run|exec|execute|eval|evaluate|apply|toggle|enable|disable|mark|commit|push|pop|merge|deploy|install|upload|download|export|publish|pay|buy|transfer|submit|approve|append|replace|restart|trigger|increment|decrement|archive|sync|refresh|rotate|consume|dequeue|claim|lock|unlock|ack|acknowledge|notify|reply|flush|refund|charge|mutate)$"
+            r"^(set|update|write|edit|modify|patch|move|rename|copy|save|send|run|exec|execute|eval|evaluate|apply|toggle|enable|disable|commit|push|pop|merge|deploy|install|upload|download|export|pay|buy|transfer|append|replace|restart|trigger|increment|decrement|sync|refresh|rotate|consume|dequeue|claim|unlock|ack|acknowledge|notify|reply|flush|refund|charge|mutate)$"
         );
         let verb = |word: &str| {
-            let kinds =
-                [(&READS, Self::Read), (&CREATES, Self::Create), (&DELETES, Self::Delete), (&CHANGES, Self::Change)];
+            let kinds = [
+                (&READS, Self::Read),
+                (&CREATES, Self::Create),
+                (&DELETES, Self::Delete),
+                (&FINISHES, Self::Finish),
+                (&CHANGES, Self::Change),
+            ];
             kinds.into_iter().find(|(known, _)| known.is_match(word)).map(|(_, verb)| verb)
         };
         // `get_commit` reads, but `get_or_create` and `read_and_delete` do not: each clause has its own verb.

@@ -30,7 +30,7 @@ pub use step::Step;
 
 use crate::audit::Progress;
 use crate::catalog::{Offering, Tool, Verb};
-use crate::generate::{Rejection, Values, harvest};
+use crate::generate::{Rejection, Values};
 use crate::json;
 use crate::rules::{self, Observed, Suspicion, Verdict};
 use crate::safety::Lane;
@@ -161,10 +161,7 @@ impl Fuzzer {
     fn learn(&mut self, index: usize, step: &Step, observed: &Observed, was_reached: bool) {
         let (Some(arguments), Ok(schema)) = (&step.arguments, step.tool.input()) else { return };
         if observed.verdict == Verdict::Success && !was_reached {
-            self.values.remember(&step.tool, step.yields.get().map_or(&[], Vec::as_slice));
-            if !step.tool.reads_only() {
-                self.values.remember(&step.tool, &harvest(&arguments.to_string(), &Value::Null));
-            }
+            self.values.succeeded(&step.tool, arguments, step.yields.get().map_or(&[], Vec::as_slice));
             self.build_on(step);
             self.runs[index].example =
                 self.harness.setup.iter().take_while(|made| !made.is_same(step)).chain([step]).cloned().collect();

@@ -34,6 +34,7 @@ impl Fuzzer {
             if knowledge.1 != self.harness.setup.len() {
                 self.read_again(&others).await?;
             }
+            self.renew_state(order).await?;
             if round > 0 && knowledge == (self.values.knowledge(), self.harness.setup.len()) {
                 break;
             }
@@ -43,6 +44,16 @@ impl Fuzzer {
             self.reach(index, ATTEMPTS).await?;
         }
         Ok(())
+    }
+
+    /// What was made for the tools not yet reached may have been used up or finished since, so it is made anew.
+    async fn renew_state(&mut self, order: &[usize]) -> Result<(), Halt> {
+        let was_finished =
+            order.iter().any(|index| self.runs[*index].tool.verb == Verb::Finish && self.runs[*index].base.is_some());
+        if was_finished && order.iter().any(|index| self.runs[*index].base.is_none()) {
+            self.harness.replay_setup().await?;
+        }
+        self.follow_up().await
     }
 
     /// Lists may now hold what was made since they were read.

@@ -27,6 +27,7 @@ const STRIKES_PER_HANG: usize = 3;
 const REFUSALS_IN_A_ROW: usize = 5;
 /// Once a tool is known to hang, later hangs are cut short.
 const SHORT_PATIENCE: Duration = Duration::from_secs(1);
+const CRAWL: Duration = Duration::from_secs(2);
 const KEPT_INPUTS: usize = 24;
 const KINDS_OF_REPLY: usize = 200;
 /// Cases remembered so as not to be sent twice; the cap keeps memory flat.
@@ -154,6 +155,11 @@ impl ToolRun {
             Verdict::NoReply => self.strike(step, STRIKES_PER_HANG),
             _ => self.time_answering += observed.exchange.elapsed,
         }
+        // Other values of a class that made the tool crawl would only cost more time.
+        if observed.exchange.elapsed > CRAWL && self.time_answering < observed.exchange.elapsed * 3 {
+            let numbers = self.changes(step).into_iter().filter(|(_, class)| ["large", "long"].contains(class));
+            self.strikes_by_change.extend(numbers.map(|change| (change, STRIKES_PER_CHANGE)));
+        }
         let Some(arguments) = step.arguments.as_ref().filter(|_| observed.was_valid) else { return false };
         let succeeded = observed.verdict == Verdict::Success;
         if succeeded && self.base.is_none() {
@@ -252,6 +258,7 @@ fn class_of(value: &Value) -> Option<&'static str> {
         Value::Number(number) => match number.as_f64().unwrap_or_default() {
             ..0.0 => "negative",
             0.0 => "zero",
+            1e8.. => "huge",
             100.0.. => "large",
             _ => "number",
         },

@@ -11,6 +11,7 @@ use crate::catalog::Tool;
 use crate::json;
 use crate::text::{head, nouns, pattern};
 
+const LONGEST_LIST: u64 = 16;
 const BLAMED_ARGUMENTS: usize = 4;
 const VALUES_PER_ARGUMENT: usize = 6;
 
@@ -71,7 +72,15 @@ impl Rejection<'_> {
         let mut lists = vec![self.missing_keys(&suggested)];
         for place in blamed {
             let taught = values.learn(self.tool, place, &suggested);
-            let candidates = super::distinct(interleave(vec![taught, values.plausible(self.tool, place)]));
+            // A number in a complaint about a list is often the length that it should have.
+            let lengths =
+                suggested.iter().filter_map(Value::as_u64).filter(|length| (2..=LONGEST_LIST).contains(length));
+            let first = self.arguments.pointer(&place.pointer).and_then(|list| list.get(0));
+            let resized = first
+                .into_iter()
+                .flat_map(|item| lengths.clone().map(|length| longer(item, length as usize)))
+                .collect();
+            let candidates = super::distinct(interleave(vec![resized, taught, values.plausible(self.tool, place)]));
             lists.push(self.vary(place, candidates, VALUES_PER_ARGUMENT * 2, values));
         }
         interleave(lists)

@@ -8,7 +8,7 @@ use std::sync::Arc;
 use parking_lot::Mutex;
 use serde_json::{Value, json};
 
-use super::harvest::Harvested;
+use super::harvest::{Harvested, harvest};
 use super::pool::{GOOD_FIT, Pool, cast, is_identifier};
 use super::schema::{Kind, Place};
 use super::{distinct, meaning, prose};
@@ -17,6 +17,7 @@ use crate::safety::Secrets;
 use crate::sandbox::Placeholders;
 use crate::text::nouns;
 
+const ACCEPTED_PER_NAME: usize = 2;
 const GIVEN_FILES: usize = 3;
 const LESSONS_PER_ARGUMENT: usize = 12;
 
@@ -38,6 +39,8 @@ pub struct Values {
     /// The user's own fixture files.
     given: Vec<PathBuf>,
     pool: Pool,
+    /// By argument name, the first values with which any tool succeeded.
+    accepted: HashMap<String, Vec<Value>>,
     /// What rejections and completions said an argument takes.
     lessons: HashMap<Argument, Vec<Value>>,
     /// Working out the offers reads every description, and they only change when something is learnt.
@@ -84,6 +87,7 @@ impl Values {
             supplied,
             given,
             pool: Pool::default(),
+            accepted: HashMap::new(),
             lessons: HashMap::new(),
             offers: Mutex::default(),
         }
@@ -91,7 +95,25 @@ impl Values {
 
     /// Grows when there is something new to try.
     pub fn knowledge(&self) -> usize {
-        self.pool.len()
+        self.pool.len() + self.accepted.len()
+    }
+
+    /// Takes in a tool's first success: what it was given, and what it gave.
+    pub fn succeeded(&mut self, tool: &Tool, arguments: &Value, yields: &[Harvested]) {
+        for (name, value) in arguments.as_object().into_iter().flatten() {
+            let known = self.accepted.entry(name.clone()).or_default();
+            known.extend((known.len() < ACCEPTED_PER_NAME && !known.contains(value)).then(|| value.clone()));
+        }
+        self.offers.get_mut().clear();
+        let given = if tool.reads_only() { Vec::new() } else { harvest(&arguments.to_string(), &Value::Null) };
+        // An id that we made up names nothing, unless this call made the thing.
+        let sent = crate::json::strings(arguments);
+        let is_made_up = |item: &Harvested| {
+            item.key.last().is_some_and(|last| last == "id")
+                && sent.contains(&crate::json::text(&item.value))
+                && !["create", "add", "new"].iter().any(|verb| tool.title.contains(verb))
+        };
+        self.remember(tool, &yields.iter().chain(&given).filter(|item| !is_made_up(item)).cloned().collect::<Vec<_>>());
     }
 
     pub fn remember(&mut self, source: &Tool, harvest: &[Harvested]) {
@@ -175,11 +197,12 @@ impl Values {
             self.pool.offers(tool, place).into_iter().partition(|(fit, _)| *fit >= GOOD_FIT && !names_new_thing);
         let [fitting, loose] =
             [fitting, loose].map(|offers| offers.into_iter().map(|(_, value)| value).collect::<Vec<_>>());
-        let plain: Vec<_> = [json!("sample"), json!(1), json!(0), json!(2), json!(false), json!(true), json!("1")]
-            .into_iter()
-            .filter(|value| place.accepts(Kind::of(value)))
-            .collect();
-        distinct(match tool.role(&place.pointer) {
+        let plain: Vec<_> =
+            [json!("sample"), json!(1), json!(0), json!(2), json!(3), json!(4), json!(false), json!(true), json!("1")]
+                .into_iter()
+                .filter(|value| place.accepts(Kind::of(value)))
+                .collect();
+        let mut ranked = match tool.role(&place.pointer) {
             // The author's example names something that does not exist here.
             Role::Path => [supplied, self.with_given_files(meant), fitting, declared, quoted, taught].concat(),
             Role::Url => [supplied, fitting, meant, declared, quoted, loose, taught].concat(),
@@ -187,7 +210,18 @@ impl Values {
                 [supplied, fitting, declared, quoted, meant, loose, taught, plain].concat()
             }
             _ => [supplied, declared, quoted, fitting, meant, taught, plain, loose].concat(),
-        })
+        };
+        // What worked under the same name in another tool is the best second guess.
+        let accepted = self
+            .accepted
+            .get(&place.name)
+            .into_iter()
+            .flatten()
+            .filter(|value| !place.is_item && place.accepts(Kind::of(value)))
+            .cloned();
+        let second = ranked.len().min(1);
+        ranked.splice(second..second, accepted);
+        distinct(ranked)
     }
 
     /// Puts the user's files of the kind that is wanted before ours, and a few of their others after.

@@ -27,6 +27,9 @@ fn watch(observation: &Observation) -> Option<Suspicion> {
         ViolationKind::Hard if wraps_scalar(call, violation) => {
             lenient("coercion", "a value of another type is coerced")
         }
+        ViolationKind::Hard if is_dialect(call, violation) => {
+            lenient("dialect", "the server counts or matches text in its own language's way")
+        }
         ViolationKind::Hard if drops_defaulted(call, violation) => {
             lenient("default", "a required argument has a default")
         }
@@ -45,6 +48,20 @@ fn family(keyword: &str) -> &str {
         bound if bound.starts_with("min") || bound.starts_with("max") || bound.starts_with("exclusive") => "bounds",
         "anyOf" | "oneOf" => "type",
         other => other,
+    }
+}
+
+/// Languages differ on the length of an emoji, on whether `\w` is ASCII or `$` allows a last newline, and on float division.
+fn is_dialect(call: &Call, violation: &Violation) -> bool {
+    let text = call.arguments.pointer(&violation.pointer).map(crate::json::text).unwrap_or_default();
+    match violation.keyword.as_str() {
+        "minLength" | "maxLength" | "pattern" => !text.is_ascii() || text.trim() != text,
+        "multipleOf" => call
+            .arguments
+            .pointer(&violation.pointer)
+            .and_then(|number| number.as_f64())
+            .is_some_and(|number| !(1e-6..1e9).contains(&number.abs())),
+        _ => false,
     }
 }
 
