@@ -1,20 +1,9 @@
 //! `call`, `explain` and `demo`.
 
-use crate::common::{Folder, Listening, Outcome, Run, faulty, quote};
+use crate::common::{Folder, Listening, Run, faulty, quote};
 
 fn call(server_flags: &str, words: &str) -> Run {
     Run::bare("call --server").arg(&faulty(server_flags)).flags(words)
-}
-
-/// Pastes the command under each finding into a shell, and expects that finding again.
-#[track_caller]
-fn assert_repeatable(outcome: &Outcome, findings: usize) {
-    let (report, commands) = (outcome.report(), outcome.repeat_commands());
-    assert_eq!((report.serious().len(), commands.len()), (findings, findings), "{outcome}");
-    for (finding, command) in report.serious().into_iter().zip(commands) {
-        let repeated = Run::program("sh").arg("-c").arg(command).exits((finding.severity == "error").into());
-        repeated.prints(&format!("{}[{}]", finding.severity, finding.rule));
-    }
 }
 
 #[test]
@@ -46,19 +35,19 @@ fn the_printed_commands_repeat_their_findings() {
         "--fault crash-after-reply --fault missing-is-error --fault output-missing --fault accepts-invalid \
          --fault malformed-disguised --fault stack-trace",
     );
-    assert_repeatable(&Run::audit(&server).flags("--skip-tool divide --skip-tool count_items").exits(1), 6);
+    Run::audit(&server).flags("--skip-tool divide --skip-tool count_items").exits(1).assert_repeatable(6);
 }
 
 #[test]
 fn the_printed_command_repeats_a_hang() {
     let run = Run::audit(&faulty("--fault hang")).flags("--tool count_items --timeout 500ms");
-    assert_repeatable(&run.exits(1), 1);
+    run.exits(1).assert_repeatable(1);
 }
 
 #[test]
 fn the_printed_command_repeats_a_finding_on_a_url() {
     let server = Listening::start(&faulty("--transport sse --fault internal-error"));
-    assert_repeatable(&Run::audit(&server.url).flags("--tool divide --transport sse -H 'X-Team: a'").exits(1), 1);
+    Run::audit(&server.url).flags("--tool divide --transport sse -H 'X-Team: a'").exits(1).assert_repeatable(1);
 }
 
 #[test]
@@ -84,5 +73,5 @@ fn the_demo_finds_its_five_bugs_and_exits_0() {
         ("stdout-corruption", Some("list_books")),
     ];
     assert_eq!(outcome.report().faults(), expected);
-    assert_repeatable(&outcome, 5);
+    outcome.assert_repeatable(5);
 }

@@ -31,6 +31,19 @@ pub fn eventually(mut condition: impl FnMut() -> bool) -> bool {
     true
 }
 
+/// Whether the kernel has this Landlock ABI; 4 is the first that can contain a server. Says so if not.
+pub fn has_landlock(abi: i64) -> bool {
+    // SAFETY: with no attributes and flag 1, the call only returns the ABI version.
+    #[cfg(target_os = "linux")]
+    let found = unsafe { libc::syscall(libc::SYS_landlock_create_ruleset, 0_usize, 0_usize, 1_usize) };
+    #[cfg(not(target_os = "linux"))]
+    let found = 0;
+    if found < abi {
+        eprintln!("skipped: needs Landlock ABI {abi}");
+    }
+    found >= abi
+}
+
 pub fn words(line: &str) -> Vec<String> {
     shell_words::split(line).unwrap()
 }

@@ -10,7 +10,11 @@ pub struct Report {
     pub seed: u64,
     pub score: u8,
     pub grade: String,
+    pub contained: bool,
     pub tools: Vec<Tool>,
+    pub prompts: Vec<Tool>,
+    pub resources: Vec<Tool>,
+    pub notices: Vec<String>,
     pub findings: Vec<Finding>,
     pub ignored: Vec<Finding>,
     pub sections: Value,
@@ -40,12 +44,44 @@ pub struct Finding {
     pub severity: String,
     pub tool: Option<String>,
     pub message: String,
+    pub called: Option<String>,
     pub arguments: Value,
+    pub before: Vec<StoredCall>,
+    pub witness: Option<StoredCall>,
     pub evidence: Value,
     pub intermittent: bool,
 }
 
+#[derive(Debug, Deserialize)]
+pub struct StoredCall {
+    pub tool: String,
+    pub arguments: Value,
+}
+
+impl Finding {
+    /// The tools that must be called first, in order.
+    pub fn earlier_tools(&self) -> Vec<&str> {
+        self.before.iter().map(|call| &*call.tool).collect()
+    }
+
+    pub fn witness_tool(&self) -> Option<&str> {
+        self.witness.as_ref().map(|call| &*call.tool)
+    }
+}
+
 impl Report {
+    /// Asserts that the tool has this status, for a reason that holds the text.
+    #[track_caller]
+    pub fn assert_reason(&self, name: &str, status: &str, text: &str) {
+        let tool = self.tool(name);
+        assert!(tool.status == status && tool.reason.as_ref().is_some_and(|reason| reason.contains(text)), "{tool:#?}");
+    }
+
+    #[track_caller]
+    pub fn assert_notice(&self, text: &str) {
+        assert!(self.notices.iter().any(|notice| notice.contains(text)), "no {text:?} in {:#?}", self.notices);
+    }
+
     pub fn tool(&self, name: &str) -> &Tool {
         self.tools.iter().find(|tool| tool.name == name).unwrap_or_else(|| panic!("no tool {name}: {self:#?}"))
     }

@@ -7,7 +7,7 @@ use std::process::{Child, Command, Stdio};
 use serde::Deserialize;
 use serde_json::Value;
 
-use super::{BINARY, Folder, Report, eventually, faulty, quote, words};
+use super::{BINARY, Folder, Report, eventually, faulty, has_landlock, quote, words};
 
 const REPORT: &str = "report.json";
 const LOG: &str = "calls.jsonl";
@@ -53,9 +53,13 @@ impl Run {
     }
 
     /// Marks a run that needs the open lane, or a server that writes outside scratch.
-    /// No server is contained, so this takes no flag.
     pub fn uncontained(self) -> Self {
         self.flags("--no-sandbox")
+    }
+
+    /// Marks a run that calls harmless writing tools, which is the default wherever there is a sandbox.
+    pub fn with_writers(self) -> Self {
+        if has_landlock(4) { self } else { self.flags("--include-writes") }
     }
 
     /// Split as a shell would.
@@ -182,6 +186,17 @@ impl Outcome {
     /// The commands that findings offer for pasting.
     pub fn repeat_commands(&self) -> Vec<&str> {
         self.stdout.lines().filter_map(|line| line.strip_prefix("   repeat ")).collect()
+    }
+
+    /// Pastes the command under each error and warning into a shell, and expects that finding again.
+    #[track_caller]
+    pub fn assert_repeatable(&self, findings: usize) {
+        let (report, commands) = (self.report(), self.repeat_commands());
+        assert_eq!((report.serious().len(), commands.len()), (findings, findings), "{self}");
+        for (finding, command) in report.serious().into_iter().zip(commands) {
+            let repeated = Run::program("sh").arg("-c").arg(command).exits((finding.severity == "error").into());
+            repeated.prints(&format!("{}[{}]", finding.severity, finding.rule));
+        }
     }
 
     /// Whether any output holds the text, however it was wrapped.
