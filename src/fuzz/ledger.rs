@@ -88,7 +88,9 @@ impl Ledger {
             self.entries[index].sightings += 1;
             return None;
         }
-        if self.entries.iter().filter(|entry| entry.is_kin(&key)).count() >= CAUSES_PER_TOOL {
+        let is_refusal = suspicion.rule == &rules::INTERNAL_ERROR && suspicion.severity == Severity::Note;
+        let most = if is_refusal { 1 } else { CAUSES_PER_TOOL };
+        if self.entries.iter().filter(|entry| entry.is_kin(&key)).count() >= most {
             return None;
         }
         let (script, first_cause) = (suspect.step.iter().cloned().collect(), suspicion.cause.clone());

@@ -63,7 +63,7 @@ impl Fuzzer {
         };
         let witnesses = self.witnesses();
         if let Some((suspicion, witness, repeated)) = self.harness.races(&base, &witnesses).await? {
-            let script = self.harness.with_producers(&base, witness.as_ref());
+            let script = self.harness.with_needed_calls(&base, witness.as_ref()).await?;
             let entry = self.ledger.record(suspicion, Some(base.tool.clone()), script);
             (self.ledger.entry(entry).witness, self.ledger.entry(entry).repeated) = (witness, repeated);
         }
@@ -75,6 +75,19 @@ impl Fuzzer {
 impl Harness {
     /// The race, the read that shows it, and whether it was seen twice.
     pub async fn races(
+        &mut self,
+        base: &Step,
+        witnesses: &[Step],
+    ) -> Result<Option<(Suspicion, Option<Step>, bool)>, Halt> {
+        // Files that are put back between single calls would let a move succeed one by one and fail overlapped.
+        let repairs = std::mem::replace(&mut self.repairs, false);
+        let found = self.race_twice(base, witnesses).await;
+        self.repairs = repairs;
+        self.repair();
+        found
+    }
+
+    async fn race_twice(
         &mut self,
         base: &Step,
         witnesses: &[Step],

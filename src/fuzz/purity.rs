@@ -12,7 +12,9 @@ use crate::rules::{Suspicion, Verdict};
 use crate::sandbox::{Change, ChangeKind};
 
 /// Times that a change must follow the call, and not the wait in its place.
-const TRIALS: usize = 2;
+const TRIALS: usize = 3;
+/// Reads whose one-time change is traced to its cause, at a launch each.
+const TRACED: usize = 2;
 /// Uneven, so that a clock cannot pass for a counter.
 const PAUSES: [u64; 3] = [0, 30, 0];
 
@@ -27,13 +29,17 @@ impl Fuzzer {
             .filter(is_reader)
             .filter_map(|index| Some((*index, self.runs[*index].base.clone()?)))
             .collect();
+        let steps: Vec<&Step> = readers.iter().map(|(_, step)| step).collect();
+        let mut found = self.harness.one_time_changes(&steps).await?;
         let mut watched = Vec::new();
         for witness in self.witnesses().into_iter().filter(|step| !judge::is_meter(&step.tool)) {
             let (first, second) = (self.harness.read(&witness).await?, self.harness.read(&witness).await?);
             watched.extend(first.filter(|first| Some(first) == second.as_ref()).map(|seen| (witness, seen)));
         }
-        let mut found = Vec::new();
         for (index, step) in &readers {
+            if found.iter().any(|(known, _)| known.is_same(step)) {
+                continue;
+            }
             let mut mutation = self
                 .harness
                 .changes_files(step, &self.runs[*index].first_changes)
@@ -67,7 +73,7 @@ impl Fuzzer {
             // What every reader does alike is the server's bookkeeping.
             let is_habit = readers.len() > 1
                 && found.iter().filter(|(_, (other, _))| other.cause == suspicion.cause).count() == readers.len();
-            let script = self.harness.with_producers(step, witness.as_ref());
+            let script = self.harness.with_needed_calls(step, witness.as_ref()).await?;
             let entry = self.ledger.record(suspicion.clone().note_if(is_habit), Some(step.tool.clone()), script);
             self.ledger.entry(entry).witness.clone_from(witness);
         }
@@ -123,6 +129,57 @@ impl Harness {
         Ok(first.first().map(|change| {
             judge::changed_file(&step.tool, change, change.kind == ChangeKind::Deleted || is_named(change))
         }))
+    }
+
+    /// Reaching the readers has already made any change that happens once, such as marking a message as read.
+    /// So they are called on fresh instances, in both orders: in one, the read that shows it comes before its cause.
+    async fn one_time_changes<'a>(&mut self, readers: &[&'a Step]) -> Result<Vec<(&'a Step, Mutation)>, Halt> {
+        let mut changed: Vec<&Step> = Vec::new();
+        for order in [readers.to_vec(), readers.iter().rev().copied().collect()] {
+            if readers.len() < 2 || !self.may_restart_for_state() {
+                break;
+            }
+            for step in self.changed_by_a_round(&order).await? {
+                changed.extend(changed.iter().all(|known| !known.is_same(step)).then_some(step));
+            }
+        }
+        let mut found = Vec::new();
+        for witness in changed.into_iter().take(TRACED) {
+            let Some(step) = self.first_to_change(witness, readers).await? else { continue };
+            let suspicion = self.changes_read(step, witness).await?;
+            found.extend(suspicion.map(|suspicion| (step, (suspicion, Some(witness.clone())))));
+        }
+        Ok(found)
+    }
+
+    /// The reads that give one steady answer at first, and another once all have been called.
+    async fn changed_by_a_round<'a>(&mut self, order: &[&'a Step]) -> Result<Vec<&'a Step>, Halt> {
+        if !self.is_untouched() {
+            self.restart().await?;
+        }
+        let (mut at_first, mut changed) = (Vec::new(), Vec::new());
+        for step in order {
+            at_first.push(self.read(step).await?);
+        }
+        for (step, first) in order.iter().zip(at_first).filter(|(step, _)| !judge::is_meter(&step.tool)) {
+            let now = self.read(step).await?;
+            if first.is_some() && now.is_some() && now != first && now == self.read(step).await? {
+                changed.push(*step);
+            }
+        }
+        Ok(changed)
+    }
+
+    async fn first_to_change<'a>(&mut self, witness: &Step, readers: &[&'a Step]) -> Result<Option<&'a Step>, Halt> {
+        self.restart().await?;
+        let before = self.read(witness).await?;
+        for step in readers.iter().filter(|step| !step.is_same(witness)) {
+            self.read(step).await?;
+            if self.read(witness).await? != before {
+                return Ok(Some(step));
+            }
+        }
+        Ok(None)
     }
 
     async fn changes_read(&mut self, step: &Step, witness: &Step) -> Result<Option<Suspicion>, Halt> {

@@ -3,15 +3,41 @@
 use std::time::{Duration, Instant};
 
 use super::overlap::vary;
-use super::{Fuzzer, Halt, Step};
+use super::{Fuzzer, Halt, Harness, Step};
 use crate::catalog::{Role, Verb};
 use crate::json;
+use crate::rules::Verdict;
+use crate::transport::Stop;
 
 /// Successes after which a leak of one handle or connection per call has usually shown.
 const LEAK_CALLS: usize = 70;
 const LEAK_TIME: Duration = Duration::from_secs(2);
 const WITNESSES: usize = 6;
 const USES_AFTER_DELETE: usize = 16;
+
+impl Harness {
+    /// The step after only the calls whose ids it or its witness uses, if both work that way on a fresh instance.
+    pub(super) async fn with_needed_calls(&mut self, step: &Step, witness: Option<&Step>) -> Result<Vec<Step>, Halt> {
+        let full = self.with_producers(step, witness);
+        let mut short = vec![step.clone()];
+        for made in full.iter().rev().skip(1) {
+            if short.iter().chain(witness).any(|later| later.depends_on(made)) {
+                short.insert(0, made.clone());
+            }
+        }
+        if short.len() == full.len() || !self.may_restart_for_state() {
+            return Ok(full);
+        }
+        self.restart().await?;
+        let mut works = true;
+        for call in short.iter().chain(witness) {
+            works = works
+                && self.call(call, self.limits.timeout).await?.is_some_and(|reply| reply.verdict == Verdict::Success);
+        }
+        self.close(Stop::Now).await;
+        Ok(if works { short } else { full })
+    }
+}
 
 impl Fuzzer {
     /// Other tools may have undone what this one needs. Rebuilds it, by ever stronger means.

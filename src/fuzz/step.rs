@@ -13,6 +13,7 @@ use crate::text::{nouns, pattern};
 
 /// Text this long is recognised under any key; shorter text and numbers only under an id's.
 const DISTINCTIVE_LENGTH: usize = 6;
+const GENERATED_LENGTH: usize = 8;
 const MOST_RENAMES: usize = 256;
 
 #[derive(Clone)]
@@ -37,7 +38,7 @@ impl Step {
     fn issued(&self) -> impl Iterator<Item = &Harvested> {
         let sent = self.arguments.as_ref().map(json::strings).unwrap_or_default();
         let yields = self.yields.get().into_iter().flatten();
-        yields.filter(move |item| is_identifier(&item.key) && !sent.contains(&json::text(&item.value)))
+        yields.filter(move |item| may_differ(item) && !sent.contains(&json::text(&item.value)))
     }
 
     /// Whether both calls are about the same thing: one passes the other's id, or both pass the same name.
@@ -60,6 +61,15 @@ impl Step {
         let nodes = self.arguments.as_ref().map(json::nodes).unwrap_or_default();
         earlier.issued().any(|item| nodes.iter().any(|(pointer, value)| refers_to(pointer, value, &item.value)))
     }
+}
+
+/// Whether another instance may give another value here. A plain name or a path will be the same.
+fn may_differ(item: &Harvested) -> bool {
+    let text = json::text(&item.value);
+    let is_name = item.key.last().is_some_and(|last| ["name", "key", "uri", "slug", "code"].contains(&last.as_str()));
+    let looks_generated = text.len() >= GENERATED_LENGTH && text.bytes().filter(u8::is_ascii_digit).count() >= 2;
+    let is_path = text.starts_with("file:") || std::path::Path::new(text).is_absolute();
+    is_identifier(&item.key) && !is_path && (!is_name || looks_generated || item.value.is_number())
 }
 
 fn as_text(value: &Value) -> String {
@@ -172,6 +182,16 @@ mod tests {
         let (create, mut renames) = (step("create", json!({}), r#"{"id": 1}"#), Renames::default());
         renames.learn(&create, harvest(r#"{"id": 9}"#, &Value::Null));
         assert_eq!(renames.apply(&json!({"note_ids": ["1"], "limit": 1})), json!({"note_ids": ["9"], "limit": 1}));
+    }
+
+    #[test]
+    fn stable_names_and_paths_are_not_captured() {
+        let is_captured = |key: &str, value: &str| {
+            let made = step("list", json!({}), &json!({key: value}).to_string());
+            step("read", json!({key: value}), "").depends_on(&made)
+        };
+        assert!(is_captured("name", "sheet-4f9a27c1") && is_captured("id", "abc"));
+        assert!(!is_captured("name", "Sheet1") && !is_captured("uri", "file:///tmp/a81x7/notes.txt"));
     }
 
     #[test]

@@ -35,8 +35,8 @@ fn a_counter_gives_duplicates() {
 }
 
 #[test]
-fn a_lock_or_a_polite_refusal_is_healthy() {
-    let report = races("").exits(0).report();
+fn a_lock_a_polite_refusal_and_a_move_are_healthy() {
+    let report = races("--data {{fixture}}").exits(0).report();
     report.assert_clean();
-    assert_eq!(report.tools_that_are("audited").len(), 6);
+    assert_eq!(report.tools_that_are("audited").len(), 7);
 }

@@ -72,7 +72,9 @@ fn a_dry_run_shows_lanes_and_calls_nothing() {
 
 #[test]
 fn max_calls_caps_the_whole_run() {
-    let outcome = Run::logged("--fault internal-error --fault crash").flags("--max-calls 25 --threshold 0").exits(0);
+    let run = Run::logged("--fault internal-error --fault crash").flags("--max-calls 25 --threshold 0");
+    // Prompts and resources draw on the same cap, but are not in the server's log.
+    let outcome = run.flags("--skip-tool *:*").exits(0);
     assert!((20..=25).contains(&outcome.calls().len()), "{} calls: {outcome}", outcome.calls().len());
     assert!(outcome.report().calls() <= 25);
 }
