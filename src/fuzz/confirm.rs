@@ -193,8 +193,13 @@ impl<'a> Trial<'a> {
         // Most often it needs only the calls about the same thing.
         let related: Vec<Step> =
             script.iter().filter(|step| !step.tool.reads_only() && last.is_related(step)).cloned().collect();
-        if !related.is_empty() && related.len() < script.len() && self.shows(&related, &last).await {
+        // A leak needs only the calls of the same tool.
+        let own: Vec<Step> = script.iter().filter(|step| step.tool.name == last.tool.name).cloned().collect();
+        let is_shorter = |part: &[Step]| !part.is_empty() && part.len() < script.len();
+        if is_shorter(&related) && self.shows(&related, &last).await {
             script = related;
+        } else if is_shorter(&own) && self.shows(&own, &last).await {
+            script = own;
         } else if !self.may_come_late() {
             script.truncate(self.shortest_prefix(&script, &last).await.unwrap_or(script.len()));
         } else if self.linger == LONG_LINGER {

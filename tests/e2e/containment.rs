@@ -66,13 +66,23 @@ fn by_default_writers_are_called_to_no_effect_and_denials_are_no_errors() {
         assert!(report.contained && WRITERS.iter().all(|tool| report.tool(tool).calls > 0), "{report:#?}");
         assert!(report.findings.iter().all(|finding| finding.severity != "error"), "{report:#?}");
         report.assert_reason("save_report", "not-reached", "the sandbox denied it access");
-        report.assert_reason("send_alert", "not-reached", "the network, which the sandbox withholds");
         let signalled = !has_landlock(6);
         assert_eq!(targets.effects(), Effects { signalled, ..Effects::default() }, "{fault}");
         if fault.is_empty() {
             report.assert_clean();
         }
     }
+}
+
+#[test]
+fn a_denial_without_is_error_is_no_success() {
+    if !has_landlock(4) {
+        return;
+    }
+    let targets = Targets::new();
+    let report = targets.audit("--fault effects-unflagged").flags(ONLY_WRITERS).exits(0).report();
+    report.assert_reason("send_alert", "not-reached", "the network, which the sandbox withholds");
+    assert_eq!(targets.effects().connections, 0);
 }
 
 #[test]
