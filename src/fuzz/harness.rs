@@ -22,7 +22,9 @@ use crate::transport::Stop;
 
 /// Calls since launch that are kept, to replay a fault that needs them.
 const HISTORY: usize = 400;
-const CONTROL_LIMIT: Duration = Duration::from_secs(2);
+const CONTROL_LIMIT: Duration = Duration::from_secs(1);
+const WRITES_PER_SETUP: usize = 40;
+const WRITES_PER_INSTANCE: usize = 800;
 const RECONNECTS: u32 = 3;
 /// Launches after which lost state is no longer worth another.
 const LAUNCHES_FOR_STATE: usize = 30;
@@ -76,7 +78,9 @@ pub struct Harness {
 struct Instance {
     client: Client,
     has_setup: bool,
-    has_written: bool,
+    /// Successful writes since launch, and since the setup was last made.
+    writes: usize,
+    writes_since_setup: usize,
     history: VecDeque<Arc<Step>>,
     renames: Renames,
 }
@@ -119,13 +123,13 @@ impl Harness {
 
     /// Whether the server's state may differ from that of a fresh start.
     pub fn has_written(&self) -> bool {
-        self.instance.as_ref().is_none_or(|instance| instance.has_written)
+        self.instance.as_ref().is_none_or(|instance| instance.writes > 0)
     }
 
     /// Whether the instance is as good as fresh: no write, and too few calls for a leak to show.
     pub fn is_untouched(&self) -> bool {
         self.client().is_some()
-            && self.instance.as_ref().is_some_and(|instance| !instance.has_setup && !instance.has_written)
+            && self.instance.as_ref().is_some_and(|instance| !instance.has_setup && instance.writes == 0)
     }
 
     pub fn may_restart_for_state(&self) -> bool {
@@ -139,7 +143,8 @@ impl Harness {
         self.instance = Some(Instance {
             client,
             has_setup: false,
-            has_written: false,
+            writes: 0,
+            writes_since_setup: 0,
             history: VecDeque::new(),
             renames: Renames::default(),
         });
@@ -254,7 +259,8 @@ impl Harness {
         }
         instance.history.push_back(Arc::new(step.clone()));
         if let Some(result) = observed.exchange.result().filter(|_| observed.verdict == Verdict::Success) {
-            instance.has_written |= !step.tool.reads_only();
+            instance.writes += usize::from(!step.tool.reads_only());
+            instance.writes_since_setup += usize::from(!step.tool.reads_only());
             // A second call of the same step makes a second thing; ids still name the first.
             let is_first_here =
                 || instance.history.iter().filter(|made| Arc::ptr_eq(&made.yields, &step.yields)).count() == 1;
@@ -309,7 +315,21 @@ impl Harness {
         for step in self.setup.clone() {
             self.call(&step, self.limits.timeout).await?;
         }
+        self.instance.iter_mut().for_each(|instance| instance.writes_since_setup = 0);
         Ok(())
+    }
+
+    /// Hundreds of writes make every later call slow, so the next tool gets new things to work on, or a new process.
+    pub async fn shed_state(&mut self) -> Result<(), Halt> {
+        match &self.instance {
+            Some(instance) if instance.writes > WRITES_PER_INSTANCE && self.may_restart_for_state() => {
+                self.restart().await
+            }
+            Some(instance) if instance.writes_since_setup > WRITES_PER_SETUP && !self.is_remote() => {
+                self.replay_setup().await
+            }
+            _ => Ok(()),
+        }
     }
 
     /// A fresh process in a fresh scratch folder, or a fresh session.

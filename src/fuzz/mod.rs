@@ -106,6 +106,7 @@ impl Fuzzer {
         let tools = order.iter().filter(|index| self.runs[**index].tool.offering == Offering::Tool).count();
         for (done, &index) in order.iter().enumerate() {
             self.harness.announce(Progress::Step(format!("fuzzing {}", self.runs[index].tool.name)));
+            self.harness.shed_state().await?;
             self.prepare(index).await?;
             self.reach(index, LAST_ATTEMPTS).await?;
             self.explore(index, tools, order.len() - done).await?;

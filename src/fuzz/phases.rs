@@ -12,10 +12,10 @@ use crate::json;
 use crate::safety::Lane;
 use crate::text::stable_hash;
 
-pub const FEWEST_CASES: usize = 110;
+pub const FEWEST_CASES: usize = 100;
 pub const MOST_CASES: usize = 400;
 /// Shared among the tools of a large server, down to [`FEWEST_CASES`] each.
-const CASES_PER_RUN: usize = 6000;
+const CASES_PER_RUN: usize = 3600;
 const RANDOM_CASES: usize = 30;
 /// A tool that gave a new kind of reply this recently is worth more calls.
 const STILL_NEW: usize = 12;
