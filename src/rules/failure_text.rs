@@ -98,8 +98,10 @@ pub fn assess(call: &Call, structured: &Value, memory: &Memory) -> Option<Certai
     };
     let lacks_input = names_input && NO_SUCH_INPUT.is_match(&message) && !tool.title.contains("search");
 
+    // `send_alert` and `delete_log` act; they do not report.
+    let acts = tool.verb > Verb::Unknown && !tool.title.starts_with("run") || tool.verb == Verb::Create;
     let reports = REPORTS.is_match(&tool.title);
-    if reports || JUDGES.is_match(&tool.title) || DESCRIBED_REPORTER.is_match(&tool.about) {
+    if !acts && (reports || JUDGES.is_match(&tool.title) || DESCRIBED_REPORTER.is_match(&tool.about)) {
         return match wording {
             Wording::Announces | Wording::Complains if breaks_schema && names_argument() => Some(Certainty::Sure),
             Wording::Announces if lacks_input && !LOG_LINE.is_match(&call.text) => {
