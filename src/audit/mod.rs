@@ -16,7 +16,7 @@ use crate::generate::{Supplied, Values};
 use crate::rules::Watch;
 use crate::safety::{Guard, Lane, Policy, Secrets};
 use crate::sandbox::{Placeholders, Scratch, ScratchError};
-use crate::scorecard::{FORMAT_VERSION, Grade, Ignore, Report, Sections, ServerInfo, Severity};
+use crate::scorecard::{FORMAT_VERSION, Grade, Ignore, Report, Section, Sections, ServerInfo, Severity};
 use crate::target::{CommandLine, Target};
 use crate::transport::Stop;
 
@@ -226,7 +226,7 @@ impl Audit {
             resources: reports(|offering| matches!(offering, Offering::Resource(_))),
             findings,
             ignored,
-            sections: Sections::default(),
+            sections: Sections { robustness: Some(Section::default()), ..Sections::default() },
             notices: self.notices.clone(),
             interrupted,
             duration_ms: self.began.elapsed().as_millis() as u64,

@@ -10,7 +10,6 @@ use super::step::{self, Step};
 use crate::catalog::{Offering, Tool};
 use crate::rules::{self, Causes, Suspicion};
 use crate::scorecard::{Finding, Severity};
-use crate::text::stable_hash;
 
 /// Past this, more causes of one rule in one tool are the same advice again.
 const CAUSES_PER_TOOL: usize = 3;
@@ -198,7 +197,7 @@ impl Ledger {
 }
 
 fn id_of(key: &Key) -> String {
-    format!("{:012x}", stable_hash(&[key.rule, key.tool.as_deref().unwrap_or_default(), &key.cause]) >> 16)
+    rules::finding_id(key.rule, key.tool.as_deref(), &key.cause)
 }
 
 fn write_up(entry: &Entry, runs: &[ToolRun]) -> Finding {
@@ -222,6 +221,7 @@ fn write_up(entry: &Entry, runs: &[ToolRun]) -> Finding {
     Finding {
         id: id_of(&entry.key()),
         rule: rule.id.to_owned(),
+        section: rule.section(),
         severity,
         called: blamed.as_ref().map(|call| call.tool.clone()),
         tool: tool.filter(|_| entry.tool.as_ref().is_some_and(|tool| tool.offering == Offering::Tool)),

@@ -10,6 +10,7 @@ pub static INPUT_SCHEMA: Rule = Rule {
     summary: "A tool's `inputSchema` is not a valid JSON Schema with `type: object` at its root.",
     harm: "Clients and model APIs reject the tool, and often the whole server with it.",
     fix: "Correct the schema, and check it with a JSON Schema validator.",
+    sources: &[],
     causes: Causes::One,
     watch: invalid,
 };
@@ -20,6 +21,7 @@ pub static UNSATISFIABLE: Rule = Rule {
     summary: "A tool's `inputSchema` contradicts itself, so no arguments are valid.",
     harm: "Every call is refused, whatever the model tries.",
     fix: "Look for crossed bounds, an empty `enum`, or a required property that the schema forbids.",
+    sources: &[],
     causes: Causes::One,
     watch: unsatisfiable,
 };

@@ -10,6 +10,7 @@ pub static RULE: Rule = Rule {
     summary: "A request gets no reply, nor does its repeat on a fresh process with twice the time. A control request tells a stuck call from a wedged server.",
     harm: "The agent waits until its client gives up, and learns nothing. If the server is wedged, every other tool is lost too.",
     fix: "Bound sizes and loops (and say so in the schema), put a deadline on anything that waits, and reply on every path.",
+    sources: &[],
     causes: Causes::One,
     watch,
 };
@@ -20,6 +21,7 @@ pub static SLOW: Rule = Rule {
     summary: "A reply came, but only after the time limit.",
     harm: "Clients with a short timeout give up on the call.",
     fix: "Send progress notifications, or bound the work. If the time is expected, raise --timeout.",
+    sources: &[],
     causes: Causes::One,
     // Raised when a hang is repeated with more time.
     watch: |_| None,

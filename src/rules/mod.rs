@@ -25,13 +25,15 @@ pub use verdict::{Call, Verdict};
 pub use watch::{Observed, Watch};
 pub use {crash::RULE as CRASH, internal_error::RULE as INTERNAL_ERROR, stdout_corruption::RULE as STDOUT_CORRUPTION};
 
+use std::sync::LazyLock;
+
 use crate::catalog::Tool;
 use crate::client::Exchange;
-use crate::scorecard::{Evidence, Severity};
-use crate::text::clip;
+use crate::scorecard::{Area, Evidence, Finding, Severity};
+use crate::text::{clip, stable_hash};
 use crate::transport::{Closure, Stray};
 
-static REGISTRY: &[&Rule] = &[
+static ROBUSTNESS: &[&Rule] = &[
     &internal_error::RULE,
     &missing_is_error::RULE,
     &stdout_corruption::RULE,
@@ -51,8 +53,18 @@ static REGISTRY: &[&Rule] = &[
 
 const EVIDENCE_LENGTH: usize = 1000;
 
+/// The one registry.
+pub fn of(section: Area) -> Vec<&'static Rule> {
+    match section {
+        Area::Robustness => ROBUSTNESS.to_vec(),
+        Area::Conformance => Vec::new(),
+        Area::Compatibility => Vec::new(),
+    }
+}
+
 pub fn all() -> impl Iterator<Item = &'static Rule> {
-    REGISTRY.iter().copied()
+    static ALL: LazyLock<Vec<&Rule>> = LazyLock::new(|| Area::ALL.into_iter().flat_map(of).collect());
+    ALL.iter().copied()
 }
 
 #[derive(Debug, thiserror::Error)]
@@ -78,6 +90,8 @@ pub struct Rule {
     /// Why that hurts an agent.
     pub harm: &'static str,
     pub fix: &'static str,
+    /// Where the requirement or the report of harm is published.
+    pub sources: &'static [&'static str],
     pub causes: Causes,
     pub watch: fn(&Observation) -> Option<Suspicion>,
 }
@@ -111,6 +125,10 @@ pub struct Suspicion {
 }
 
 impl Rule {
+    pub fn section(&self) -> Area {
+        Area::ALL.into_iter().find(|section| of(*section).contains(&self)).unwrap_or_default()
+    }
+
     pub fn suspect(&'static self, cause: impl Into<String>, message: impl Into<String>) -> Suspicion {
         Suspicion {
             rule: self,
@@ -128,7 +146,30 @@ impl PartialEq for Rule {
     }
 }
 
+pub fn finding_id(rule: &str, tool: Option<&str>, cause: &str) -> String {
+    format!("{:012x}", stable_hash(&[rule, tool.unwrap_or_default(), cause]) >> 16)
+}
+
 impl Suspicion {
+    /// The finding for something that no tool call shows, and that needs no repeating.
+    pub fn into_finding(self, tool: Option<String>) -> Finding {
+        Finding {
+            id: finding_id(self.rule.id, tool.as_deref(), &self.cause),
+            rule: self.rule.id.to_owned(),
+            section: self.rule.section(),
+            severity: self.severity,
+            tool,
+            message: self.message,
+            called: None,
+            arguments: None,
+            before: Vec::new(),
+            witness: None,
+            evidence: self.evidence,
+            intermittent: false,
+            tools: Vec::new(),
+        }
+    }
+
     pub fn note_if(mut self, is_note: bool) -> Self {
         if is_note {
             self.severity = Severity::Note;

@@ -10,6 +10,7 @@ pub static RULE: Rule = Rule {
     summary: "A success breaks or omits the declared `outputSchema`, or the server's SDK says that it did (\"Output validation error\"). A missed `format` is a note.",
     harm: "The work is done, but the result is rejected, so the agent sees an error and may do the work again.",
     fix: "Return `structuredContent` that fits the schema on every successful path (NaN and Infinity become null), or widen the schema.",
+    sources: &[],
     causes: Causes::Several,
     watch,
 };

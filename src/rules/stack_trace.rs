@@ -14,6 +14,7 @@ pub static RULE: Rule = Rule {
     summary: "A failing reply holds a stack trace. It is a note for a tool that runs the caller's code.",
     harm: "The trace spends the model's context, hides what to change, and shows your file layout to every caller.",
     fix: "Log the trace to stderr, and return one sentence that says what was wrong with the call.",
+    sources: &[],
     causes: Causes::One,
     watch,
 };

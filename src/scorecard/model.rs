@@ -4,6 +4,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
+use super::Conformance;
 use crate::json;
 use crate::target::TransportKind;
 
@@ -98,6 +99,8 @@ pub struct Finding {
     /// Made from the rule, the tool and the cause alone.
     pub id: String,
     pub rule: String,
+    #[serde(default)]
+    pub section: Area,
     pub severity: Severity,
     /// Null for the server as a whole.
     pub tool: Option<String>,
@@ -137,19 +140,39 @@ pub struct Evidence {
     pub stdout: Option<String>,
     /// The end of the server's stderr.
     pub stderr: Option<String>,
+    /// The request of a conformance probe.
+    #[serde(default)]
+    pub request: Option<String>,
+    /// JSON pointers into the tool's definition.
+    #[serde(default)]
+    pub pointers: Vec<String>,
+}
+
+/// A part of the audit.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema, clap::ValueEnum)]
+#[serde(rename_all = "lowercase")]
+pub enum Area {
+    #[default]
+    Robustness,
+    Conformance,
+    Compatibility,
+}
+
+impl Area {
+    pub const ALL: [Self; 3] = [Self::Robustness, Self::Conformance, Self::Compatibility];
 }
 
 /// A section that did not run is null.
 #[derive(Debug, Clone, Default, Serialize, Deserialize, JsonSchema)]
 pub struct Sections {
     pub robustness: Option<Section>,
-    pub conformance: Option<Section>,
+    pub conformance: Option<Conformance>,
     pub compatibility: Option<Section>,
     pub evals: Option<Section>,
     pub load: Option<Section>,
 }
 
-#[derive(Debug, Clone, Serialize, Deserialize, JsonSchema)]
+#[derive(Debug, Clone, Default, Serialize, Deserialize, JsonSchema)]
 pub struct Section {
     pub score: u8,
 }
@@ -185,15 +208,20 @@ impl Report {
             std::iter::once(&mut tool.name).chain(&mut tool.reason).for_each(|text| *text = rewrite(text));
             tool.example.iter_mut().for_each(|call| call.rewrite_text(rewrite));
         }
+        self.sections.conformance.iter_mut().for_each(|section| section.rewrite_text(rewrite));
         self.findings.iter_mut().chain(&mut self.ignored).for_each(|finding| finding.rewrite_text(rewrite));
     }
 }
 
 impl Finding {
     pub fn rewrite_text(&mut self, rewrite: &impl Fn(&str) -> String) {
-        let Evidence { reply, stdout, stderr } = &mut self.evidence;
-        let optional = [&mut self.tool, &mut self.called, reply, stdout, stderr].into_iter().flatten();
-        optional.chain([&mut self.message]).chain(&mut self.tools).for_each(|text| *text = rewrite(text));
+        let Evidence { reply, stdout, stderr, request, pointers } = &mut self.evidence;
+        let optional = [&mut self.tool, &mut self.called, reply, stdout, stderr, request].into_iter().flatten();
+        optional
+            .chain([&mut self.message])
+            .chain(&mut self.tools)
+            .chain(pointers)
+            .for_each(|text| *text = rewrite(text));
         self.before.iter_mut().chain(&mut self.witness).for_each(|call| call.rewrite_text(rewrite));
         self.arguments = self.arguments.as_ref().map(|arguments| json::map_text(arguments, rewrite));
     }

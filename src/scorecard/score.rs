@@ -1,16 +1,22 @@
 //! The score: the product of the sections that ran.
 
-use super::{Finding, Grade, Report, Section, Severity};
+use std::collections::BTreeMap;
+
+use super::{Area, Finding, Grade, Report, Section, Severity, ToolReport};
 
 const BEST_WITH_AN_ERROR: u8 = 79;
 
 impl Report {
-    /// Works out the sections' scores, the total and the grade from the findings.
+    /// Works out the scores of the sections that are present, the total and the grade from the findings.
     pub fn tally(&mut self) {
         let robustness = self.robustness();
+        let conformance = self.per_rule(Area::Conformance, 0.99, 0.9);
+        let compatibility = self.per_rule(Area::Compatibility, 0.99, 0.99);
         self.sections.robustness = robustness.map(|fraction| Section { score: percent(fraction) });
+        self.sections.conformance.iter_mut().for_each(|section| section.score = percent(conformance));
+        self.sections.compatibility.iter_mut().for_each(|section| section.score = percent(compatibility));
         let ceiling = if self.count(Severity::Error) > 0 { BEST_WITH_AN_ERROR } else { 100 };
-        self.score = percent(robustness.unwrap_or(1.0)).min(ceiling);
+        self.score = percent(robustness.unwrap_or(1.0) * conformance * compatibility).min(ceiling);
         self.grade = match self.score {
             90.. => Grade::A,
             80.. => Grade::B,
@@ -20,17 +26,34 @@ impl Report {
         };
     }
 
+    fn findings_in(&self, section: Area) -> impl Iterator<Item = &Finding> + Clone {
+        self.findings.iter().filter(move |finding| finding.section == section)
+    }
+
+    /// Each rule counts once, however many tools break it.
+    fn per_rule(&self, section: Area, warning: f64, error: f64) -> f64 {
+        let mut worst = BTreeMap::new();
+        for finding in self.findings_in(section) {
+            let severity = worst.entry(&finding.rule).or_insert(finding.severity);
+            *severity = finding.severity.max(*severity);
+        }
+        worst.into_values().map(|severity| weigh(Some(severity), warning, error)).product()
+    }
+
+    /// `None` if the section did not run, or tested nothing.
     fn robustness(&self) -> Option<f64> {
+        let findings = self.findings_in(Area::Robustness);
         let worst = |name: &str| {
-            self.findings
-                .iter()
+            findings
+                .clone()
                 .filter(|finding| finding.tool.as_deref() == Some(name))
                 .map(|finding| finding.severity)
                 .max()
         };
+        let is_called = |tool: &&ToolReport| tool.calls > 0 && self.sections.robustness.is_some();
         let called: Vec<f64> =
-            self.tools.iter().filter(|tool| tool.calls > 0).map(|tool| weigh(worst(&tool.name), 0.9, 0.0)).collect();
-        let server_wide: Vec<&Finding> = self.findings.iter().filter(|finding| finding.tool.is_none()).collect();
+            self.tools.iter().filter(is_called).map(|tool| weigh(worst(&tool.name), 0.9, 0.0)).collect();
+        let server_wide: Vec<&Finding> = findings.clone().filter(|finding| finding.tool.is_none()).collect();
         let mean = if called.is_empty() { 1.0 } else { called.iter().sum::<f64>() / called.len() as f64 };
         let fraction =
             server_wide.iter().fold(mean, |fraction, finding| fraction * weigh(Some(finding.severity), 0.98, 0.75));
@@ -62,7 +85,7 @@ mod tests {
             .collect();
         let findings: Vec<_> = findings.iter().map(|(tool, severity)| json!({"id": "", "rule": "crash", "severity": severity, "tool": tool, "message": "", "evidence": {}})).collect();
         let mut report: Report = serde_json::from_value(json!({
-            "format_version": 1, "auditor_version": "", "seed": 1, "score": 0, "grade": "F", "duration_ms": 0, "sections": {},
+            "format_version": 1, "auditor_version": "", "seed": 1, "score": 0, "grade": "F", "duration_ms": 0, "sections": {"robustness": {"score": 0}},
             "server": {"name": "", "version": "", "protocol_version": "", "transport": "stdio"}, "tools": tools, "findings": findings,
         }))
         .unwrap();

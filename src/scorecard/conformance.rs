@@ -1,0 +1,71 @@
+//! The conformance section of the report.
+
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+#[derive(Debug, Clone, Default, Serialize, Deserialize, JsonSchema)]
+pub struct Conformance {
+    pub score: u8,
+    /// Every check, on the revision that is scored.
+    #[serde(default)]
+    pub checks: Vec<CheckResult>,
+    /// Every known revision, the oldest first.
+    #[serde(default)]
+    pub revisions: Vec<RevisionResult>,
+    /// What a server of an earlier revision must change to speak the newest.
+    #[serde(default)]
+    pub upgrade: Vec<String>,
+}
+
+#[derive(Debug, Clone, Serialize, Deserialize, JsonSchema)]
+pub struct CheckResult {
+    pub id: String,
+    pub level: Level,
+    pub status: CheckStatus,
+    /// Why it failed or does not apply.
+    pub reason: Option<String>,
+    /// The rule whose finding reports this failure, if another does.
+    pub reported_as: Option<String>,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "UPPERCASE")]
+pub enum Level {
+    Must,
+    Should,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "kebab-case")]
+pub enum CheckStatus {
+    Passed,
+    Failed,
+    NotApplicable,
+}
+
+/// One row of the revision-by-result matrix.
+#[derive(Debug, Clone, Serialize, Deserialize, JsonSchema)]
+pub struct RevisionResult {
+    pub revision: String,
+    pub support: Support,
+    /// Ids of checks; the others did not apply.
+    pub passed: Vec<String>,
+    pub failed: Vec<String>,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "kebab-case")]
+pub enum Support {
+    /// The revision that counts.
+    Scored,
+    Spoken,
+    NotSpoken,
+    NotTried,
+}
+
+impl Conformance {
+    pub(super) fn rewrite_text(&mut self, rewrite: &impl Fn(&str) -> String) {
+        let reasons = self.checks.iter_mut().filter_map(|check| check.reason.as_mut());
+        reasons.chain(&mut self.upgrade).for_each(|text| *text = rewrite(text));
+    }
+}
