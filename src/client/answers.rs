@@ -11,10 +11,15 @@ use crate::json;
 #[derive(Debug, Clone, Default)]
 pub struct Answers {
     pub roots: Vec<PathBuf>,
+    /// Declare no capability. Requests are still answered.
+    pub declares_nothing: bool,
 }
 
 impl Answers {
     pub fn capabilities(&self, revision: Revision) -> Value {
+        if self.declares_nothing {
+            return json!({});
+        }
         let mut capabilities = json!({"roots": {}, "sampling": {}});
         if revision >= Revision::Jun2025 {
             capabilities["elicitation"] = json!({});

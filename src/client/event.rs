@@ -13,6 +13,17 @@ pub enum Event {
     Exchange(Arc<Exchange>),
     /// Bytes on stdout or an event stream that are no message.
     Stray(Stray),
+    /// A notification or a request from the server, with the ids of our requests that were still open or given up on.
+    Message {
+        message: Value,
+        open: Vec<Value>,
+    },
+    /// A reply that no request waits for. It is a repeat if that request has had its reply.
+    Unmatched {
+        reply: Value,
+        is_repeat: bool,
+    },
+    EventId(String),
     Closed(Closure),
 }
 
@@ -21,6 +32,15 @@ pub enum Payload {
     Json(Value),
     /// Bytes that `serde_json` cannot hold or would not write.
     Raw(Vec<u8>),
+}
+
+impl Payload {
+    pub fn bytes(&self) -> Vec<u8> {
+        match self {
+            Self::Json(message) => message.to_string().into_bytes(),
+            Self::Raw(bytes) => bytes.clone(),
+        }
+    }
 }
 
 /// One frame that we sent, and what came of it.

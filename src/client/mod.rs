@@ -12,7 +12,7 @@ use std::sync::{Arc, OnceLock};
 use std::time::{Duration, Instant};
 
 use parking_lot::Mutex;
-use reqwest::header::{HeaderMap, HeaderValue};
+use reqwest::header::{HeaderMap, HeaderName, HeaderValue};
 use serde_json::{Value, json};
 use tokio::task::AbortHandle;
 
@@ -28,6 +28,10 @@ use headers::Mirrored;
 use router::Router;
 
 pub mod codes {
+    pub const PARSE_ERROR: i64 = -32700;
+    pub const INVALID_REQUEST: i64 = -32600;
+    pub const INVALID_PARAMS: i64 = -32602;
+    pub const RESOURCE_NOT_FOUND: i64 = -32002;
     pub const METHOD_NOT_FOUND: i64 = -32601;
 
     pub const INTERNAL_ERROR: i64 = -32603;
@@ -51,6 +55,30 @@ pub struct Request {
     /// The id that the reply will carry; `None` when no reply is due.
     pub id: Option<Value>,
     pub headers: HeaderMap,
+}
+
+impl Request {
+    /// Changes the message, and expects the reply under its new id. The headers stay as they were.
+    pub fn edited(mut self, edit: impl FnOnce(&mut Value)) -> Self {
+        if let Payload::Json(message) = &mut self.payload {
+            edit(message);
+            self.id = message.get("id").cloned();
+        }
+        self
+    }
+
+    /// Changes the bytes.
+    pub fn rewritten(mut self, rewrite: impl FnOnce(Vec<u8>) -> Vec<u8>) -> Self {
+        self.payload = Payload::Raw(rewrite(self.payload.bytes()));
+        self
+    }
+
+    /// Sets or removes a header.
+    pub fn with_header(mut self, name: &str, value: Option<&str>) -> Self {
+        self.headers.remove(name);
+        self.headers.extend(name.parse::<HeaderName>().ok().zip(value.and_then(|value| value.parse().ok())));
+        self
+    }
 }
 
 pub struct Client {
@@ -109,6 +137,23 @@ impl Client {
         self.shared.router.lock().closed.is_some()
     }
 
+    /// Whether a reply must have its request's exact id to be taken for its reply.
+    pub fn insist_on_ids(&self, is_strict: bool) {
+        self.shared.router.lock().is_strict = is_strict;
+    }
+
+    /// The headers that name the session and the revision, for a request made outside the client.
+    pub fn session_headers(&self) -> HeaderMap {
+        self.shared.headers_for(&Value::Null)
+    }
+
+    /// Writes to stdin with no line ending.
+    pub fn write(&self, bytes: Vec<u8>) {
+        if let Some(Transport::Stdio(stdio)) = self.shared.transport.get() {
+            stdio.write(bytes);
+        }
+    }
+
     /// All that happened since the last look, in order.
     pub fn take_events(&self) -> Vec<Event> {
         self.shared.router.lock().take_events()
@@ -127,6 +172,9 @@ impl Client {
             meta[META_VERSION] = revision.date().into();
             meta[META_CAPABILITIES] = self.shared.answers.capabilities(revision);
             meta[META_CLIENT] = client_info();
+        }
+        if method == "tools/call" && params.is_object() {
+            params["_meta"]["progressToken"] = ticket.into();
         }
         let mut message = json!({"jsonrpc": "2.0", "id": ticket, "method": method});
         message["params"] = params;
@@ -175,18 +223,14 @@ impl Client {
 
     /// A request that any live server answers at once, to tell a stuck call from a stuck server.
     pub async fn control(&self, limit: Duration) -> Arc<Exchange> {
-        let method = if self.revision().is_modern() { "server/discover" } else { "ping" };
-        self.request(method, json!({}), limit).await
+        self.request(self.revision().control_method(), json!({}), limit).await
     }
 
     /// Sends one frame as it is.
     pub async fn send(&self, request: Request, limit: Duration) -> Arc<Exchange> {
         let Request { ticket, payload, id, headers } = request;
         let (began, kind, revision) = (Instant::now(), self.transport_kind(), self.revision());
-        let bytes = match &payload {
-            Payload::Json(message) => message.to_string().into_bytes(),
-            Payload::Raw(bytes) => bytes.clone(),
-        };
+        let bytes = payload.bytes();
         let nothing_comes_back = id.is_none() && kind == TransportKind::Stdio;
         let settled = self.shared.router.lock().expect(ticket, id, kind == TransportKind::Sse);
         let mut flight =

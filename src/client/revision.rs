@@ -31,6 +31,11 @@ impl Revision {
         }
     }
 
+    /// A request that needs nothing and does nothing.
+    pub fn control_method(self) -> &'static str {
+        if self.is_modern() { "server/discover" } else { "ping" }
+    }
+
     /// Modern revisions have no handshake and no session: each request carries its own context.
     pub fn is_modern(self) -> bool {
         self > Self::NEWEST_LEGACY

@@ -1,6 +1,6 @@
 //! Matches what a transport reads to the requests that wait for it.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, VecDeque};
 
 use serde_json::Value;
 use tokio::sync::oneshot;
@@ -10,6 +10,8 @@ use crate::transport::{Closure, End, HttpHead, Inbound, Ticket};
 
 /// Events kept between two looks at the stream. A flood beyond that tells nothing new.
 const EVENT_BACKLOG: usize = 1024;
+
+const GIVEN_UP: usize = 64;
 
 pub type Settled = (Outcome, Option<HttpHead>);
 
@@ -28,6 +30,10 @@ pub struct Router {
     waiters: BTreeMap<Ticket, Waiter>,
     last_ticket: Ticket,
     events: Vec<Event>,
+    /// Ids of requests that we stopped waiting for, which may still be answered.
+    given_up: VecDeque<Value>,
+    /// Whether a reply needs its request's exact id. Set while sending frames that earn errors without one.
+    pub is_strict: bool,
     pub closed: Option<Closure>,
 }
 
@@ -48,7 +54,10 @@ impl Router {
     }
 
     pub fn abandon(&mut self, ticket: Ticket) -> Option<HttpHead> {
-        self.waiters.remove(&ticket)?.head
+        let waiter = self.waiters.remove(&ticket)?;
+        self.given_up.truncate(GIVEN_UP);
+        waiter.id.into_iter().for_each(|id| self.given_up.push_front(id));
+        waiter.head
     }
 
     pub fn record(&mut self, event: Event) {
@@ -84,6 +93,7 @@ impl Router {
                     waiter.head = Some(head);
                 }
             }
+            Inbound::EventId(id) => self.record(Event::EventId(id)),
             Inbound::Ended { ticket, end } => self.end(ticket, end),
             Inbound::Closed(closure) => {
                 self.record(Event::Closed(closure.clone()));
@@ -98,10 +108,23 @@ impl Router {
 
     fn route_message(&mut self, message: Value, via: Option<Ticket>) -> Option<Value> {
         if message.get("method").is_some() && message.get("result").is_none() && message.get("error").is_none() {
-            return (!message["id"].is_null()).then_some(message);
+            let request = (!message["id"].is_null()).then(|| message.clone());
+            let open = self
+                .waiters
+                .values()
+                .filter_map(|waiter| waiter.id.clone())
+                .take(GIVEN_UP)
+                .chain(self.given_up.iter().cloned())
+                .collect();
+            self.record(Event::Message { message, open });
+            return request;
         }
-        if let Some(ticket) = self.addressee(&message["id"], via) {
-            self.settle(ticket, Outcome::Reply(message));
+        match self.addressee(&message["id"], via) {
+            Some(ticket) => self.settle(ticket, Outcome::Reply(message)),
+            None => {
+                let is_repeat = self.was_issued(&message["id"]) && !self.given_up.contains(&message["id"]);
+                self.record(Event::Unmatched { reply: message, is_repeat });
+            }
         }
         None
     }
@@ -113,8 +136,12 @@ impl Router {
         let ordinary = id.as_u64().filter(|ticket| self.waiters.get(ticket).is_some_and(has_id));
         let exact =
             ordinary.or_else(|| self.waiters.iter().find(|(_, waiter)| has_id(waiter)).map(|(ticket, _)| *ticket));
-        let answers_earlier_request = id.as_u64().is_some_and(|number| (1..=self.last_ticket).contains(&number));
-        exact.or(via).or_else(|| self.only_waiter().filter(|_| !answers_earlier_request))
+        let via = via.filter(|ticket| self.waiters.contains_key(ticket));
+        exact.or(via).or_else(|| self.only_waiter().filter(|_| !self.is_strict && !self.was_issued(id)))
+    }
+
+    fn was_issued(&self, id: &Value) -> bool {
+        id.as_u64().is_some_and(|number| (1..=self.last_ticket).contains(&number))
     }
 
     fn only_waiter(&self) -> Option<Ticket> {

@@ -19,7 +19,7 @@ const LONG_LINGER: Duration = Duration::from_millis(1200);
 /// Calls and launches that shrinking one finding may use.
 const SHRINK_CALLS: usize = 120;
 const SHRINK_LAUNCHES: usize = 14;
-const HANG_LAUNCHES: usize = 4;
+const HANG_LAUNCHES: usize = 3;
 /// Once a run has launched this often, only crashes and hangs get a fresh process.
 const RUN_LAUNCHES: usize = 80;
 
@@ -274,7 +274,9 @@ impl<'a> Trial<'a> {
             self.harness.list("tools/list", "tools", self.limit).await;
         }
         for (index, step) in script.iter().enumerate() {
-            if let Some(seen) = self.call(step).await {
+            // Another call may break the same rule in its own right.
+            let is_the_call = self.may_come_late() || script.last().is_some_and(|last| last.is_same(step));
+            if let Some(seen) = self.call(step).await.filter(|_| is_the_call) {
                 return Some((index + 1, seen));
             }
             self.harness.client()?;

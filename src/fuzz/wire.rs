@@ -6,7 +6,7 @@ use serde_json::{Value, json};
 
 use super::{Fuzzer, Halt, Step};
 use crate::catalog::{Offering, Role};
-use crate::client::{Outcome, Payload};
+use crate::client::Outcome;
 use crate::json;
 use crate::rules;
 
@@ -56,10 +56,9 @@ impl Fuzzer {
         let (true, Some(client)) = (self.harness.budget.spend(&step.tool).await?, self.harness.client()) else {
             return Ok(());
         };
-        let mut request = client.prepare("tools/call", step.tool.request(step.arguments).1);
-        if let Payload::Json(message) = &request.payload {
-            request.payload = Payload::Raw(message.to_string().replace(MARKER, "\\ud83d").into_bytes());
-        }
+        let request = client.prepare("tools/call", step.tool.request(step.arguments).1);
+        let request =
+            request.rewritten(|bytes| String::from_utf8_lossy(&bytes).replace(MARKER, "\\ud83d").into_bytes());
         let exchange = client.send(request, patience).await;
         self.harness.look();
         self.harness.take_suspects();

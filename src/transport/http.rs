@@ -139,27 +139,7 @@ impl Drop for Http {
 
 impl Link {
     fn new(endpoint: &Endpoint, inbox: Inbox) -> Result<Self, HttpError> {
-        // Fails only when a provider is already installed.
-        #[expect(deprecated, reason = "ring lacks post-quantum key exchange, but builds with a C compiler alone")]
-        rustls::crypto::ring::default_provider().install_default().ok();
-        let origin = endpoint.url.origin();
-        let same_origin = redirect::Policy::custom(move |attempt| {
-            let allowed = attempt.url().origin() == origin && attempt.previous().len() <= REDIRECT_LIMIT;
-            if allowed { attempt.follow() } else { attempt.stop() }
-        });
-        let mut builder = Client::builder()
-            .redirect(same_origin)
-            .connect_timeout(CONNECT_LIMIT)
-            .user_agent(concat!("mcp-audit/", env!("CARGO_PKG_VERSION")));
-        if endpoint.is_loopback() {
-            builder = builder.no_proxy();
-        }
-        if endpoint.url.scheme() == "http" {
-            // Loading the system's roots is slow, and fails on a machine that has none.
-            builder = builder.tls_certs_only([]);
-        }
-        let client = builder.build().map_err(|error| HttpError::Unreachable(describe(error)))?;
-        Ok(Self { client, url: endpoint.url.clone(), headers: endpoint.headers.clone(), inbox })
+        Ok(Self { client: http_client(endpoint)?, url: endpoint.url.clone(), headers: endpoint.headers.clone(), inbox })
     }
 
     fn request(&self, method: Method, headers: HeaderMap) -> reqwest::RequestBuilder {
@@ -239,9 +219,36 @@ impl Link {
                 (self.inbox)(inbound);
             }
         }
+        if let Some(id) = event.id.clone().filter(|id| !id.is_empty()) {
+            (self.inbox)(Inbound::EventId(id));
+        }
         position.last_id = event.id.or(position.last_id.take());
         position.retry = event.retry.or(position.retry);
     }
+}
+
+/// A client that follows no redirect off the endpoint's origin.
+pub fn http_client(endpoint: &Endpoint) -> Result<Client, HttpError> {
+    // Fails only when a provider is already installed.
+    #[expect(deprecated, reason = "ring lacks post-quantum key exchange, but builds with a C compiler alone")]
+    rustls::crypto::ring::default_provider().install_default().ok();
+    let origin = endpoint.url.origin();
+    let same_origin = redirect::Policy::custom(move |attempt| {
+        let allowed = attempt.url().origin() == origin && attempt.previous().len() <= REDIRECT_LIMIT;
+        if allowed { attempt.follow() } else { attempt.stop() }
+    });
+    let mut builder = Client::builder()
+        .redirect(same_origin)
+        .connect_timeout(CONNECT_LIMIT)
+        .user_agent(concat!("mcp-audit/", env!("CARGO_PKG_VERSION")));
+    if endpoint.is_loopback() {
+        builder = builder.no_proxy();
+    }
+    if endpoint.url.scheme() == "http" {
+        // Loading the system's roots is slow, and fails on a machine that has none.
+        builder = builder.tls_certs_only([]);
+    }
+    builder.build().map_err(|error| HttpError::Unreachable(describe(error)))
 }
 
 fn head_of(response: &Response) -> HttpHead {

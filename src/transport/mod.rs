@@ -15,7 +15,8 @@ use reqwest::header::HeaderMap;
 use serde_json::Value;
 use tokio::task::AbortHandle;
 
-pub use http::{Http, HttpError};
+pub use event_stream::{EventParser, StreamEvent};
+pub use http::{Http, HttpError, http_client};
 pub use process::Stop;
 pub use stdio::Stdio;
 
@@ -53,6 +54,8 @@ pub enum Inbound {
         ticket: Ticket,
         head: HttpHead,
     },
+    /// The id of an event in a stream.
+    EventId(String),
     /// Nothing more will come for this frame.
     Ended {
         ticket: Ticket,
@@ -101,6 +104,9 @@ pub struct Closure {
 }
 
 impl Closure {
+    /// How a process ends that would not exit when its stdin closed.
+    pub const KILLED: &str = "had to be killed";
+
     pub fn unexpected(how: String) -> Self {
         Self { how, stderr: String::new(), expected: false }
     }
@@ -126,7 +132,7 @@ impl Transport {
     pub fn send(&self, frame: Frame) -> Option<AbortHandle> {
         match self {
             Self::Stdio(stdio) => {
-                stdio.send(frame.bytes);
+                stdio.write([frame.bytes, vec![b'\n']].concat());
                 None
             }
             Self::Http(http) => Some(http.post(frame)),

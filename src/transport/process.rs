@@ -18,6 +18,8 @@ const GRACE: Duration = Duration::from_millis(1000);
 pub enum Stop {
     /// Close stdin, then SIGTERM, then SIGKILL, so that buffered output still arrives.
     Gently,
+    /// The same, with time enough to judge whether it exits by itself.
+    Patiently,
     Now,
 }
 
@@ -68,7 +70,7 @@ impl Process {
         if stop == Stop::Now {
             return None;
         }
-        if let Ok(status) = timeout(GRACE, self.wait()).await {
+        if let Ok(status) = timeout(if stop == Stop::Patiently { GRACE * 3 } else { GRACE }, self.wait()).await {
             return status;
         }
         #[cfg(unix)]

@@ -60,9 +60,8 @@ impl Stdio {
         Ok(Self { outgoing, stop, finished, tail })
     }
 
-    pub fn send(&self, mut line: Vec<u8>) {
-        line.push(b'\n');
-        self.outgoing.try_send(line).ok();
+    pub fn write(&self, bytes: Vec<u8>) {
+        self.outgoing.try_send(bytes).ok();
     }
 
     pub fn stderr_tail(&self) -> String {
@@ -102,7 +101,7 @@ async fn supervise(mut process: Process, mut tasks: Tasks, mut stop_requests: mp
     [tasks.writer, tasks.reader, tasks.stderr].iter().for_each(JoinHandle::abort);
     let how = match (status, expected) {
         (Some(status), _) => process::describe(status),
-        (None, true) => "had to be killed".to_owned(),
+        (None, true) => Closure::KILLED.to_owned(),
         (None, false) => "closed its stdout".to_owned(),
     };
     (how, expected)
