@@ -13,7 +13,7 @@ mod missing_is_error;
 mod output_schema;
 mod oversized_response;
 pub mod read_only_mutates;
-mod shape;
+pub mod shape;
 mod stack_trace;
 mod stdout_corruption;
 mod verdict;
