@@ -3,6 +3,7 @@
 //! The stable interfaces are the command line, its exit codes and the JSON report.
 
 mod audit;
+mod auth;
 mod catalog;
 mod cli;
 mod client;

@@ -1,11 +1,15 @@
 //! The server to audit, as the user named it.
 
 use std::path::PathBuf;
+use std::sync::Arc;
 
 use reqwest::header::HeaderMap;
+use reqwest::{RequestBuilder, Response};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use url::Url;
+
+use crate::auth::Session;
 
 #[derive(Debug, Clone)]
 pub enum Target {
@@ -28,6 +32,8 @@ pub struct Endpoint {
     pub headers: HeaderMap,
     /// Detected when `None`.
     pub transport: Option<TransportKind>,
+    /// Set when the user asked for a login.
+    pub oauth: Option<Arc<Session>>,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, JsonSchema, clap::ValueEnum)]
@@ -66,12 +72,28 @@ impl CommandLine {
 }
 
 impl Endpoint {
+    pub fn new(url: Url) -> Self {
+        Self { url, headers: HeaderMap::new(), transport: None, oauth: None }
+    }
+
     pub fn is_loopback(&self) -> bool {
-        match self.url.host() {
-            Some(url::Host::Domain(name)) => name == "localhost" || name.ends_with(".localhost"),
-            Some(url::Host::Ipv4(address)) => address.is_loopback(),
-            Some(url::Host::Ipv6(address)) => address.is_loopback(),
-            None => false,
+        is_loopback(&self.url)
+    }
+
+    /// Sends a request to this server, with the OAuth token if there is one.
+    pub async fn send(&self, request: RequestBuilder) -> reqwest::Result<Response> {
+        match &self.oauth {
+            Some(session) => session.send(request).await,
+            None => request.send().await,
         }
+    }
+}
+
+pub fn is_loopback(url: &Url) -> bool {
+    match url.host() {
+        Some(url::Host::Domain(name)) => name == "localhost" || name.ends_with(".localhost"),
+        Some(url::Host::Ipv4(address)) => address.is_loopback(),
+        Some(url::Host::Ipv6(address)) => address.is_loopback(),
+        None => false,
     }
 }

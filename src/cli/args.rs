@@ -6,6 +6,7 @@ use std::time::Duration;
 use clap::{Args, Parser, Subcommand};
 use globset::Glob;
 
+use super::oauth::OAuthArgs;
 use crate::client::Revision;
 use crate::generate::Supplied;
 use crate::scorecard::Ignore;
@@ -85,6 +86,8 @@ pub struct ServerArgs {
     /// How long the server may take to start [default: 60s]
     #[arg(long, value_name = "DURATION", value_parser = duration)]
     pub startup_timeout: Option<Duration>,
+    #[command(flatten)]
+    pub oauth: OAuthArgs,
 }
 
 #[derive(Args, Default)]
@@ -208,7 +211,7 @@ pub struct DemoArgs {
 }
 
 /// `2s`, `500ms`, `1m 30s` or bare seconds.
-fn duration(text: &str) -> Result<Duration, String> {
+pub fn duration(text: &str) -> Result<Duration, String> {
     const LONGEST: Duration = Duration::from_secs(24 * 60 * 60);
     let parsed = match text.parse() {
         Ok(seconds) => Duration::try_from_secs_f64(seconds).ok(),

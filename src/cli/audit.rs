@@ -3,6 +3,7 @@
 use super::args::{AuditArgs, DemoArgs, ScopeArgs, ServerArgs};
 use super::console::{self, Stream, until_interrupted};
 use super::error::{CliError, Exit};
+use super::oauth;
 use super::plan::{plan, server_flags};
 use crate::audit::{Audit, Plan};
 use crate::files;
@@ -20,6 +21,7 @@ pub async fn audit(mut args: AuditArgs) -> Result<Exit, CliError> {
     output.json.iter().filter(|path| !console::is_stdout(path)).try_for_each(|path| files::check_writable(path))?;
     emit_suite.iter().try_for_each(|folder| suite::prepare(folder))?;
     let (secrets, target, timeout) = (Secrets::of(&plan.target), plan.target.clone(), plan.limits.timeout);
+    oauth::log_in(&target, &secrets).await?;
     let progress = ProgressView::start();
     let mut audit =
         Audit::new(plan, progress.listener(secrets.clone())).map_err(|error| CliError::audit(error, &secrets))?;
@@ -54,6 +56,7 @@ pub async fn audit(mut args: AuditArgs) -> Result<Exit, CliError> {
             Suite::new(&Sources { report: &report, target: &target, secrets: &secrets, tools: &tools, timeout });
         stream.print(&format!("\n{}", suite::write(&tests, &folder, &scratch, &secrets)?));
     }
+    oauth::check_lapse(&target, &secrets)?;
     Ok(match passed {
         _ if report.interrupted => Exit::Interrupted,
         _ if scope.dry_run => Exit::Passed,

@@ -7,6 +7,7 @@ use serde_json::Value;
 use super::args::{CallArgs, ScopeArgs};
 use super::console::{Stream, until_interrupted};
 use super::error::{CliError, Exit};
+use super::oauth;
 use super::plan::plan;
 use crate::audit::Audit;
 use crate::catalog::Tool;
@@ -25,7 +26,8 @@ pub async fn call(args: CallArgs) -> Result<Exit, CliError> {
         .map(|(tool, text)| Ok((tool, parse(tool, text)?)))
         .collect::<Result<_, CliError>>()?;
     let plan = plan(&args.server, &ScopeArgs { include_writes: !args.sandbox, ..ScopeArgs::default() })?;
-    let secrets = Secrets::of(&plan.target);
+    let (secrets, target) = (Secrets::of(&plan.target), plan.target.clone());
+    oauth::log_in(&target, &secrets).await?;
     let mut audit = Audit::new(plan, Arc::new(|_| {})).map_err(|error| CliError::audit(error, &secrets))?;
     let called = until_interrupted(async {
         let tools = audit.open().await.map_err(|error| CliError::audit(error, &secrets))?;
@@ -66,6 +68,7 @@ pub async fn call(args: CallArgs) -> Result<Exit, CliError> {
         shown += &format!("\n{}", style.finding(&finding, true));
     }
     Stream::Out.print(&shown);
+    oauth::check_lapse(&target, &secrets)?;
     Ok(match answer {
         _ if report.count(Severity::Error) > 0 => Exit::Failed,
         None | Some((Verdict::Unavailable, _)) => Exit::CouldNotAudit,

@@ -4,6 +4,7 @@ use std::io::ErrorKind;
 
 use super::client_config::ConfigError;
 use crate::audit::AuditError;
+use crate::auth::LoginError;
 use crate::client::ConnectError;
 use crate::files::FileError;
 use crate::report::Style;
@@ -35,6 +36,10 @@ pub enum CliError {
     /// With the secrets that its text may hold.
     #[error("{0}")]
     Audit(Box<AuditError>, Secrets),
+    #[error("{0}")]
+    Login(LoginError, Secrets),
+    #[error("interrupted")]
+    Interrupted,
     #[error(transparent)]
     Perform(#[from] crate::fuzz::PerformError),
     #[error("{0}")]
@@ -56,7 +61,8 @@ impl CliError {
             {
                 Exit::BadInput
             }
-            Self::Audit(..) | Self::Perform(_) | Self::Machine(_) => Exit::CouldNotAudit,
+            Self::Interrupted => Exit::Interrupted,
+            Self::Audit(..) | Self::Login(..) | Self::Perform(_) | Self::Machine(_) => Exit::CouldNotAudit,
             Self::Usage(_) | Self::File(_) | Self::Config(_) | Self::Rule(_) => Exit::BadInput,
         }
     }
@@ -64,6 +70,9 @@ impl CliError {
     pub fn render(&self, style: &Style) -> String {
         let headline =
             |message: &str| format!("{}: {}\n", style.by_severity("error", Severity::Error), printable(message));
+        if let Self::Login(error, secrets) = self {
+            return headline(&secrets.redact(&error.to_string())) + &style.field("help", error.advice());
+        }
         let Self::Audit(error, secrets) = self else { return headline(&self.to_string()) };
         let mut shown = headline(&secrets.redact(&error.to_string()));
         if let AuditError::Connect(error) = &**error {
@@ -103,7 +112,7 @@ fn advice(error: &ConnectError) -> &'static str {
             "Check that the server is running, and that the scheme, host and port are right."
         }
         ConnectError::Unauthorized { .. } => {
-            "Give valid credentials in a header, as in -H \"Authorization: Bearer $TOKEN\"."
+            "Give a valid key or token, as in -H \"Authorization: Bearer $TOKEN\"; or log in through the browser with --oauth; or use client credentials, with --oauth-client-id ID and the secret in MCP_AUDIT_OAUTH_CLIENT_SECRET."
         }
         ConnectError::Unavailable(_) => "Try again once the server is up, or look at its logs.",
         ConnectError::Redirected(_) => "If you trust that address, give it as --server.",

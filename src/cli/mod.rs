@@ -7,6 +7,7 @@ mod client_config;
 mod console;
 mod error;
 mod explain;
+mod oauth;
 mod plan;
 mod replay;
 

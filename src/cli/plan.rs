@@ -1,16 +1,18 @@
 //! From flags to a plan.
 
 use std::hash::{BuildHasher, RandomState};
+use std::sync::Arc;
 use std::time::Duration;
 
 use globset::{Glob, GlobSet};
-use reqwest::header::{HeaderMap, HeaderName, HeaderValue};
+use reqwest::header::{AUTHORIZATION, HeaderMap, HeaderName, HeaderValue};
 use url::Url;
 
 use super::args::{ScopeArgs, ServerArgs};
 use super::client_config::{self, Configured};
 use super::error::CliError;
 use crate::audit::Plan;
+use crate::auth::Session;
 use crate::fuzz::Limits;
 use crate::safety::{MASK, Policy, Secrets, looks_secret};
 use crate::target::{CommandLine, Endpoint, Target, TransportKind};
@@ -77,6 +79,9 @@ fn with_process_flags(mut command: CommandLine, args: &ServerArgs) -> Result<Com
     if args.transport.is_some_and(|kind| kind != TransportKind::Stdio) || !args.header.is_empty() {
         return Err(usage("-H and --transport http or sse need a URL as --server"));
     }
+    if args.oauth.asks_for_login() {
+        return Err(usage("--oauth and --oauth-client-id need a URL as --server"));
+    }
     for pair in &args.env {
         let (name, value) =
             pair.split_once('=').filter(|(name, _)| !name.is_empty()).ok_or_else(|| usage("--env takes NAME=VALUE"))?;
@@ -101,8 +106,15 @@ fn endpoint(
         return Err(usage("--env, --cwd and --transport stdio need a command as --server"));
     }
     let url = Url::parse(url).map_err(|error| usage(format!("the server's URL is not valid: {error}")))?;
+    let login = args.oauth.settings(args.timeout.unwrap_or(TIMEOUT), args.startup_timeout.unwrap_or(STARTUP))?;
+    // A login replaces the token in a client's file.
+    let is_replaced = |name: &str| login.is_some() && name.trim().eq_ignore_ascii_case(AUTHORIZATION.as_str());
+    pairs.retain(|(name, _)| !is_replaced(name));
     for line in &args.header {
         let (name, value) = line.split_once(':').ok_or_else(|| usage("-H takes 'Name: value'"))?;
+        if is_replaced(name) {
+            return Err(usage("give an Authorization header or the --oauth flags, not both"));
+        }
         pairs.push((name.to_owned(), value.to_owned()));
     }
     let mut headers = HeaderMap::new();
@@ -114,7 +126,7 @@ fn endpoint(
             .map_err(|_| usage(format!("the value of the header `{name}` has a character that HTTP does not allow")))?;
         headers.insert(name, value);
     }
-    Ok(Endpoint { url, headers, transport })
+    Ok(Endpoint { url, headers, transport, oauth: login.map(|settings| Arc::new(Session::new(settings))) })
 }
 
 /// The flags that name the same server again, with no secret in them.
@@ -144,5 +156,5 @@ pub fn server_flags(args: &ServerArgs, secrets: &Secrets) -> String {
         Some((name, _)) if looks_secret(name) => format!("-H {}", quote(&format!("{name}: {MASK}"))),
         _ => format!("-H {}", quote(line)),
     });
-    single.chain(variables).chain(headers).collect::<Vec<_>>().join(" ")
+    single.chain(variables).chain(headers).chain(args.oauth.flags(quote)).collect::<Vec<_>>().join(" ")
 }

@@ -3,6 +3,7 @@
 use super::args::{ReplayArgs, ScopeArgs};
 use super::console::{self, Stream, until_interrupted};
 use super::error::{CliError, Exit};
+use super::oauth;
 use super::plan::plan;
 use crate::audit::replay::Status;
 use crate::audit::{Audit, Plan};
@@ -17,7 +18,7 @@ pub async fn replay(args: ReplayArgs) -> Result<Exit, CliError> {
         server.server = Some(shell_words::join(&words));
     }
     let plan = plan(&server, &ScopeArgs { include_writes, no_sandbox, allow_tool, value, ..ScopeArgs::default() })?;
-    let secrets = Secrets::of(&plan.target);
+    let (secrets, target) = (Secrets::of(&plan.target), plan.target.clone());
     let stored = Report::read(&path).map_err(|error| CliError::Usage(secrets.redact(&error.to_string())))?;
     if let Some(output) = json.as_deref().filter(|output| !console::is_stdout(output)) {
         if output.canonicalize().is_ok_and(|output| path.canonicalize().is_ok_and(|input| input == output)) {
@@ -25,6 +26,7 @@ pub async fn replay(args: ReplayArgs) -> Result<Exit, CliError> {
         }
         files::check_writable(output)?;
     }
+    oauth::log_in(&target, &secrets).await?;
     let progress = ProgressView::start();
     let mut audit = Audit::new(Plan { seed: stored.seed, ..plan }, progress.listener(secrets.clone()))
         .map_err(|error| CliError::audit(error, &secrets))?;
@@ -38,6 +40,7 @@ pub async fn replay(args: ReplayArgs) -> Result<Exit, CliError> {
     let stream = if json.as_deref().is_some_and(console::is_stdout) { Stream::Err } else { Stream::Out };
     stream.print(&report::replay(&replay, &stream.style()));
     json.iter().try_for_each(|path| console::deliver(path, &report::json(&replay)))?;
+    oauth::check_lapse(&target, &secrets)?;
     let any = |status| replay.findings.iter().any(|found| found.status == status && found.severity > Severity::Note);
     Ok(if any(Status::StillFailing) {
         Exit::Failed

@@ -314,6 +314,6 @@ impl Shared {
     }
 }
 
-fn client_info() -> Value {
+pub fn client_info() -> Value {
     json!({"name": "mcp-audit", "version": env!("CARGO_PKG_VERSION")})
 }

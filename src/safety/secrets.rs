@@ -1,13 +1,14 @@
 //! Finds the credentials that a run knows, and masks them in whatever leaves it.
 
-use std::sync::LazyLock;
+use std::sync::{Arc, LazyLock};
 
 use base64::Engine;
+use parking_lot::RwLock;
 use regex::Regex;
 use serde_json::Value;
 use url::Url;
 
-use crate::target::Target;
+use crate::target::{Endpoint, Target};
 use crate::text::{pattern, words};
 
 pub const MASK: &str = "[redacted]";
@@ -15,10 +16,11 @@ pub const MASK: &str = "[redacted]";
 const SHORTEST_VARIABLE: usize = 8;
 const SHORTEST_CREDENTIAL: usize = 4;
 
+/// Clones share one list, so a token that is issued in mid-run is masked everywhere.
 #[derive(Debug, Clone, Default)]
 pub struct Secrets {
     /// Longest first, so that a secret inside another does not leave the rest in view.
-    values: Vec<String>,
+    values: Arc<RwLock<Vec<String>>>,
 }
 
 impl Secrets {
@@ -30,7 +32,10 @@ impl Secrets {
     }
 
     fn collect(target: &Target, inherited: impl Iterator<Item = (String, String)>) -> Self {
-        let mut secrets = Self::default();
+        let secrets = match target {
+            Target::Remote(Endpoint { oauth: Some(session), .. }) => session.secrets.clone(),
+            _ => Self::default(),
+        };
         inherited.for_each(|(name, value)| secrets.add_variable(&name, &value));
         match target {
             Target::Command(command) => {
@@ -57,7 +62,7 @@ impl Secrets {
         secrets
     }
 
-    fn add_variable(&mut self, name: &str, value: &str) {
+    fn add_variable(&self, name: &str, value: &str) {
         if looks_secret(name) && !value.contains("{{fixture}}") {
             self.add(value, SHORTEST_VARIABLE);
         }
@@ -66,7 +71,7 @@ impl Secrets {
         }
     }
 
-    fn add_header(&mut self, name: &str, value: &str) {
+    fn add_header(&self, name: &str, value: &str) {
         if ["accept", "content-type", "user-agent", "origin", "host"].contains(&name) {
             return;
         }
@@ -86,7 +91,7 @@ impl Secrets {
         }
     }
 
-    fn add_url(&mut self, url: &Url) {
+    fn add_url(&self, url: &Url) {
         // Hosted servers often put the key in the path.
         static OPAQUE: LazyLock<Regex> = pattern!(r"^[\w=-]{24,}$");
         let credential = url.password().unwrap_or(url.username());
@@ -108,8 +113,12 @@ impl Secrets {
         }
     }
 
+    pub fn add_credential(&self, secret: &str) {
+        self.add(secret, SHORTEST_CREDENTIAL);
+    }
+
     /// Adds a secret with the spellings that it takes inside JSON (once or twice over), URLs and Base64.
-    pub fn add(&mut self, secret: &str, shortest: usize) {
+    pub fn add(&self, secret: &str, shortest: usize) {
         if secret.chars().count() < shortest {
             return;
         }
@@ -120,23 +129,25 @@ impl Secrets {
         let encoded = url::form_urlencoded::byte_serialize(secret.as_bytes()).collect();
         let base64 = base64::engine::general_purpose::STANDARD_NO_PAD.encode(secret);
         let lines = secret.lines().filter(|line| line.len() >= SHORTEST_VARIABLE).map(str::to_owned);
+        let mut values = self.values.write();
         for spelling in
             [secret.to_owned(), escape(secret), escape(&escape(secret)), encoded, base64].into_iter().chain(lines)
         {
-            if !self.values.contains(&spelling) {
-                self.values.push(spelling);
+            if !values.contains(&spelling) {
+                values.push(spelling);
             }
         }
-        self.values.sort_by_key(|value| std::cmp::Reverse(value.len()));
+        values.sort_by_key(|value| std::cmp::Reverse(value.len()));
     }
 
     pub fn appear_in(&self, text: &str) -> bool {
-        self.values.iter().any(|secret| text.contains(secret.as_str()))
+        self.values.read().iter().any(|secret| text.contains(secret.as_str()))
     }
 
     /// Masks every secret, and the start of one that clipping cut short.
     pub fn redact(&self, text: &str) -> String {
-        let masked = self.values.iter().fold(text.to_owned(), |text, secret| text.replace(secret.as_str(), MASK));
+        let masked =
+            self.values.read().iter().fold(text.to_owned(), |text, secret| text.replace(secret.as_str(), MASK));
         let mut redacted = String::with_capacity(masked.len());
         for piece in masked.split_inclusive('…') {
             match piece.strip_suffix('…').and_then(|clipped| self.strip_started_secret(clipped)) {
@@ -148,10 +159,9 @@ impl Secrets {
     }
 
     fn strip_started_secret<'a>(&self, text: &'a str) -> Option<&'a str> {
-        let starts = self
-            .values
-            .iter()
-            .flat_map(|secret| (SHORTEST_CREDENTIAL..secret.len()).filter_map(|end| secret.get(..end)));
+        let values = self.values.read();
+        let starts =
+            values.iter().flat_map(|secret| (SHORTEST_CREDENTIAL..secret.len()).filter_map(|end| secret.get(..end)));
         starts.filter_map(|start| text.strip_suffix(start)).min_by_key(|before| before.len())
     }
 }
@@ -168,7 +178,7 @@ pub fn looks_secret(name: &str) -> bool {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::target::{CommandLine, Endpoint};
+    use crate::target::CommandLine;
 
     fn of_command(arguments: &[&str], inherited: &[(&str, &str)]) -> Secrets {
         let command = CommandLine {
@@ -208,8 +218,16 @@ mod tests {
     fn headers_and_urls_are_secret() {
         let headers = [(reqwest::header::AUTHORIZATION, "Bearer tok-1".parse().unwrap())].into_iter().collect();
         let url = "http://127.0.0.1/mcp?api_key=q1w2e3&page=12345678".parse().unwrap();
-        let secrets = Secrets::collect(&Target::Remote(Endpoint { url, headers, transport: None }), std::iter::empty());
+        let secrets = Secrets::collect(&Target::Remote(Endpoint { headers, ..Endpoint::new(url) }), std::iter::empty());
         assert_eq!(secrets.redact("tok-1 q1w2e3 12345678"), "[redacted] [redacted] 12345678");
+    }
+
+    #[test]
+    fn a_secret_added_later_reaches_every_clone() {
+        let secrets = Secrets::default();
+        let earlier = secrets.clone();
+        secrets.add_credential("renewed");
+        assert_eq!(earlier.redact("renewed"), MASK);
     }
 
     #[test]

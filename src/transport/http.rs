@@ -9,7 +9,6 @@ use reqwest::header::{ACCEPT, CONTENT_TYPE, HeaderMap, HeaderValue};
 use reqwest::{Client, Method, Response, redirect};
 use tokio::task::AbortHandle;
 use tokio::time::{sleep, timeout};
-use url::Url;
 
 use super::decode::decode;
 use super::event_stream::{EventParser, StreamEvent};
@@ -44,8 +43,7 @@ pub struct Http {
 
 struct Link {
     client: Client,
-    url: Url,
-    headers: HeaderMap,
+    endpoint: Endpoint,
     inbox: Inbox,
 }
 
@@ -76,9 +74,9 @@ impl Http {
                 break String::from_utf8_lossy(&event.data).into_owned();
             }
         };
-        link.url = endpoint.url.join(named.trim()).map_err(|_| HttpError::NoEndpoint)?;
-        if link.url.origin() != endpoint.url.origin() {
-            return Err(HttpError::ForeignEndpoint(link.url.origin().ascii_serialization()));
+        link.endpoint.url = endpoint.url.join(named.trim()).map_err(|_| HttpError::NoEndpoint)?;
+        if link.endpoint.url.origin() != endpoint.url.origin() {
+            return Err(HttpError::ForeignEndpoint(link.endpoint.url.origin().ascii_serialization()));
         }
         let link = Arc::new(link);
         let reader = link.clone();
@@ -123,7 +121,7 @@ impl Http {
     }
 
     pub async fn end_session(&self, headers: HeaderMap) {
-        timeout(LINGER, self.link.request(Method::DELETE, headers).send()).await.ok();
+        timeout(LINGER, self.link.endpoint.send(self.link.request(Method::DELETE, headers))).await.ok();
     }
 
     pub fn close(&self) {
@@ -139,23 +137,23 @@ impl Drop for Http {
 
 impl Link {
     fn new(endpoint: &Endpoint, inbox: Inbox) -> Result<Self, HttpError> {
-        Ok(Self { client: http_client(endpoint)?, url: endpoint.url.clone(), headers: endpoint.headers.clone(), inbox })
+        Ok(Self { client: http_client(endpoint)?, endpoint: endpoint.clone(), inbox })
     }
 
     fn request(&self, method: Method, headers: HeaderMap) -> reqwest::RequestBuilder {
-        self.client.request(method, self.url.clone()).headers(self.headers.clone()).headers(headers)
+        self.client.request(method, self.endpoint.url.clone()).headers(self.endpoint.headers.clone()).headers(headers)
     }
 
     async fn get(&self, mut headers: HeaderMap) -> reqwest::Result<Response> {
         headers.insert(ACCEPT, HeaderValue::from_static(EVENT_STREAM));
-        self.request(Method::GET, headers).send().await
+        self.endpoint.send(self.request(Method::GET, headers)).await
     }
 
     async fn post(&self, frame: Frame) -> reqwest::Result<()> {
         let (ticket, mut headers) = (frame.ticket, frame.headers.clone());
         headers.insert(CONTENT_TYPE, HeaderValue::from_static("application/json"));
         headers.insert(ACCEPT, HeaderValue::from_static("application/json, text/event-stream"));
-        let mut response = self.request(Method::POST, headers).body(frame.bytes).send().await?;
+        let mut response = self.endpoint.send(self.request(Method::POST, headers).body(frame.bytes)).await?;
         (self.inbox)(Inbound::Head { ticket, head: head_of(&response) });
         if !is_event_stream(&response) {
             return self.read_body(response, ticket).await;
@@ -262,7 +260,7 @@ fn is_event_stream(response: &Response) -> bool {
 }
 
 /// The innermost cause, which is the one that says what happened. The URL is left out: it may hold a key.
-fn describe(error: reqwest::Error) -> String {
+pub fn describe(error: reqwest::Error) -> String {
     let error = error.without_url();
     let causes = std::iter::successors(Some(&error as &dyn Error), |error| (*error).source());
     causes.last().map(ToString::to_string).unwrap_or_default()

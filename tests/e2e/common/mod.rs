@@ -11,7 +11,7 @@ use tempfile::TempDir;
 
 pub use report::{Finding, Report};
 pub use run::{Call, Outcome, Run};
-pub use servers::{Listening, Website, clean, faulty, faulty_path};
+pub use servers::{Listening, Website, clean, faulty, faulty_path, protected};
 
 pub const BINARY: &str = env!("CARGO_BIN_EXE_mcp-audit");
 

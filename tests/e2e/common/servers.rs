@@ -17,7 +17,7 @@ fn example(name: &str) -> String {
     let profile_folder = Path::new(BINARY).parent().unwrap();
     let path = |name| profile_folder.join("examples").join(name);
     BUILD.call_once(|| {
-        if path("clean-server").exists() && path("faulty-server").exists() {
+        if ["clean-server", "faulty-server", "protected-server"].into_iter().all(|name| path(name).exists()) {
             return;
         }
         let profile = profile_folder.file_name().filter(|name| *name != "debug").unwrap_or("dev".as_ref());
@@ -41,6 +41,11 @@ pub fn faulty(flags: &str) -> String {
 /// The clean server's command line.
 pub fn clean(flags: &str) -> String {
     format!("{} {flags}", quote(&example("clean-server")))
+}
+
+/// The protected server's command line.
+pub fn protected(flags: &str) -> String {
+    format!("{} {flags}", quote(&example("protected-server")))
 }
 
 /// A test server on HTTP, ended on drop.

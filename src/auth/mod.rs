@@ -1,0 +1,17 @@
+//! OAuth: what a protected server says of itself, and the ways to get a token for it. Tokens live in memory only.
+
+mod browser;
+mod callback;
+mod challenge;
+mod error;
+mod gateway;
+mod issuer;
+mod login;
+mod session;
+mod signs;
+
+pub use error::LoginError;
+pub use login::{Flow, Notice, Settings};
+pub use session::Session;
+
+pub const SECRET_VARIABLE: &str = "MCP_AUDIT_OAUTH_CLIENT_SECRET";
