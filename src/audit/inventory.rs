@@ -62,7 +62,8 @@ impl Audit {
             }
             None => {}
         }
-        Ok(catalog::tools(&listing.items))
+        self.definitions = listing.items;
+        Ok(catalog::tools(&self.definitions))
     }
 
     fn check_supplied(&self, tools: &[Arc<Tool>]) -> Result<(), AuditError> {

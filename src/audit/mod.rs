@@ -1,24 +1,32 @@
 //! Runs the phases of an audit, and keeps what they find so that a stopped run still has a report.
 
+mod conform;
 mod inventory;
 mod launch;
 pub mod replay;
 
+use std::collections::BTreeMap;
 use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
+
+use serde_json::Value;
 
 use crate::catalog::Offering;
 use crate::client::{Answers, ConnectError, Connector, Dial, Greeting, Revision};
 use crate::containment;
 use crate::fuzz::{FEWEST_CASES, Fuzzer, Halt, Harness, Limits, MOST_CASES, ToolRun};
 use crate::generate::{Supplied, Values};
-use crate::rules::Watch;
+
 use crate::safety::{Guard, Lane, Policy, Secrets};
 use crate::sandbox::{Placeholders, Scratch, ScratchError};
-use crate::scorecard::{FORMAT_VERSION, Grade, Ignore, Report, Section, Sections, ServerInfo, Severity};
+use crate::scorecard::{
+    Area, FORMAT_VERSION, Finding, Grade, Ignore, Report, Section, Sections, ServerInfo, Severity, Support,
+};
 use crate::target::{CommandLine, Target};
 use crate::transport::Stop;
+
+const CASES_FOR_CONFORMANCE: usize = 19;
 
 pub struct Plan {
     pub target: Target,
@@ -34,6 +42,9 @@ pub struct Plan {
     pub limits: Limits,
     pub startup: Duration,
     pub ignores: Vec<Ignore>,
+    pub sections: Vec<Area>,
+    /// Look at the definitions, and call nothing.
+    pub lint_only: bool,
 }
 
 #[derive(Debug, thiserror::Error)]
@@ -72,6 +83,11 @@ pub struct Audit {
     command: Option<CommandLine>,
     uncontained: Dial,
     is_contained: bool,
+    /// The tools as they were listed, repeats included.
+    definitions: Vec<Value>,
+    /// The revision in use, and which others are spoken.
+    support: BTreeMap<Revision, Support>,
+    lints: Option<Vec<Finding>>,
 }
 
 impl Audit {
@@ -101,7 +117,13 @@ impl Audit {
             .flat_map(|line| line.arguments.iter().chain(line.environment.iter().map(|(_, value)| value)));
         let paths = words.filter_map(|word| Some(PathBuf::from(&word[word.find(&harness.guard.places.fixture)?..])));
         harness.servers_files = paths.filter(|path| path.is_file()).collect();
-        let fuzzer = Fuzzer::new(harness, values, plan.seed, plan.cases);
+        // Some conformance checks judge calls, so a few are made even when robustness is left out.
+        let cases = if plan.sections.contains(&Area::Robustness) {
+            plan.cases
+        } else {
+            Some(plan.cases.unwrap_or(CASES_FOR_CONFORMANCE))
+        };
+        let fuzzer = Fuzzer::new(harness, values, plan.seed, cases);
         Ok(Self {
             fuzzer,
             secrets,
@@ -113,6 +135,9 @@ impl Audit {
             command,
             uncontained,
             is_contained: false,
+            definitions: Vec::new(),
+            support: BTreeMap::new(),
+            lints: None,
         })
     }
 
@@ -146,15 +171,12 @@ impl Audit {
 
     /// The whole audit. It may be dropped at any point; [`Self::finish`] still reports.
     pub async fn run(&mut self) -> Result<(), AuditError> {
-        for tool in self
-            .open()
-            .await?
-            .into_iter()
-            .filter(|tool| tool.offering == Offering::Tool && self.plan.policy.selects(tool))
-        {
-            Watch::review(&tool).into_iter().for_each(|suspicion| {
-                self.fuzzer.ledger.record(suspicion, Some(tool.clone()), Vec::new());
-            });
+        let mut tools = self.open().await?;
+        tools.retain(|tool| tool.offering == Offering::Tool && self.plan.policy.selects(tool));
+        self.review(&tools);
+        if !self.runs(Area::Robustness) && !self.probes() {
+            self.ended = Some("only the definitions were checked".to_owned());
+            return Ok(());
         }
         if let Err(halt) = self.drive().await {
             self.notices.push(format!("the run ended early: {halt}"));
@@ -168,7 +190,9 @@ impl Audit {
         let all = 0..self.fuzzer.runs.len();
         let (outside, inside): (Vec<_>, Vec<_>) =
             all.partition(|index| self.is_contained && self.fuzzer.runs[*index].lane == Lane::Vouched);
-        self.pass(inside.clone()).await?;
+        let passed = self.pass(inside.clone()).await;
+        self.probe_conformance().await;
+        passed?;
         let outside: Vec<_> =
             outside.into_iter().chain(inside.into_iter().filter(|index| self.readmit(*index))).collect();
         if !outside.is_empty() {
@@ -202,13 +226,12 @@ impl Audit {
     /// Ends the server and writes up what was found; `None` if no connection was made.
     pub async fn finish(mut self, interrupted: bool) -> Option<Report> {
         self.fuzzer.harness.close(Stop::Now).await;
-        let Greeting { name, version, protocol_version, transport, .. } = self.greeting.take()?;
+        let Greeting { name, version, protocol_version, transport, capabilities } = self.greeting.take()?;
         let Fuzzer { harness, ledger, runs, .. } = &self.fuzzer;
         let ended = if interrupted { Some("the run was interrupted") } else { self.ended.as_deref() };
-        let (ignored, findings) = ledger
-            .findings(runs)
-            .into_iter()
-            .partition(|finding| self.plan.ignores.iter().any(|ignore| ignore.covers(finding)));
+        let (findings, conformance) = self.findings(ledger.findings(runs), transport, &capabilities);
+        let (ignored, findings) =
+            findings.into_iter().partition(|finding| self.plan.ignores.iter().any(|ignore| ignore.covers(finding)));
         let reports = |is_wanted: fn(&Offering) -> bool| {
             let wanted = runs.iter().filter(|run| is_wanted(&run.tool.offering));
             wanted.map(|run| run.report(harness.tally(&run.tool), ended)).collect()
@@ -226,7 +249,13 @@ impl Audit {
             resources: reports(|offering| matches!(offering, Offering::Resource(_))),
             findings,
             ignored,
-            sections: Sections { robustness: Some(Section::default()), ..Sections::default() },
+            sections: Sections {
+                robustness: self.runs(Area::Robustness).then(Section::default),
+                conformance,
+                compatibility: self.lints.as_ref().map(|_| Section::default()),
+                ..Sections::default()
+            },
+            tested_nothing: false,
             notices: self.notices.clone(),
             interrupted,
             duration_ms: self.began.elapsed().as_millis() as u64,

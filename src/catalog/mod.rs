@@ -27,6 +27,7 @@ pub struct Listing {
     pub failure: Option<Arc<Exchange>>,
     /// The list went past our limits, or in a circle.
     pub endless: bool,
+    pub circles: bool,
 }
 
 /// Follows `nextCursor` to the end. `key` names the array in each page.
@@ -40,7 +41,8 @@ pub async fn list(client: &Client, method: &str, key: &str, limit: Duration) -> 
         };
         listing.items.extend_from_slice(json::items(&page[key]));
         let Some(cursor) = page["nextCursor"].as_str() else { return listing };
-        if !cursors.insert(cursor.to_owned()) || cursors.len() >= PAGE_LIMIT || listing.items.len() >= ITEM_LIMIT {
+        listing.circles = !cursors.insert(cursor.to_owned());
+        if listing.circles || cursors.len() >= PAGE_LIMIT || listing.items.len() >= ITEM_LIMIT {
             listing.endless = true;
             return listing;
         }

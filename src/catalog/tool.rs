@@ -179,6 +179,10 @@ impl Tool {
         place.and_then(|place| roles.get(&place.pointer)).copied().unwrap_or(Role::Plain)
     }
 
+    pub fn requires_task(&self) -> bool {
+        self.definition["execution"]["taskSupport"] == "required"
+    }
+
     /// Whether waiting is what the tool is for.
     pub fn waits(&self) -> bool {
         static WAITS: LazyLock<Regex> = pattern!(

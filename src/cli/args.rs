@@ -9,7 +9,7 @@ use globset::Glob;
 use super::oauth::OAuthArgs;
 use crate::client::Revision;
 use crate::generate::Supplied;
-use crate::scorecard::Ignore;
+use crate::scorecard::{Area, Ignore};
 use crate::target::TransportKind;
 
 const AFTER_HELP: &str = "\
@@ -102,6 +102,12 @@ pub struct ScopeArgs {
     /// Like --include-writes, for matching tools only
     #[arg(long, value_name = "GLOB")]
     pub allow_tool: Vec<Glob>,
+    /// Run only these sections
+    #[arg(long, value_name = "SECTIONS", value_enum, value_delimiter = ',', ignore_case = true)]
+    pub only: Vec<Area>,
+    /// Leave these sections out
+    #[arg(long, value_name = "SECTIONS", value_enum, value_delimiter = ',', ignore_case = true)]
+    pub skip: Vec<Area>,
     /// Audit only matching tools
     #[arg(long, value_name = "GLOB")]
     pub tool: Vec<Glob>,
@@ -134,6 +140,9 @@ pub struct OutputArgs {
     /// Take a rule's findings out of the score and the gate
     #[arg(long, value_name = "RULE[:TOOL]")]
     pub ignore: Vec<Ignore>,
+    /// Show notes in full, and every conformance check
+    #[arg(short, long)]
+    pub verbose: bool,
     /// Write the JSON report; - is stdout
     #[arg(long, value_name = "PATH")]
     pub json: Option<PathBuf>,

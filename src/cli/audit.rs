@@ -42,6 +42,7 @@ pub async fn audit(mut args: AuditArgs) -> Result<Exit, CliError> {
             server_flags(&server, &secrets),
             if report.contained { " --sandbox" } else { "" }
         ),
+        is_verbose: output.verbose,
         ..stream.style()
     };
     let passed = Gate { threshold: output.threshold }.judge(&report);

@@ -15,6 +15,7 @@ use crate::audit::Plan;
 use crate::auth::Session;
 use crate::fuzz::Limits;
 use crate::safety::{MASK, Policy, Secrets, looks_secret};
+use crate::scorecard::Area;
 use crate::target::{CommandLine, Endpoint, Target, TransportKind};
 use crate::text::printable;
 
@@ -46,7 +47,17 @@ pub fn plan(server: &ServerArgs, scope: &ScopeArgs) -> Result<Plan, CliError> {
         limits: Limits { timeout: server.timeout.unwrap_or(TIMEOUT), max_calls: scope.max_calls },
         startup: server.startup_timeout.unwrap_or(STARTUP),
         ignores: Vec::new(),
+        sections: sections(scope)?,
+        lint_only: false,
     })
+}
+
+fn sections(scope: &ScopeArgs) -> Result<Vec<Area>, CliError> {
+    let is_chosen =
+        |section: &Area| (scope.only.is_empty() || scope.only.contains(section)) && !scope.skip.contains(section);
+    Some(Area::ALL.into_iter().filter(is_chosen).collect::<Vec<_>>())
+        .filter(|chosen| !chosen.is_empty())
+        .ok_or_else(|| usage("--only and --skip leave no section to run"))
 }
 
 fn target(args: &ServerArgs) -> Result<Target, CliError> {

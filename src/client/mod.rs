@@ -23,7 +23,7 @@ pub use revision::Revision;
 
 use crate::json;
 use crate::target::TransportKind;
-use crate::transport::{Frame, Inbox, Stop, Ticket, Transport};
+use crate::transport::{Closure, Frame, Inbox, Stop, Ticket, Transport};
 use headers::Mirrored;
 use router::Router;
 
@@ -131,6 +131,15 @@ impl Client {
 
     pub fn stderr_tail(&self) -> String {
         self.shared.transport.get().map(Transport::stderr_tail).unwrap_or_default()
+    }
+
+    pub fn closure(&self) -> Option<Closure> {
+        self.shared.router.lock().closed.clone()
+    }
+
+    /// Whether a notification or a request is waiting among the events.
+    pub fn has_messages(&self) -> bool {
+        self.shared.router.lock().events.iter().any(|event| matches!(event, Event::Message { .. }))
     }
 
     pub fn is_closed(&self) -> bool {

@@ -29,7 +29,7 @@ struct Waiter {
 pub struct Router {
     waiters: BTreeMap<Ticket, Waiter>,
     last_ticket: Ticket,
-    events: Vec<Event>,
+    pub events: Vec<Event>,
     /// Ids of requests that we stopped waiting for, which may still be answered.
     given_up: VecDeque<Value>,
     /// Whether a reply needs its request's exact id. Set while sending frames that earn errors without one.

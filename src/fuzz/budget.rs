@@ -61,6 +61,12 @@ impl Budget {
         Ok(true)
     }
 
+    /// Counts calls that another driver made. `name` may be no tool's.
+    pub fn add(&mut self, name: &str, calls: usize) {
+        self.tallies.entry(name.to_owned()).or_default().calls += calls;
+        self.left = self.left.map(|left| left.saturating_sub(calls));
+    }
+
     pub fn record(&mut self, tool: &Tool, observed: &Observed) {
         self.pace.heed(observed);
         if let Some(tally) = self.tallies.get_mut(&tool.name).filter(|_| observed.verdict == Verdict::Success) {

@@ -14,6 +14,7 @@ use super::step::Renames;
 use crate::audit::{Listener, Progress};
 use crate::catalog::{self, Listing, Tool};
 use crate::client::{Client, ConnectError, Connector, Dial, Event, Exchange, Greeting, Outcome};
+use crate::conformance::{Line, Monitor};
 use crate::generate::harvest;
 use crate::rules::{self, Observed, Suspicion, Verdict, Watch};
 use crate::safety::Guard;
@@ -67,6 +68,8 @@ pub struct Harness {
     /// Whether our files are put back after each writing call.
     pub repairs: bool,
     pub launches: usize,
+    /// The passive conformance checks, which see all traffic.
+    pub monitor: Monitor,
     instance: Option<Instance>,
     tools: Vec<Arc<Tool>>,
     watch: Watch,
@@ -77,6 +80,7 @@ pub struct Harness {
 /// One process or session, and what has been done to it.
 struct Instance {
     client: Client,
+    line: Line,
     has_setup: bool,
     /// Successful writes since launch, and since the setup was last made.
     writes: usize,
@@ -97,6 +101,7 @@ impl Harness {
             setup: Vec::new(),
             repairs: true,
             launches: 0,
+            monitor: Monitor::default(),
             instance: None,
             tools: Vec::new(),
             watch: Watch::default(),
@@ -141,6 +146,7 @@ impl Harness {
         let (client, greeting) = self.connector.connect().await?;
         self.tools.iter().for_each(|tool| client.learn_tool(&tool.name, &tool.definition["inputSchema"]));
         self.instance = Some(Instance {
+            line: Line::new(&client, &greeting.capabilities),
             client,
             has_setup: false,
             writes: 0,
@@ -220,13 +226,14 @@ impl Harness {
             }
             self.announce(Progress::Called);
         }
-        let Some(Instance { client, renames, .. }) = &self.instance else { return Ok(Vec::new()) };
+        let Some(Instance { client, line, renames, .. }) = &mut self.instance else { return Ok(Vec::new()) };
         let arguments: Vec<_> =
             steps.iter().map(|step| step.arguments.as_ref().map(|arguments| renames.apply(arguments))).collect();
         let requests = steps.iter().zip(&arguments).map(|(step, arguments)| step.tool.request(arguments.clone()));
         let exchanges = join_all(requests.map(|(method, params)| client.request(method, params, limit))).await;
         let (mut raised, mut replies) = (Vec::new(), Vec::new());
         for event in client.take_events() {
+            self.monitor.observe(line, &event);
             let index = exchanges
                 .iter()
                 .position(|exchange| matches!(&event, Event::Exchange(seen) if Arc::ptr_eq(seen, exchange)));
@@ -370,8 +377,11 @@ impl Harness {
     /// Runs the rules over what has happened outside any call.
     pub fn look(&mut self) {
         let mut raised = Vec::new();
-        for event in self.instance.iter().flat_map(|instance| instance.client.take_events()) {
-            self.watch.observe(&event, None, &mut raised);
+        if let Some(Instance { client, line, .. }) = &mut self.instance {
+            for event in client.take_events() {
+                self.monitor.observe(line, &event);
+                self.watch.observe(&event, None, &mut raised);
+            }
         }
         self.raise(raised, None);
     }

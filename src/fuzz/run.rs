@@ -99,6 +99,10 @@ impl ToolRun {
         !matches!(self.lane, Lane::Skipped(_)) && self.strikes < STRIKES_PER_TOOL && self.refusals < REFUSALS_IN_A_ROW
     }
 
+    pub fn has_brought_server_down(&self) -> bool {
+        self.strikes > 0
+    }
+
     pub fn is_unmetered(&self) -> bool {
         self.lane != Lane::Metered
     }
@@ -233,9 +237,7 @@ impl ToolRun {
 
 fn unusable(tool: &Tool) -> Option<String> {
     match tool.input() {
-        _ if tool.definition["execution"]["taskSupport"] == "required" => {
-            Some("it runs only as a task, which an audit does not start".to_owned())
-        }
+        _ if tool.requires_task() => Some("it runs only as a task, which an audit does not start".to_owned()),
         Err(error @ SchemaError::ExternalRef(_)) => Some(format!("{error}; put the definition under `$defs`")),
         Err(error) => Some(format!("{error}; fix its input schema")),
         Ok(schema) if schema.example(Fill::Required, &mut |_| Vec::new()).is_none() => {

@@ -18,6 +18,8 @@ const PASTED_LENGTH: usize = 1500;
 pub struct Style {
     pub colour: bool,
     pub width: usize,
+    /// Show notes in full, and every conformance check.
+    pub is_verbose: bool,
     /// Such as `mcp-audit call --server 'npx my-server'`.
     pub call_command: String,
 }
@@ -76,12 +78,17 @@ impl Style {
         if let Some(tool) = &finding.called {
             shown += &self.field("sent", &describe_call(tool, finding.arguments.as_ref()));
         }
-        for (label, text) in [("got", &finding.evidence.reply), ("stdout", &finding.evidence.stdout)] {
+        for (label, text) in [
+            ("sent", &finding.evidence.request),
+            ("got", &finding.evidence.reply),
+            ("stdout", &finding.evidence.stdout),
+        ] {
             shown.extend(text.iter().map(|text| self.field(label, &clip(text, SHOWN_LENGTH))));
         }
         shown += &self.stderr(finding.evidence.stderr.as_deref().unwrap_or_default());
         if let Some(rule) = rules::find(&finding.rule).ok().filter(|_| advise) {
             shown += &(self.field("why", rule.harm) + &self.field("fix", rule.fix));
+            shown.extend(rule.sources.first().map(|link| format!("{}{link}\n", self.label("see"))));
         }
         // Never wrapped, so that it can be pasted.
         shown.extend(self.command(finding).map(|command| format!("{}{command}\n", self.label("repeat"))));

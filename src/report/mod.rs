@@ -1,6 +1,7 @@
 //! Outputs. Each is drawn from what a run found; none asks the server anything.
 
 mod diagnostic;
+mod matrix;
 mod progress;
 mod replay;
 pub mod suite;

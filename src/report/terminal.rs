@@ -27,6 +27,7 @@ pub fn render(report: &Report, passed: &Passed, style: &Style) -> String {
         tools(report, style),
         reasons(report, style),
         findings(report, style),
+        report.sections.conformance.as_ref().map(|section| super::matrix::render(section, style)).unwrap_or_default(),
         summary(report, passed, style),
     ];
     parts.into_iter().filter(|part| !part.is_empty()).collect::<Vec<_>>().join("\n")
@@ -122,7 +123,7 @@ fn reasons(report: &Report, style: &Style) -> String {
 fn findings(report: &Report, style: &Style) -> String {
     let mut advised = HashSet::new();
     let (notes, serious): (Vec<_>, Vec<_>) =
-        report.findings.iter().partition(|finding| finding.severity == Severity::Note);
+        report.findings.iter().partition(|finding| finding.severity == Severity::Note && !style.is_verbose);
     let mut blocks: Vec<_> =
         serious.into_iter().map(|finding| style.finding(finding, advised.insert(&finding.rule))).collect();
     blocks.extend(
@@ -135,7 +136,7 @@ fn findings(report: &Report, style: &Style) -> String {
 fn summary(report: &Report, passed: &Passed, style: &Style) -> String {
     let score = style.plain(format!("Score {}/100 ({:?})", report.score, report.grade)).bold();
     let score = match report.grade {
-        _ if report.tested_nothing() => style.plain("Not scored".to_owned()).bold(),
+        _ if report.tested_nothing => style.plain("Not scored".to_owned()).bold(),
         Grade::A | Grade::B => score.green(),
         Grade::C | Grade::D => score.yellow(),
         Grade::F => score.red(),

@@ -1,19 +1,8 @@
 //! Input schemas that no call can be made from.
 
 use super::{Causes, Observation, Rule, Suspicion};
-use crate::generate::schema::{Fill, SchemaError};
+use crate::generate::schema::Fill;
 use crate::scorecard::Severity;
-
-pub static INPUT_SCHEMA: Rule = Rule {
-    id: "tool-input-schema",
-    severity: Severity::Error,
-    summary: "A tool's `inputSchema` is not a valid JSON Schema with `type: object` at its root.",
-    harm: "Clients and model APIs reject the tool, and often the whole server with it.",
-    fix: "Correct the schema, and check it with a JSON Schema validator.",
-    sources: &[],
-    causes: Causes::One,
-    watch: invalid,
-};
 
 pub static UNSATISFIABLE: Rule = Rule {
     id: "unsatisfiable-schema",
@@ -25,16 +14,6 @@ pub static UNSATISFIABLE: Rule = Rule {
     causes: Causes::One,
     watch: unsatisfiable,
 };
-
-fn invalid(observation: &Observation) -> Option<Suspicion> {
-    let Observation::Listed(tool) = observation else { return None };
-    let problem = match tool.input() {
-        Err(SchemaError::Invalid(problem)) => problem.as_str(),
-        _ if tool.definition["inputSchema"]["type"] != "object" => "its root does not say `type: object`",
-        _ => return None,
-    };
-    Some(INPUT_SCHEMA.suspect(problem, format!("the input schema is not valid: {problem}")))
-}
 
 fn unsatisfiable(observation: &Observation) -> Option<Suspicion> {
     let Observation::Listed(tool) = observation else { return None };

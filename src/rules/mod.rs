@@ -47,7 +47,6 @@ static ROBUSTNESS: &[&Rule] = &[
     &read_only_mutates::RULE,
     &concurrency::RULE,
     &oversized_response::RULE,
-    &definitions::INPUT_SCHEMA,
     &definitions::UNSATISFIABLE,
 ];
 
@@ -57,7 +56,7 @@ const EVIDENCE_LENGTH: usize = 1000;
 pub fn of(section: Area) -> Vec<&'static Rule> {
     match section {
         Area::Robustness => ROBUSTNESS.to_vec(),
-        Area::Conformance => Vec::new(),
+        Area::Conformance => crate::conformance::rules().iter().collect(),
         Area::Compatibility => Vec::new(),
     }
 }

@@ -69,3 +69,13 @@ impl Conformance {
         reasons.chain(&mut self.upgrade).for_each(|text| *text = rewrite(text));
     }
 }
+
+impl CheckStatus {
+    pub fn title(self) -> &'static str {
+        match self {
+            Self::Passed => "passed",
+            Self::Failed => "failed",
+            Self::NotApplicable => "n/a",
+        }
+    }
+}

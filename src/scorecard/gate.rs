@@ -28,15 +28,9 @@ impl Gate {
         match self.threshold {
             Some(threshold) if report.score < threshold => Passed::No(format!("the score is below {threshold}")),
             None if errors > 0 => Passed::No(count(errors, "error")),
-            _ if report.tested_nothing() => Passed::NothingTested,
+            _ if report.tested_nothing => Passed::NothingTested,
             _ => Passed::Yes,
         }
-    }
-}
-
-impl Report {
-    pub fn tested_nothing(&self) -> bool {
-        !self.tools.is_empty() && self.calls() == 0 && self.count(Severity::Error) == 0
     }
 }
 

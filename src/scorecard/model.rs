@@ -42,6 +42,9 @@ pub struct Report {
     /// The run was stopped by a signal, and holds what was found until then.
     #[serde(default)]
     pub interrupted: bool,
+    /// Tools were to be called, none was, and no error was found. The score then means little.
+    #[serde(default)]
+    pub tested_nothing: bool,
     pub duration_ms: u64,
 }
 

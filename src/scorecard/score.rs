@@ -9,13 +9,18 @@ const BEST_WITH_AN_ERROR: u8 = 79;
 impl Report {
     /// Works out the scores of the sections that are present, the total and the grade from the findings.
     pub fn tally(&mut self) {
+        let has_errors = self.count(Severity::Error) > 0;
+        self.tested_nothing = self.sections.robustness.is_some()
+            && !self.tools.is_empty()
+            && self.tools.iter().all(|tool| tool.calls == 0)
+            && !has_errors;
         let robustness = self.robustness();
         let conformance = self.per_rule(Area::Conformance, 0.99, 0.9);
         let compatibility = self.per_rule(Area::Compatibility, 0.99, 0.99);
         self.sections.robustness = robustness.map(|fraction| Section { score: percent(fraction) });
         self.sections.conformance.iter_mut().for_each(|section| section.score = percent(conformance));
         self.sections.compatibility.iter_mut().for_each(|section| section.score = percent(compatibility));
-        let ceiling = if self.count(Severity::Error) > 0 { BEST_WITH_AN_ERROR } else { 100 };
+        let ceiling = if has_errors { BEST_WITH_AN_ERROR } else { 100 };
         self.score = percent(robustness.unwrap_or(1.0) * conformance * compatibility).min(ceiling);
         self.grade = match self.score {
             90.. => Grade::A,

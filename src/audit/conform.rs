@@ -1,0 +1,149 @@
+//! The audit's conformance and compatibility sections.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use serde_json::Value;
+
+use super::{Audit, Progress};
+use crate::catalog::{Offering, Tool};
+use crate::client::Revision;
+use crate::conformance::{self, Bench, Summary};
+use crate::fuzz::ToolRun;
+use crate::generate::schema::Fill;
+use crate::rules::Watch;
+use crate::safety::Lane;
+use crate::scorecard::{Area, Conformance, Finding, Support};
+use crate::target::TransportKind;
+use crate::transport::Stop;
+
+/// A probe asks for little, so a server that we launched has this long, and a remote one the whole timeout.
+const PROBE_LIMIT: Duration = Duration::from_secs(3);
+const WORKING_CALLS: usize = 8;
+const QUICK: Duration = Duration::from_millis(250);
+
+impl Audit {
+    pub(super) fn runs(&self, section: Area) -> bool {
+        self.plan.sections.contains(&section) && !(self.plan.lint_only && section == Area::Robustness)
+    }
+
+    pub(super) fn probes(&self) -> bool {
+        self.runs(Area::Conformance) && !self.plan.lint_only
+    }
+
+    fn scored(&self) -> Option<Revision> {
+        self.support.iter().find(|(_, support)| **support == Support::Scored).map(|(revision, _)| *revision)
+    }
+
+    /// All that can be told from the definitions alone.
+    pub(super) fn review(&mut self, tools: &[Arc<Tool>]) {
+        for tool in tools {
+            for suspicion in Watch::review(tool) {
+                self.fuzzer.ledger.record(suspicion, Some(tool.clone()), Vec::new());
+            }
+        }
+        if let Some(revision) = self.fuzzer.harness.connector.revision.filter(|_| self.runs(Area::Conformance)) {
+            self.support.insert(revision, Support::Scored);
+            let selected: std::collections::HashSet<&str> = tools.iter().map(|tool| tool.name.as_str()).collect();
+            self.fuzzer.harness.monitor.review(&self.definitions, revision, |name| selected.contains(name));
+        }
+    }
+
+    pub(super) async fn probe_conformance(&mut self) {
+        let (Some(scored), Some(greeting)) = (self.scored().filter(|_| self.probes()), &self.greeting) else { return };
+        let (working, task_call) = (self.working_calls(), self.task_call());
+        let harness = &mut self.fuzzer.harness;
+        harness.announce(Progress::Step("checking the protocol".to_owned()));
+        harness.close(Stop::Now).await;
+        harness.scratch.reset().ok();
+        let mut bench = Bench {
+            connector: harness.connector.clone(),
+            scored,
+            definitions: self.definitions.clone(),
+            working,
+            task_call,
+            speaks_legacy: false,
+            allows_damage: harness.guard.allows_costly,
+            limit: if harness.is_remote() { harness.limits.timeout } else { harness.limits.timeout.min(PROBE_LIMIT) },
+            seed: self.plan.seed,
+            calls_left: harness.budget.calls_left(),
+            calls: Default::default(),
+        };
+        conformance::run(
+            &mut bench,
+            &mut harness.monitor,
+            &greeting.capabilities,
+            self.plan.revision.is_none(),
+            &mut self.support,
+        )
+        .await;
+        bench.calls.iter().for_each(|(tool, calls)| harness.budget.add(tool, *calls));
+    }
+
+    /// Quick reads that are free to make again, those that need no earlier call first.
+    fn working_calls(&self) -> Vec<(Arc<Tool>, Value)> {
+        let harness = &self.fuzzer.harness;
+        let is_safe = |run: &&ToolRun| {
+            run.tool.offering == Offering::Tool
+                && run.tool.reads_only()
+                && run.is_unmetered()
+                && harness.tally(&run.tool).slowest_success < QUICK
+        };
+        let mut runs: Vec<_> =
+            self.fuzzer.runs.iter().filter(is_safe).filter(|run| !run.has_brought_server_down()).collect();
+        runs.sort_by_key(|run| {
+            run.base.as_ref().is_some_and(|base| harness.setup.iter().any(|made| base.depends_on(made)))
+        });
+        runs.into_iter()
+            .filter_map(|run| Some((run.tool.clone(), run.working_arguments()?.clone())))
+            .take(WORKING_CALLS)
+            .collect()
+    }
+
+    /// If the server fails to refuse it, the tool runs; so it must be one that may be called.
+    fn task_call(&self) -> Option<Value> {
+        let may_run = |tool: &&Arc<Tool>| {
+            tool.requires_task() && !matches!(self.plan.policy.lane(tool, self.is_contained), Lane::Skipped(_))
+        };
+        let tool = self.fuzzer.runs.iter().map(|run| &run.tool).find(may_run)?;
+        let arguments =
+            tool.input().ok()?.example(Fill::Required, &mut |place| self.fuzzer.values.plausible(tool, place));
+        Some(tool.request(self.fuzzer.harness.guarded(tool, arguments).arguments).1)
+    }
+
+    /// The findings of the sections that ran, the worst first, and the conformance section.
+    pub(super) fn findings(
+        &self,
+        fuzzed: Vec<Finding>,
+        transport: TransportKind,
+        capabilities: &Value,
+    ) -> (Vec<Finding>, Option<Conformance>) {
+        let mut findings: Vec<Finding> = fuzzed.iter().filter(|finding| self.runs(finding.section)).cloned().collect();
+        let called: Vec<&Tool> = self
+            .fuzzer
+            .runs
+            .iter()
+            .filter(|run| run.base.is_some() && run.tool.offering == Offering::Tool)
+            .map(|run| &*run.tool)
+            .collect();
+        let written = self.scored().map(|scored| {
+            let (monitor, support) = (&self.fuzzer.harness.monitor, &self.support);
+            Summary {
+                monitor,
+                scored,
+                transport,
+                support,
+                capabilities,
+                was_probed: self.probes(),
+                fuzzed: &fuzzed,
+                reported: &findings,
+                called: &called,
+            }
+            .write()
+        });
+        let (section, checked) = written.unzip();
+        findings.extend(checked.into_iter().flatten().chain(self.lints.iter().flatten().cloned()));
+        findings.sort_by_key(|finding| std::cmp::Reverse(finding.severity));
+        (findings, section)
+    }
+}

@@ -1,0 +1,161 @@
+//! Runs the passive checks over every connection's events, and keeps each check's result by revision.
+
+use std::collections::{BTreeMap, HashMap, HashSet};
+use std::sync::LazyLock;
+
+use serde_json::Value;
+
+use super::check::{Check, Checked, Failure, NotPassed, Watcher};
+use crate::client::{Client, Event, Exchange, Revision, headers};
+use crate::json;
+use crate::target::TransportKind;
+
+/// Ids and tokens remembered for one connection.
+const REMEMBERED: usize = 10_000;
+const FAILURES_PER_CHECK: usize = 200;
+
+/// What the passive checks know of one connection.
+pub struct Line {
+    pub revision: Revision,
+    pub transport: TransportKind,
+    pub capabilities: Value,
+    pub has_session: bool,
+    /// We declared no client capability.
+    pub is_bare: bool,
+    /// We asked for logs, which on a modern revision is the only way to get them.
+    pub asked_for_logs: bool,
+    /// The id of our `subscriptions/listen`.
+    pub listen_id: Option<Value>,
+    /// The latest progress under each token.
+    pub progress: HashMap<String, f64>,
+    pub event_ids: HashSet<String>,
+}
+
+pub struct Seen<'a> {
+    pub line: &'a Line,
+    pub event: &'a Event,
+}
+
+#[derive(Default, Clone)]
+pub struct Tally {
+    pub passed: bool,
+    /// The worst for the server, or for each tool.
+    pub failures: Vec<Failure>,
+    pub not_applicable: Option<String>,
+}
+
+#[derive(Default)]
+pub struct Monitor {
+    tallies: BTreeMap<(Revision, &'static str), Tally>,
+}
+
+impl Line {
+    pub fn new(client: &Client, capabilities: &Value) -> Self {
+        Self {
+            revision: client.revision(),
+            transport: client.transport_kind(),
+            capabilities: capabilities.clone(),
+            has_session: client.session_headers().contains_key(headers::SESSION),
+            is_bare: false,
+            asked_for_logs: false,
+            listen_id: None,
+            progress: HashMap::new(),
+            event_ids: HashSet::new(),
+        }
+    }
+
+    pub fn declares(&self, capability: &str) -> bool {
+        self.capabilities.pointer(&format!("/{capability}")).is_some_and(|value| !value.is_null() && *value != false)
+    }
+
+    fn remember(&mut self, event: &Event) {
+        match event {
+            Event::EventId(id) if self.event_ids.len() < REMEMBERED => drop(self.event_ids.insert(id.clone())),
+            Event::Message { message, .. } if message["method"] == "notifications/progress" => {
+                if self.progress.len() >= REMEMBERED {
+                    self.progress.clear();
+                }
+                let params = &message["params"];
+                self.progress.extend(
+                    params["progress"].as_f64().map(|progress| (params["progressToken"].to_string(), progress)),
+                );
+            }
+            _ => {}
+        }
+    }
+}
+
+impl<'a> Seen<'a> {
+    pub fn exchange(&self) -> Option<&'a Exchange> {
+        match self.event {
+            Event::Exchange(exchange) => Some(exchange),
+            _ => None,
+        }
+    }
+
+    /// The exchange and its result, if its method is one of these; any method if none is given.
+    pub fn result_of(&self, methods: &[&str]) -> Option<(&'a Exchange, &'a Value)> {
+        let exchange = self.exchange().filter(|exchange| methods.is_empty() || methods.contains(&exchange.method()))?;
+        Some((exchange, exchange.result()?))
+    }
+
+    /// A notification or a request from the server.
+    pub fn message(&self) -> Option<&'a Value> {
+        match self.event {
+            Event::Message { message, .. } => Some(message),
+            _ => None,
+        }
+    }
+
+    pub fn params_of(&self, method: &str) -> Option<&'a Value> {
+        self.message().filter(|message| message["method"] == method).map(|message| &message["params"])
+    }
+
+    /// The method of a request from the server.
+    pub fn request(&self) -> Option<&'a str> {
+        self.message().filter(|message| !message["id"].is_null()).map(|message| json::text(&message["method"]))
+    }
+
+    /// For a check that forbids something: a served request shows that there was a chance to see it.
+    pub fn otherwise_passes(&self) -> Option<Checked> {
+        self.exchange()?.reply().map(|_| Ok(()))
+    }
+}
+
+impl Monitor {
+    pub fn observe(&mut self, line: &mut Line, event: &Event) {
+        static PASSIVE: LazyLock<Vec<(&Check, Watcher)>> =
+            LazyLock::new(|| super::checks().filter_map(|check| Some((check, check.watch?))).collect());
+        // What was sent to find out the revision belongs to another.
+        if matches!(event, Event::Exchange(exchange) if exchange.revision.is_modern() != line.revision.is_modern()) {
+            return;
+        }
+        let applies = |check: &Check| {
+            (check.first..=check.last).contains(&line.revision) && check.transports.contains(&line.transport)
+        };
+        for (check, watch) in PASSIVE.iter().filter(|(check, _)| applies(check)) {
+            if let Some(checked) = watch(&Seen { line, event }) {
+                self.record(line.revision, check, checked);
+            }
+        }
+        line.remember(event);
+    }
+
+    pub fn record(&mut self, revision: Revision, check: &Check, checked: Checked) {
+        let tally = self.tallies.entry((revision, check.id)).or_default();
+        match checked {
+            Ok(()) => tally.passed = true,
+            Err(NotPassed::NotApplicable(reason)) => tally.not_applicable = Some(reason),
+            Err(NotPassed::Failed(failure)) => match tally.failures.iter().position(|known| known.tool == failure.tool)
+            {
+                Some(known) if tally.failures[known].ceiling < failure.ceiling => tally.failures[known] = *failure,
+                None if tally.failures.len() < FAILURES_PER_CHECK => tally.failures.push(*failure),
+                _ => {}
+            },
+        }
+    }
+
+    pub fn tally(&self, revision: Revision, check: &Check) -> Tally {
+        self.tallies.get(&(revision, check.id)).cloned().unwrap_or_default()
+    }
+}

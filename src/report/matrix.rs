@@ -1,0 +1,53 @@
+//! The conformance section at a terminal: results by revision, and the way to the newest.
+
+use super::{Style, table};
+use crate::client::Revision;
+use crate::scorecard::{Conformance, RevisionResult, Support};
+
+pub fn render(section: &Conformance, style: &Style) -> String {
+    let row = |result: &RevisionResult| {
+        let standing = match result.support {
+            Support::Scored => " (scored)",
+            Support::Spoken => "",
+            Support::NotSpoken | Support::NotTried => return None,
+        };
+        let not_applicable = section.checks.len().saturating_sub(result.passed.len() + result.failed.len());
+        let failed = if result.failed.is_empty() { "none".to_owned() } else { result.failed.join(", ") };
+        Some(vec![
+            format!("{}{standing}", result.revision),
+            result.passed.len().to_string(),
+            not_applicable.to_string(),
+            failed,
+        ])
+    };
+    let rows = section.revisions.iter().rev().filter_map(row).collect();
+    let mut shown = table(&["Revision", "Passed", "N/A", "Failed checks"], &["Passed", "N/A"], rows, style);
+    if style.is_verbose {
+        let reasoned = |check: &crate::scorecard::CheckResult| {
+            vec![check.id.clone(), check.status.title().to_owned(), check.reason.clone().unwrap_or_default()]
+        };
+        shown += &format!(
+            "\n{}",
+            table(&["Check", "Result", "Why"], &[], section.checks.iter().map(reasoned).collect(), style)
+        );
+    }
+    if !section.upgrade.is_empty() {
+        let lead = format!("To speak {}", Revision::NEWEST);
+        shown += &match style.is_verbose {
+            true => format!(
+                "\n{}:\n{}",
+                style.plain(lead).bold(),
+                section.upgrade.iter().map(|step| style.wrapped("  - ", 4, step)).collect::<String>()
+            ),
+            false => style.wrapped(
+                " ",
+                1,
+                &format!(
+                    "{lead}: serve `server/discover`, add `resultType`, and {} more changes that --verbose lists.",
+                    section.upgrade.len().saturating_sub(2)
+                ),
+            ),
+        };
+    }
+    shown
+}
