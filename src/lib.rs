@@ -7,6 +7,7 @@ mod auth;
 mod catalog;
 mod cli;
 mod client;
+mod compatibility;
 mod conformance;
 mod containment;
 mod demo;

@@ -1,8 +1,10 @@
 //! Runs the findings of a stored report again, in the lanes and the sandbox of an audit.
 
 mod attempt;
+mod definitions;
 mod script;
 
+use std::cell::OnceCell;
 use std::collections::HashMap;
 use std::sync::Arc;
 
@@ -67,6 +69,8 @@ enum Obstacle {
     NoCall,
     #[error("the server no longer lists `{0}`")]
     Gone(String),
+    #[error("the server lists no tools")]
+    NoTools,
     #[error("`{tool}` is not called: {why}")]
     Lane { tool: String, why: String },
     #[error("the arguments for `{0}` were redacted in the report")]
@@ -118,13 +122,16 @@ struct Replayer<'a> {
     tools: Vec<Arc<Tool>>,
     /// Whether each tool's example still succeeds, where that could be tried.
     working: HashMap<String, Option<bool>>,
+    /// What the lints find now.
+    linted: OnceCell<Vec<Finding>>,
 }
 
 impl Audit {
     pub async fn replay(&mut self, report: &Report) -> Result<Replay, AuditError> {
         let tools = self.open().await?;
         self.fuzzer.harness.announce(Progress::Planned { steps: report.findings.len() });
-        let attempts = Replayer { audit: self, report, tools, working: HashMap::new() }.all().await;
+        let attempts =
+            Replayer { audit: self, report, tools, working: HashMap::new(), linted: OnceCell::new() }.all().await;
         let findings = report.findings.iter().zip(attempts).map(|(finding, attempt)| self.write_up(finding, attempt));
         Ok(Replay {
             format_version: FORMAT_VERSION,

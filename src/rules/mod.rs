@@ -57,7 +57,7 @@ pub fn of(section: Area) -> Vec<&'static Rule> {
     match section {
         Area::Robustness => ROBUSTNESS.to_vec(),
         Area::Conformance => crate::conformance::rules().iter().collect(),
-        Area::Compatibility => Vec::new(),
+        Area::Compatibility => crate::compatibility::rules(),
     }
 }
 

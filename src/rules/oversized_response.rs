@@ -11,7 +11,7 @@ pub static RULE: Rule = Rule {
     summary: "A reply's text is over about 25,000 tokens (100,000 characters), not counting our own input. It is a note when the call asked for that much, or the audit's own writes could account for it.",
     harm: "Clients cut, refuse or set aside a reply of this size, and what gets through crowds out the agent's context.",
     fix: "Page or cap the result, and say how to get the rest.",
-    sources: &[],
+    sources: &["https://github.com/Shopify/dev-mcp/issues/58"],
     causes: Causes::One,
     watch,
 };

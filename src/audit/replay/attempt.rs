@@ -8,7 +8,7 @@ use crate::fuzz::Step;
 use crate::rules::read_only_mutates::steady;
 use crate::rules::{Observed, SLOW, Suspicion, Verdict, Watch};
 use crate::safety::Lane;
-use crate::scorecard::{Finding, RecordedCall, Severity};
+use crate::scorecard::{Area, Finding, RecordedCall, Severity};
 use crate::transport::Stop;
 
 /// How long noise or a crash that follows the launch is waited for.
@@ -24,6 +24,7 @@ impl Replayer<'_> {
                 let tool = self.tool(finding.tool.as_ref().ok_or(Obstacle::NoCall)?)?;
                 Ok(same_fault(finding, &Watch::review(&tool)))
             }
+            (_, None) if finding.section == Area::Compatibility => self.lint(finding),
             ("read-only-mutates" | "concurrency", Some(call)) => self.experiment(finding, &call).await,
             // Such a note is about raw bytes, which a report cannot hold.
             ("crash" | "hang", None) if finding.severity == Severity::Note => Err(Obstacle::NoCall),
@@ -32,7 +33,8 @@ impl Replayer<'_> {
             }
             (
                 "stdout-corruption" | "crash" | "hang" | "internal-error" | "malformed-response" | "slow"
-                | "missing-is-error" | "output-schema" | "accepts-invalid" | "stack-trace" | "oversized-response",
+                | "missing-is-error" | "output-schema" | "accepts-invalid" | "stack-trace" | "oversized-response"
+                | "error-structured" | "text-shadowed",
                 Some(call),
             ) => self.repeat(finding, &call).await,
             _ => Err(Obstacle::OtherRule),

@@ -4,6 +4,8 @@ mod common;
 mod messages;
 mod notation;
 mod results;
+#[cfg(test)]
+mod tests;
 
 use std::sync::LazyLock;
 

@@ -1,0 +1,38 @@
+//! Findings that the list of tools alone shows.
+
+use std::collections::HashSet;
+
+use super::{Attempt, Obstacle, Replayer};
+use crate::catalog::Offering;
+use crate::compatibility;
+use crate::rules::{self, Suspicion};
+use crate::scorecard::{Finding, Severity};
+
+impl Replayer<'_> {
+    pub(super) fn lint(&self, finding: &Finding) -> Attempt {
+        let rule = rules::find(&finding.rule).map_err(|_| Obstacle::OtherRule)?;
+        let server_name = self.audit.greeting.as_ref().map_or("", |greeting| &greeting.name);
+        let now = self.linted.get_or_init(|| compatibility::review(server_name, &self.tools));
+        let blamed: HashSet<_> = subjects(finding).collect();
+        let gone = subjects(finding).find(|name| self.tool(name).is_err());
+        // The fix for a name is another name, so any tool may be the one that was blamed.
+        let is_renamed = gone.is_some() && finding.evidence.pointers == ["/name"];
+        let is_same = |seen: &&Finding| {
+            seen.rule == finding.rule
+                && seen.severity >= finding.severity.min(Severity::Warning)
+                && (blamed.is_empty() || is_renamed || subjects(seen).any(|name| blamed.contains(name)))
+        };
+        if let Some(seen) = now.iter().find(is_same) {
+            return Ok(Some(Suspicion { severity: seen.severity, ..rule.suspect("", seen.message.clone()) }));
+        }
+        match gone {
+            _ if !self.tools.iter().any(|tool| tool.offering == Offering::Tool) => Err(Obstacle::NoTools),
+            Some(name) if !is_renamed => Err(Obstacle::Gone(name.clone())),
+            _ => Ok(None),
+        }
+    }
+}
+
+fn subjects(finding: &Finding) -> impl Iterator<Item = &String> {
+    finding.tool.iter().chain(&finding.tools)
+}

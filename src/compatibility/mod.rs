@@ -1,0 +1,66 @@
+//! Lints: legal definitions and replies that a named client or model API rejects, or that confuse models.
+
+mod defaults;
+mod definitions;
+mod lint;
+mod replies;
+mod similar;
+mod subschemas;
+#[cfg(test)]
+mod tests;
+mod trigger;
+
+use std::sync::Arc;
+
+use crate::catalog::{Offering, Tool};
+use crate::rules::{self, Rule};
+use crate::scorecard::{Finding, Severity};
+use crate::text::excerpt;
+use lint::{Hit, LINTS};
+use subschemas::Outline;
+
+pub fn rules() -> Vec<&'static Rule> {
+    LINTS.iter().map(|lint| &lint.rule).collect()
+}
+
+/// Every lint that needs no call: one finding per lint and tool, but one for a note that several tools share.
+pub fn review(server_name: &str, tools: &[Arc<Tool>]) -> Vec<Finding> {
+    let tools: Vec<&Tool> = tools.iter().map(Arc::as_ref).filter(|tool| tool.offering == Offering::Tool).collect();
+    let mut found = vec![Vec::new(); LINTS.len()];
+    for (tool, twin) in tools.iter().zip(similar::twins(&tools)) {
+        let outline = Outline::of(&tool.definition);
+        for (lint, found) in LINTS.iter().zip(&mut found) {
+            let hits: Vec<Hit> = match (lint.trigger, lint.rule.id) {
+                (Some(trigger), _) => trigger.hits(&outline),
+                (None, "name-length") => definitions::long_name(server_name, tool).into_iter().collect(),
+                (None, "required-undeclared") => definitions::undeclared(&outline),
+                (None, "invalid-default") => defaults::invalid(&outline),
+                (None, "similar-tools") => twin.iter().cloned().collect(),
+                (None, _) => continue,
+            };
+            found.extend(lint.suspect(hits).map(|suspicion| suspicion.into_finding(Some(tool.name.clone()))));
+        }
+    }
+    let of_server = [("tool-count", definitions::too_many(&tools)), ("tool-list-cost", definitions::cost(&tools))];
+    let of_server = of_server.into_iter().filter_map(|(id, hit)| Some(lint::raise(id, hit?)?.into_finding(None)));
+    let mut findings: Vec<_> = found.into_iter().flat_map(merge_notes).chain(of_server).collect();
+    findings.sort_by(|a, b| (b.severity, &a.rule).cmp(&(a.severity, &b.rule)));
+    findings
+}
+
+/// The merged note keeps the message and the pointers of its first tool.
+fn merge_notes(findings: Vec<Finding>) -> Vec<Finding> {
+    let (mut notes, mut merged): (Vec<_>, Vec<_>) =
+        findings.into_iter().partition(|finding| finding.severity == Severity::Note);
+    if let [first, _, ..] = notes.as_slice() {
+        notes = vec![Finding {
+            id: rules::finding_id(&first.rule, None, ""),
+            message: format!("in `{}`, {}", excerpt(first.tool.as_deref().unwrap_or_default(), 60), first.message),
+            tool: None,
+            tools: notes.iter().filter_map(|note| note.tool.clone()).collect(),
+            ..first.clone()
+        }];
+    }
+    merged.append(&mut notes);
+    merged
+}
