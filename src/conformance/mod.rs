@@ -124,6 +124,13 @@ pub async fn run(
         .rev()
         .filter(|revision| *revision == bench.scored || (try_others && *revision < bench.scored))
         .collect();
+    // The audit asked for the newest revision first.
+    support.extend(
+        Revision::ALL
+            .into_iter()
+            .filter(|revision| try_others && *revision > bench.scored)
+            .map(|revision| (revision, Support::NotSpoken)),
+    );
     // Launches cost most, so they overlap. The probes do not, which keeps a run repeatable.
     let openings = join_all(wanted.iter().map(|revision| opening::open(bench, *revision, capabilities))).await;
     bench.speaks_legacy =

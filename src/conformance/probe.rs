@@ -58,6 +58,7 @@ pub struct Probe<'a> {
     reconnects: usize,
     /// We have closed it, which over HTTP leaves no trace in the client.
     is_spoilt: bool,
+    is_rough: bool,
 }
 
 impl<'a> Probe<'a> {
@@ -75,6 +76,7 @@ impl<'a> Probe<'a> {
             lists: HashMap::new(),
             reconnects: 0,
             is_spoilt: false,
+            is_rough: false,
         };
         early.iter().for_each(|event| probe.see(event));
         probe.early = std::mem::take(&mut probe.messages);
@@ -100,6 +102,7 @@ impl<'a> Probe<'a> {
             }
             self.look();
             (self.messages, self.unmatched) = Default::default();
+            self.is_rough = check.is_rough;
             checked = probe(self).await;
             self.client.insist_on_ids(false);
             if !matches!(&checked, Err(NotPassed::Failed(failure)) if failure.fatal.is_some()) {
@@ -141,7 +144,10 @@ impl<'a> Probe<'a> {
     }
 
     fn see(&mut self, event: &Event) {
-        self.monitor.observe(&mut self.line, event);
+        // What a server says to a client that breaks the rules is not held against it, but its stdout must stay clean.
+        if !self.is_rough || matches!(event, Event::Stray(_)) {
+            self.monitor.observe(&mut self.line, event);
+        }
         match event {
             Event::Message { message, .. } if self.messages.len() < KEPT_MESSAGES => {
                 self.messages.push(message.clone())

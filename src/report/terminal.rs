@@ -10,6 +10,7 @@ use crate::text::{clip, count, printable};
 
 /// With more clean tools than this, they share one row, so that a clean report fits a screen.
 const CLEAN_ROWS: usize = 10;
+const NOTES_SHOWN: usize = 2;
 const NAMES_PER_REASON: usize = 8;
 
 pub fn render(report: &Report, passed: &Passed, style: &Style) -> String {
@@ -121,15 +122,24 @@ fn reasons(report: &Report, style: &Style) -> String {
 }
 
 fn findings(report: &Report, style: &Style) -> String {
-    let mut advised = HashSet::new();
+    let (mut advised, mut named) = (HashSet::new(), HashSet::new());
     let (notes, serious): (Vec<_>, Vec<_>) =
         report.findings.iter().partition(|finding| finding.severity == Severity::Note && !style.is_verbose);
     let mut blocks: Vec<_> =
         serious.into_iter().map(|finding| style.finding(finding, advised.insert(&finding.rule))).collect();
-    blocks.extend(
-        Some(notes.into_iter().map(|note| style.finding(note, false)).collect::<String>())
-            .filter(|notes| !notes.is_empty()),
-    );
+    let (shown, folded) = notes.split_at(if notes.len() > NOTES_SHOWN + 1 { NOTES_SHOWN } else { notes.len() });
+    let mut listed: String = shown.iter().map(|note| style.finding(note, false)).collect();
+    if !folded.is_empty() {
+        let rules = folded
+            .iter()
+            .map(|note| note.rule.as_str())
+            .filter(|rule| named.insert(*rule))
+            .collect::<Vec<_>>()
+            .join(", ");
+        let lead = style.by_severity(count(folded.len(), "more note"), Severity::Note);
+        listed += &style.wrapped(&format!("{lead}: "), 2, &format!("{rules} (--verbose shows them)"));
+    }
+    blocks.extend(Some(listed).filter(|listed| !listed.is_empty()));
     blocks.join("\n")
 }
 

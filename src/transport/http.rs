@@ -184,7 +184,13 @@ impl Link {
             body.extend_from_slice(&chunk);
         }
         if !body.is_empty() {
-            decode(&body, Some(ticket)).into_iter().for_each(&*self.inbox);
+            let mut decoded = decode(&body, Some(ticket));
+            // An error page may quote our own request, which is not a message to recover.
+            if !response.status().is_success() && decoded.iter().any(|inbound| matches!(inbound, Inbound::Stray { .. }))
+            {
+                decoded.truncate(1);
+            }
+            decoded.into_iter().for_each(&*self.inbox);
         }
         Ok(())
     }
@@ -217,7 +223,7 @@ impl Link {
                 (self.inbox)(inbound);
             }
         }
-        if let Some(id) = event.id.clone().filter(|id| !id.is_empty()) {
+        if let Some(id) = event.id.clone().filter(|id| !id.is_empty() && event.carries_message()) {
             (self.inbox)(Inbound::EventId(id));
         }
         position.last_id = event.id.or(position.last_id.take());

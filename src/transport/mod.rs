@@ -54,7 +54,7 @@ pub enum Inbound {
         ticket: Ticket,
         head: HttpHead,
     },
-    /// The id of an event in a stream.
+    /// The id of a stream's event that carries a message.
     EventId(String),
     /// Nothing more will come for this frame.
     Ended {
