@@ -122,8 +122,7 @@ struct Replayer<'a> {
     tools: Vec<Arc<Tool>>,
     /// Whether each tool's example still succeeds, where that could be tried.
     working: HashMap<String, Option<bool>>,
-    /// What the lints find now.
-    linted: OnceCell<Vec<Finding>>,
+    reviewed: OnceCell<definitions::Review>,
 }
 
 impl Audit {
@@ -131,7 +130,7 @@ impl Audit {
         let tools = self.open().await?;
         self.fuzzer.harness.announce(Progress::Planned { steps: report.findings.len() });
         let attempts =
-            Replayer { audit: self, report, tools, working: HashMap::new(), linted: OnceCell::new() }.all().await;
+            Replayer { audit: self, report, tools, working: HashMap::new(), reviewed: OnceCell::new() }.all().await;
         let findings = report.findings.iter().zip(attempts).map(|(finding, attempt)| self.write_up(finding, attempt));
         Ok(Replay {
             format_version: FORMAT_VERSION,

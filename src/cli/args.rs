@@ -6,6 +6,7 @@ use std::time::Duration;
 use clap::{Args, Parser, Subcommand};
 use globset::Glob;
 
+use super::lint::LintArgs;
 use super::oauth::OAuthArgs;
 use crate::client::Revision;
 use crate::generate::Supplied;
@@ -39,6 +40,8 @@ pub enum Action {
     Audit(AuditArgs),
     /// Make one call and show its verdict
     Call(CallArgs),
+    /// Check the definitions of the tools, on a server or in a saved list, and call none
+    Lint(LintArgs),
     /// Run each finding of a report again: fixed, still failing or could not run
     Replay(ReplayArgs),
     /// Audit a bundled server that has bugs

@@ -7,6 +7,7 @@ mod client_config;
 mod console;
 mod error;
 mod explain;
+mod lint;
 mod oauth;
 mod plan;
 mod replay;
@@ -36,6 +37,7 @@ fn run(action: Action) -> Result<Exit, CliError> {
         match action {
             Action::Audit(args) => audit::audit(args).await,
             Action::Call(args) => call::call(args).await,
+            Action::Lint(args) => lint::lint(args).await,
             Action::Replay(args) => replay::replay(args).await,
             Action::Demo(args) => audit::demo(args).await,
             Action::Explain { rule } => explain::explain(rule.as_deref()),

@@ -3,6 +3,7 @@
 mod diagnostic;
 mod matrix;
 mod progress;
+pub mod reference;
 mod replay;
 pub mod suite;
 mod terminal;

@@ -54,7 +54,7 @@ fn the_printed_command_repeats_a_finding_on_a_url() {
 fn explain_lists_and_explains_every_rule() {
     let list = Run::bare("explain").exits(0);
     let rules = "internal-error missing-is-error stdout-corruption crash hang slow malformed-response output-schema \
-                 accepts-invalid stack-trace oversized-response tool-input-schema unsatisfiable-schema";
+                 accepts-invalid stack-trace oversized-response unsatisfiable-schema";
     for rule in rules.split(' ') {
         list.prints(rule);
         Run::bare("explain").arg(rule).exits(0).prints(&format!("[{rule}] when")).prints("why").prints("fix");

@@ -12,6 +12,7 @@ mod field;
 mod flags;
 mod lanes;
 mod limits;
+mod lint;
 mod output;
 mod processes;
 mod purity;

@@ -6,7 +6,7 @@ use super::{Attempt, Obstacle, Replayer};
 use crate::containment::{Denial, denial};
 use crate::fuzz::Step;
 use crate::rules::read_only_mutates::steady;
-use crate::rules::{Observed, SLOW, Suspicion, Verdict, Watch};
+use crate::rules::{self, Observed, SLOW, Suspicion, Verdict, Watch};
 use crate::safety::Lane;
 use crate::scorecard::{Area, Finding, RecordedCall, Severity};
 use crate::transport::Stop;
@@ -20,11 +20,11 @@ impl Replayer<'_> {
     /// Rules are named one by one: a rule that needs a check of its own must not pass for fixed under another's.
     pub(super) async fn attempt(&mut self, finding: &Finding) -> Attempt {
         match (finding.rule.as_str(), finding.call()) {
-            ("tool-input-schema" | "unsatisfiable-schema", _) => {
+            ("unsatisfiable-schema", _) => {
                 let tool = self.tool(finding.tool.as_ref().ok_or(Obstacle::NoCall)?)?;
                 Ok(same_fault(finding, &Watch::review(&tool)))
             }
-            (_, None) if finding.section == Area::Compatibility => self.lint(finding),
+            (id, None) if rules::find(id).is_ok_and(|rule| rule.section() != Area::Robustness) => self.review(finding),
             ("read-only-mutates" | "concurrency", Some(call)) => self.experiment(finding, &call).await,
             // Such a note is about raw bytes, which a report cannot hold.
             ("crash" | "hang", None) if finding.severity == Severity::Note => Err(Obstacle::NoCall),

@@ -4,15 +4,34 @@ use std::collections::HashSet;
 
 use super::{Attempt, Obstacle, Replayer};
 use crate::catalog::Offering;
-use crate::compatibility;
+use crate::client::Revision;
 use crate::rules::{self, Suspicion};
-use crate::scorecard::{Finding, Severity};
+use crate::scorecard::{Area, CheckStatus, Finding, Severity};
+use crate::{compatibility, conformance};
+
+/// What the definitions show now.
+pub(super) struct Review {
+    findings: Vec<Finding>,
+    /// The conformance checks that had something to judge.
+    judged: Vec<String>,
+}
 
 impl Replayer<'_> {
-    pub(super) fn lint(&self, finding: &Finding) -> Attempt {
-        let rule = rules::find(&finding.rule).map_err(|_| Obstacle::OtherRule)?;
+    fn review_all(&self) -> Review {
         let server_name = self.audit.greeting.as_ref().map_or("", |greeting| &greeting.name);
-        let now = self.linted.get_or_init(|| compatibility::review(server_name, &self.tools));
+        let revision = self.audit.fuzzer.harness.connector.revision.unwrap_or(Revision::NEWEST_LEGACY);
+        let (section, mut findings) = conformance::review(&self.audit.definitions, revision);
+        findings.extend(compatibility::review(server_name, &self.tools));
+        let judged = section.checks.into_iter().filter(|check| check.status != CheckStatus::NotApplicable);
+        Review { findings, judged: judged.map(|check| check.id).collect() }
+    }
+
+    pub(super) fn review(&self, finding: &Finding) -> Attempt {
+        let rule = rules::find(&finding.rule).map_err(|_| Obstacle::OtherRule)?;
+        let Review { findings: now, judged } = self.reviewed.get_or_init(|| self.review_all());
+        if rule.section() == Area::Conformance && !judged.contains(&finding.rule) {
+            return Err(Obstacle::OtherRule);
+        }
         let blamed: HashSet<_> = subjects(finding).collect();
         let gone = subjects(finding).find(|name| self.tool(name).is_err());
         // The fix for a name is another name, so any tool may be the one that was blamed.

@@ -1,5 +1,7 @@
 //! What a server may send in each revision. Unknown fields and unknown methods are allowed everywhere.
 
+#[cfg(test)]
+mod agreement;
 mod common;
 mod messages;
 mod notation;

@@ -1,0 +1,120 @@
+//! A report from a saved `tools/list`.
+
+use std::path::Path;
+use std::time::Instant;
+
+use serde_json::Value;
+
+use crate::catalog::{self, Tool};
+use crate::cli::error::CliError;
+use crate::client::Revision;
+use crate::safety::Policy;
+use crate::scorecard::{FORMAT_VERSION, Grade, Ignore, Report, Section, Sections, ServerInfo, ToolReport, ToolStatus};
+use crate::target::TransportKind;
+use crate::text::excerpt;
+use crate::{compatibility, conformance, files, json};
+
+#[derive(Debug, thiserror::Error)]
+enum ListError {
+    #[error("is not JSON: {0}")]
+    NotJson(#[from] serde_json::Error),
+    #[error("holds an error in place of a list: {0}")]
+    Refusal(String),
+    #[error("holds no list of tools; give a `tools/list` result, a whole reply, or an array of tools")]
+    NoList,
+    #[error("is a report of mcp-audit, which holds no definitions")]
+    IsReport,
+    #[error("is not a list of tools: item {0} has no `name`")]
+    Unnamed(usize),
+}
+
+/// The `tools/list` result that the text stands for.
+fn parse(text: &str) -> Result<Value, ListError> {
+    let result = match serde_json::from_str(text)? {
+        Value::Array(tools) => serde_json::json!({"tools": tools}),
+        Value::Object(mut reply) => reply.remove("result").unwrap_or(reply.into()),
+        _ => return Err(ListError::NoList),
+    };
+    match (result["tools"].as_array(), result.get("error")) {
+        (Some(_), _) if result.get("auditor_version").is_some() => Err(ListError::IsReport),
+        (Some(tools), _) => match tools.iter().position(|tool| !tool["name"].is_string()) {
+            Some(index) => Err(ListError::Unnamed(index + 1)),
+            None => Ok(result),
+        },
+        (None, Some(error)) => Err(ListError::Refusal(excerpt(&error.to_string(), 200))),
+        (None, None) => Err(ListError::NoList),
+    }
+}
+
+pub fn report(
+    path: &Path,
+    revision: Option<Revision>,
+    policy: &Policy,
+    ignores: &[Ignore],
+) -> Result<Report, CliError> {
+    let began = Instant::now();
+    if path.to_string_lossy().contains("://") {
+        return Err(CliError::Usage("give a URL as --server".to_owned()));
+    }
+    let list =
+        parse(&files::read_text(path)?).map_err(|error| CliError::Usage(format!("{} {error}", path.display())))?;
+    let revision =
+        revision.unwrap_or(if list.get("resultType").is_some() { Revision::NEWEST } else { Revision::NEWEST_LEGACY });
+    let listed = json::items(&list["tools"]);
+    let is_selected = |definition: &&Value| policy.selects(&Tool::new((*definition).clone()));
+    let definitions: Vec<_> = listed.iter().filter(is_selected).cloned().collect();
+    let tools = catalog::tools(&definitions);
+
+    let (checks, mut findings) = conformance::review(&definitions, revision);
+    findings.extend(compatibility::review("", &tools));
+    findings.sort_by(|a, b| (b.severity, &a.rule).cmp(&(a.severity, &b.rule)));
+    let (ignored, findings) =
+        findings.into_iter().partition(|finding| ignores.iter().any(|ignore| ignore.covers(finding)));
+    let notices = [
+        (listed.is_empty(), "the list is empty"),
+        (tools.is_empty() && !listed.is_empty(), "--tool and --skip-tool leave no tool to check"),
+        (list["nextCursor"].is_string(), "the list has a `nextCursor`, so it is only one page"),
+    ];
+    let mut report = Report {
+        format_version: FORMAT_VERSION,
+        auditor_version: env!("CARGO_PKG_VERSION").to_owned(),
+        server: ServerInfo {
+            name: path.file_name().unwrap_or_default().to_string_lossy().into_owned(),
+            version: String::new(),
+            protocol_version: revision.to_string(),
+            // The format has no way to say "none".
+            transport: TransportKind::Stdio,
+        },
+        seed: 0,
+        score: 0,
+        grade: Grade::F,
+        contained: false,
+        tools: tools.iter().map(|tool| uncalled(tool)).collect(),
+        prompts: Vec::new(),
+        resources: Vec::new(),
+        findings,
+        ignored,
+        sections: Sections {
+            conformance: Some(checks),
+            compatibility: Some(Section::default()),
+            ..Sections::default()
+        },
+        notices: notices.into_iter().filter(|(holds, _)| *holds).map(|(_, notice)| notice.to_owned()).collect(),
+        interrupted: false,
+        tested_nothing: false,
+        duration_ms: began.elapsed().as_millis() as u64,
+    };
+    report.tally();
+    Ok(report)
+}
+
+fn uncalled(tool: &Tool) -> ToolReport {
+    ToolReport {
+        name: tool.name.clone(),
+        calls: 0,
+        successes: 0,
+        status: ToolStatus::Skipped,
+        reason: Some("only the definitions were checked".to_owned()),
+        example: Vec::new(),
+    }
+}
