@@ -47,6 +47,8 @@ impl Audit {
             let selected: std::collections::HashSet<&str> = tools.iter().map(|tool| tool.name.as_str()).collect();
             self.fuzzer.harness.monitor.review(&self.definitions, revision, |name| selected.contains(name));
         }
+        let server = self.greeting.as_ref().map_or("", |greeting| greeting.name.as_str());
+        self.lints = self.runs(Area::Compatibility).then(|| crate::compatibility::review(server, tools));
     }
 
     pub(super) async fn probe_conformance(&mut self) {

@@ -23,7 +23,8 @@ pub enum Event {
         reply: Value,
         is_repeat: bool,
     },
-    EventId(String),
+    /// The id under which an event stream delivered a message.
+    StreamId(String),
     Closed(Closure),
 }
 

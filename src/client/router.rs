@@ -93,7 +93,7 @@ impl Router {
                     waiter.head = Some(head);
                 }
             }
-            Inbound::EventId(id) => self.record(Event::EventId(id)),
+            Inbound::EventId(id) => self.record(Event::StreamId(id)),
             Inbound::Ended { ticket, end } => self.end(ticket, end),
             Inbound::Closed(closure) => {
                 self.record(Event::Closed(closure.clone()));

@@ -32,6 +32,7 @@ pub type Reviewer = fn(&Value, &[Value], Revision) -> Option<Checked>;
 pub struct Check {
     pub id: &'static str,
     pub level: Level,
+    pub severity: Severity,
     pub first: Revision,
     pub last: Revision,
     pub transports: &'static [TransportKind],
@@ -71,6 +72,7 @@ impl Check {
         Self {
             id,
             level: Level::Must,
+            severity: Severity::Error,
             first: Revision::Nov2024,
             last: Revision::NEWEST,
             transports: &[TransportKind::Stdio, TransportKind::Http, TransportKind::Sse],
@@ -87,7 +89,7 @@ impl Check {
     }
 
     pub const fn should(id: &'static str, requires: &'static str) -> Self {
-        Self { level: Level::Should, ..Self::must(id, requires) }
+        Self { level: Level::Should, severity: Severity::Warning, ..Self::must(id, requires) }
     }
 
     pub const fn since(self, first: Revision) -> Self {
@@ -143,8 +145,8 @@ impl Check {
         Self { is_rough: true, ..self }
     }
 
-    pub fn severity(&self) -> Severity {
-        if self.level == Level::Must { Severity::Error } else { Severity::Warning }
+    pub const fn warns_at_most(self) -> Self {
+        Self { severity: Severity::Warning, ..self }
     }
 
     /// Why the check has no bearing on such a connection.

@@ -44,7 +44,7 @@ fn rule(page: &Page, check: &Check) -> Rule {
     let link = format!("https://modelcontextprotocol.io/specification/{}/{path}", check.last);
     Rule {
         id: check.id,
-        severity: check.severity(),
+        severity: check.severity,
         summary: check.requires,
         harm: page.harm,
         fix: check.fix,

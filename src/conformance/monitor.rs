@@ -70,7 +70,7 @@ impl Line {
 
     fn remember(&mut self, event: &Event) {
         match event {
-            Event::EventId(id) if self.event_ids.len() < REMEMBERED => drop(self.event_ids.insert(id.clone())),
+            Event::StreamId(id) if self.event_ids.len() < REMEMBERED => drop(self.event_ids.insert(id.clone())),
             Event::Message { message, .. } if message["method"] == "notifications/progress" => {
                 if self.progress.len() >= REMEMBERED {
                     self.progress.clear();

@@ -166,7 +166,7 @@ fn summary(report: &Report, passed: &Passed, style: &Style) -> String {
     );
     let outcome = match passed {
         _ if report.interrupted => style.plain("Interrupted: this is what was found so far".to_owned()).yellow(),
-        Passed::Yes if report.reached() == 0 && !report.tools.is_empty() => {
+        Passed::Yes if report.reached() == 0 && report.sections.robustness.is_some() && !report.tools.is_empty() => {
             style.plain("Passed, but no tool was reached, so little was tested".to_owned()).yellow()
         }
         Passed::Yes => style.plain("Passed".to_owned()).green(),

@@ -62,7 +62,7 @@ impl Watch {
             (Event::Exchange(exchange), None) => Observation::Exchange(exchange),
             (Event::Stray(stray), _) => Observation::Stray(stray),
             (Event::Closed(closure), _) => Observation::Closed(closure),
-            (Event::Message { .. } | Event::Unmatched { .. } | Event::EventId(_), _) => return None,
+            (Event::Message { .. } | Event::Unmatched { .. } | Event::StreamId(_), _) => return None,
         };
         raised.extend(suspicions(&observation));
         None

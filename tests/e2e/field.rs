@@ -25,17 +25,18 @@ fn everything() -> String {
     installed("everything/node_modules/.bin/mcp-server-everything")
 }
 
-/// Exit 0 means that there is no error-level finding.
-fn audit_in_jail(prefix: &[&str], server: &str) -> Report {
+/// Exit 0 means that there is no error-level finding besides the `known` ones.
+fn audit_in_jail(prefix: &[&str], server: &str, known: &str) -> Report {
     // Node may be anywhere on the caller's path. The second variable keeps one tool from fetching outside URLs.
     let jail = Run::program(JAIL).env("PATH", &std::env::var("PATH").unwrap()).env("GZIP_ALLOWED_DOMAINS", "localhost");
     let run = prefix.iter().fold(jail, |run, word| run.arg(word));
-    run.arg(BINARY).flags("--include-writes --seed 1 --json - --server").arg(server).exits(0).report()
+    run.arg(BINARY).flags(known).flags("--include-writes --seed 1 --json - --server").arg(server).exits(0).report()
 }
 
 fn audit_everything_at(mode: &str, path: &str) -> Report {
     let prefix = ["bash", "-c", SERVE_THEN_AUDIT, "bash", &everything(), mode];
-    audit_in_jail(&prefix, &format!("http://127.0.0.1:3001{path}"))
+    // It really serves any origin, and answers an ended session with 400.
+    audit_in_jail(&prefix, &format!("http://127.0.0.1:3001{path}"), "--ignore http-origin --ignore session-ended")
 }
 
 #[track_caller]
@@ -47,7 +48,7 @@ fn assert_everything_reached(report: &Report, transport: &str) {
 #[test]
 #[ignore = "needs ../shared"]
 fn server_everything_on_stdio() {
-    assert_everything_reached(&audit_in_jail(&[], &format!("{} stdio", quote(&everything()))), "stdio");
+    assert_everything_reached(&audit_in_jail(&[], &format!("{} stdio", quote(&everything())), ""), "stdio");
 }
 
 #[test]
@@ -65,7 +66,8 @@ fn server_everything_on_sse() {
 #[test]
 #[ignore = "needs ../shared"]
 fn the_time_server_on_the_handshake_free_revision() {
-    let report = audit_in_jail(&[], &format!("{} --local-timezone UTC", quote(&installed("time/bin/mcp-server-time"))));
+    let report =
+        audit_in_jail(&[], &format!("{} --local-timezone UTC", quote(&installed("time/bin/mcp-server-time"))), "");
     assert_eq!(report.server.protocol_version, "2026-07-28");
     assert_eq!(report.tools_that_are("audited").len(), 2, "{:#?}", report.tools);
 }

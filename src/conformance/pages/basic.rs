@@ -41,7 +41,7 @@ pub static PAGE: Page = Page {
             .rough(),
         Check::must("rpc-batch", "Both requests of a batch are answered. The next revision dropped batches, so this is never more than a warning.")
             .fix("Accept a list of messages, or do not offer 2025-03-26.")
-            .only(Revision::Mar2025)
+            .only(Revision::Mar2025).warns_at_most()
             .probes("Two pings in one list.", probe!(|probe| batch(probe).await.at_most(Severity::Warning))),
         Check::must("message-schema", "Every result, notification and request has the shape that its revision gives it.")
             .fix("Send the required fields, in their types; leave an optional field out in place of sending null.")

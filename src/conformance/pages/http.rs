@@ -51,7 +51,7 @@ pub static PAGE: Page = Page {
             .streamable()
             .probes("A GET in a session of its own.", probe!(|probe| get(probe).await)),
         Check::must("http-event-id", "Event ids are unique in the session.").fix("Number events across all streams of the session, not for each stream.").legacy().streamable().watches(|seen| {
-            let Event::EventId(id) = seen.event else { return None };
+            let Event::StreamId(id) = seen.event else { return None };
             // Without a session nothing ties two streams together.
             seen.line.has_session.then(|| require(!seen.line.event_ids.contains(id), format!("the event id \"{}\" is used twice", excerpt(id, 60))))
         }),

@@ -51,7 +51,7 @@ pub static PAGE: Page = Page {
         ),
         Check::must("tool-input-validated", "Input is validated. Nothing says that this must equal `inputSchema`, so it is never more than a warning.")
             .fix("Validate arguments against the schema that you publish.")
-            .follows(&["accepts-invalid"]),
+            .warns_at_most().follows(&["accepts-invalid"]),
         Check::should("tool-error-channel", "A failure inside a tool is a result with `isError`. From 2025-11-25, -32602 for bad arguments is a note.")
             .fix("Return failures as results with `isError: true`, so that the model sees them.")
             .follows(&["missing-is-error", "internal-error"])
