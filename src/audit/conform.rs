@@ -70,6 +70,7 @@ impl Audit {
             seed: self.plan.seed,
             calls_left: harness.budget.calls_left(),
             calls: Default::default(),
+            signs: None,
         };
         conformance::run(
             &mut bench,
@@ -120,6 +121,9 @@ impl Audit {
         transport: TransportKind,
         capabilities: &Value,
     ) -> (Vec<Finding>, Option<Conformance>) {
+        if let Some((section, findings)) = self.outside.clone() {
+            return (findings, Some(section));
+        }
         let mut findings: Vec<Finding> = fuzzed.iter().filter(|finding| self.runs(finding.section)).cloned().collect();
         let called: Vec<&Tool> = self
             .fuzzer

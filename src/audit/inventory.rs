@@ -6,6 +6,7 @@ use serde_json::{Value, json};
 
 use super::{Audit, AuditError, Progress};
 use crate::catalog::{self, Tool, readable};
+use crate::client::ConnectError;
 use crate::generate::harvest;
 use crate::text::excerpt;
 
@@ -53,7 +54,10 @@ impl Audit {
     async fn list_tools(&mut self, is_declared: bool) -> Result<Vec<Arc<Tool>>, AuditError> {
         let listing = self.fuzzer.harness.list("tools/list", "tools", self.plan.limits.timeout).await;
         match listing.failure.filter(|_| is_declared) {
-            Some(failure) if matches!(failure.status(), Some(401 | 403 | 429 | 502..)) => {
+            Some(failure) if let Some(status @ (401 | 403)) = failure.status() => {
+                return Err(ConnectError::Unauthorized { status, challenge: None }.into());
+            }
+            Some(failure) if matches!(failure.status(), Some(429 | 502..)) => {
                 return Err(AuditError::NotListed(failure.describe()));
             }
             Some(failure) => self.notices.push(format!("`tools/list` failed: {}", excerpt(&failure.describe(), 200))),

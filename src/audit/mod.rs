@@ -3,6 +3,7 @@
 mod conform;
 mod inventory;
 mod launch;
+mod locked_out;
 pub mod replay;
 
 use std::collections::BTreeMap;
@@ -21,7 +22,7 @@ use crate::generate::{Supplied, Values};
 use crate::safety::{Guard, Lane, Policy, Secrets};
 use crate::sandbox::{Placeholders, Scratch, ScratchError};
 use crate::scorecard::{
-    Area, FORMAT_VERSION, Finding, Grade, Ignore, Report, Section, Sections, ServerInfo, Severity, Support,
+    Area, Conformance, FORMAT_VERSION, Finding, Ignore, Report, Section, Sections, ServerInfo, Severity, Support,
 };
 use crate::target::{CommandLine, Target};
 use crate::transport::Stop;
@@ -88,6 +89,8 @@ pub struct Audit {
     /// The revision in use, and which others are spoken.
     support: BTreeMap<Revision, Support>,
     lints: Option<Vec<Finding>>,
+    /// Set if the server would not let us in.
+    outside: Option<(Conformance, Vec<Finding>)>,
 }
 
 impl Audit {
@@ -138,6 +141,7 @@ impl Audit {
             definitions: Vec::new(),
             support: BTreeMap::new(),
             lints: None,
+            outside: None,
         })
     }
 
@@ -171,7 +175,11 @@ impl Audit {
 
     /// The whole audit. It may be dropped at any point; [`Self::finish`] still reports.
     pub async fn run(&mut self) -> Result<(), AuditError> {
-        let mut tools = self.open().await?;
+        let opened = self.open().await;
+        if let Err(error) = &opened {
+            self.check_from_outside(error).await;
+        }
+        let mut tools = opened?;
         tools.retain(|tool| tool.offering == Offering::Tool && self.plan.policy.selects(tool));
         self.review(&tools);
         if !self.runs(Area::Robustness) && !self.probes() {
@@ -241,8 +249,8 @@ impl Audit {
             auditor_version: env!("CARGO_PKG_VERSION").to_owned(),
             server: ServerInfo { name, version, protocol_version, transport },
             seed: self.plan.seed,
-            score: 0,
-            grade: Grade::F,
+            score: None,
+            grade: None,
             contained: self.is_contained,
             tools: reports(|offering| *offering == Offering::Tool),
             prompts: reports(|offering| matches!(offering, Offering::Prompt(_))),
@@ -261,7 +269,11 @@ impl Audit {
             duration_ms: self.began.elapsed().as_millis() as u64,
         };
         report.rewrite_text(&|text| self.presentable(text));
-        report.tally();
+        if self.outside.is_some() {
+            (report.sections.robustness, report.tested_nothing) = (None, true);
+        } else {
+            report.tally();
+        }
         Some(report)
     }
 

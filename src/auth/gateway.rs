@@ -11,7 +11,7 @@ use serde_json::Value;
 use url::Url;
 
 use super::error::LoginError;
-use super::signs::ResourceMetadata;
+use super::visitor::ResourceMetadata;
 use crate::safety::Secrets;
 use crate::target::{Endpoint, is_loopback};
 use crate::transport::{describe, http_client};

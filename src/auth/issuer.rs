@@ -10,7 +10,7 @@ use url::Url;
 use super::error::{LoginError, QUOTED};
 use super::gateway::{Gateway, secure};
 use super::login::Settings;
-use super::signs::{Pointer, Reception, ResourceMetadata, Visitor, canonical};
+use super::visitor::{Pointer, Reception, ResourceMetadata, Visitor, canonical};
 use crate::safety::Secrets;
 use crate::target::Endpoint;
 use crate::text::excerpt;

@@ -9,9 +9,12 @@ mod issuer;
 mod login;
 mod session;
 mod signs;
+mod visitor;
 
 pub use error::LoginError;
 pub use login::{Flow, Notice, Settings};
 pub use session::Session;
+pub use signs::Signs;
+pub use visitor::{Pointer, Reception, canonical};
 
 pub const SECRET_VARIABLE: &str = "MCP_AUDIT_OAUTH_CLIENT_SECRET";

@@ -1,194 +1,85 @@
-//! What a server shows of OAuth to a caller that has no valid token. Nothing here leaves the server's origin.
+//! All that the conformance checks can learn of a server's authorization without a valid token.
 
 use std::time::Duration;
 
-use reqwest::header::{ACCEPT, CONTENT_TYPE};
-use reqwest::{Client, Method, RequestBuilder, StatusCode};
-use serde_json::{Value, json};
+use reqwest::StatusCode;
 use url::Url;
 
-use super::challenge::Challenge;
 use super::error::LoginError;
-use super::gateway::{failure, read_body};
-use crate::client::{Revision, client_info};
-use crate::json;
-use crate::target::{Endpoint, TransportKind};
-use crate::transport::http_client;
+use super::visitor::{Pointer, Reception, ResourceMetadata, Visitor};
+use crate::target::Endpoint;
 
-const RESOURCE_METADATA: &str = "/.well-known/oauth-protected-resource";
+const INVALID_TOKEN: &str = "mcp-audit-invalid-token";
 
-/// Sends the endpoint's headers, but never its OAuth token.
-pub struct Visitor {
-    client: Client,
-    endpoint: Endpoint,
-    limit: Duration,
-}
-
-/// The answer to an opening request.
 #[derive(Debug, Clone)]
-pub struct Reception {
-    pub status: StatusCode,
-    pub challenge: Option<Challenge>,
-}
-
-/// What the challenge's `resource_metadata` led to.
-#[derive(Debug, Clone)]
-pub enum Pointer {
-    Absent,
-    /// To this other origin.
-    Foreign(String),
-    /// Nowhere, for this reason.
-    Broken(String),
-    Followed(ResourceMetadata),
-}
-
-/// Protected resource metadata (RFC 9728), as it was served.
-#[derive(Debug, Clone)]
-pub struct ResourceMetadata {
+pub struct Signs {
     pub url: Url,
-    pub document: Value,
+    /// The answer to a request with no token.
+    pub anonymous: Reception,
+    /// The answer to an invented token, which only an OAuth server is sent.
+    pub invalid: Option<Reception>,
+    pub pointer: Pointer,
+    pub well_known: Option<ResourceMetadata>,
+    /// The origin is its own authorization server.
+    pub hosts_issuer: bool,
+    /// The requests may have been let in by a key in the URL's query or in a header.
+    pub may_hold_key: bool,
+    has_logged_in: bool,
 }
 
-impl Visitor {
-    pub fn new(endpoint: Endpoint, limit: Duration) -> Result<Self, LoginError> {
-        let client = http_client(&endpoint).map_err(|error| LoginError::Unreachable {
-            origin: endpoint.url.origin().ascii_serialization(),
-            cause: error.to_string(),
-        })?;
-        Ok(Self { client, endpoint, limit })
-    }
-
-    fn request(&self, method: Method, url: &Url) -> RequestBuilder {
-        self.client.request(method, url.clone()).headers(self.endpoint.headers.clone()).timeout(self.limit)
-    }
-
-    /// Tries to open a connection. A server checks the token before it looks at the revision.
-    pub async fn knock(&self, token: Option<&str>) -> Result<Reception, LoginError> {
-        let url = &self.endpoint.url;
-        let request = |method| {
-            let request = self.request(method, url).header(ACCEPT, "application/json, text/event-stream");
-            token.into_iter().fold(request, RequestBuilder::bearer_auth)
+impl Signs {
+    pub async fn read(endpoint: &Endpoint, limit: Duration) -> Result<Self, LoginError> {
+        let (mut outsider, has_logged_in) = (endpoint.clone(), endpoint.oauth.is_some());
+        // Beside a login, headers are there for a gateway in front. Otherwise any of them may be the credential.
+        if !has_logged_in {
+            outsider.headers.clear();
+        }
+        outsider.url.set_username("").and(outsider.url.set_password(None)).ok();
+        let may_hold_key = !outsider.headers.is_empty() || outsider.url.query().is_some();
+        let visitor = Visitor::new(outsider, limit)?;
+        let anonymous = visitor.knock(None).await?;
+        let (pointer, well_known) = (visitor.follow(&anonymous).await?, visitor.well_known().await?);
+        let url = endpoint.url.clone();
+        let mut signs = Self {
+            url,
+            anonymous,
+            invalid: None,
+            pointer,
+            well_known,
+            hosts_issuer: false,
+            may_hold_key,
+            has_logged_in,
         };
-        let params =
-            json!({"protocolVersion": Revision::NEWEST_LEGACY.date(), "capabilities": {}, "clientInfo": client_info()});
-        let body = json!({"jsonrpc": "2.0", "id": 1, "method": "initialize", "params": params}).to_string();
-        let mut response = request(Method::POST).header(CONTENT_TYPE, "application/json").body(body).send().await;
-        let wants_get = response.as_ref().is_ok_and(|response| matches!(response.status().as_u16(), 404 | 405));
-        if wants_get && self.endpoint.transport != Some(TransportKind::Http) {
-            response = request(Method::GET).send().await;
+        if signs.anonymous.status == StatusCode::UNAUTHORIZED && signs.metadata().is_none() {
+            signs.hosts_issuer = visitor.hosts_issuer().await?;
         }
-        let response = response.map_err(|error| failure(url, self.limit, error))?;
-        if let Some(session) = response.headers().get("mcp-session-id") {
-            request(Method::DELETE).header("mcp-session-id", session).send().await.ok();
+        if signs.is_oauth() {
+            signs.invalid = visitor.knock(Some(INVALID_TOKEN)).await.ok();
         }
-        Ok(Reception { status: response.status(), challenge: Challenge::bearer(response.headers()) })
-    }
-
-    pub async fn follow(&self, reception: &Reception) -> Result<Pointer, LoginError> {
-        let Some(named) = reception.challenge.as_ref().and_then(|challenge| challenge.resource_metadata.as_ref())
-        else {
-            return Ok(Pointer::Absent);
-        };
-        Ok(match self.endpoint.url.join(named).ok().filter(|url| url.origin().is_tuple()) {
-            None => Pointer::Broken("`resource_metadata` is not an http or https URL".to_owned()),
-            Some(url) if url.origin() != self.endpoint.url.origin() => {
-                Pointer::Foreign(url.origin().ascii_serialization())
-            }
-            Some(url) => match self.document(&url).await? {
-                Ok(document) => Pointer::Followed(ResourceMetadata { url, document }),
-                Err(why) => Pointer::Broken(format!("`resource_metadata` names {}, which {why}", url.path())),
-            },
-        })
-    }
-
-    /// The metadata at a well-known address, unless it is about something else on the same origin.
-    pub async fn well_known(&self) -> Result<Option<ResourceMetadata>, LoginError> {
-        let path = self.endpoint.url.path();
-        let mut paths = vec![path, path.trim_end_matches('/'), ""];
-        paths.dedup();
-        for path in paths {
-            let url = self.at(&format!("{RESOURCE_METADATA}{path}"));
-            let Ok(document) = self.document(&url).await? else { continue };
-            let found = ResourceMetadata { url, document };
-            let is_ours = match found.resource() {
-                Some(resource) => !path.is_empty() || path_covers(resource.path(), self.endpoint.url.path()),
-                None => !found.issuers().is_empty(),
-            };
-            if is_ours {
-                return Ok(Some(found));
-            }
+        if let Some(refusal) = signs.challenging().filter(|_| signs.anonymous.status != StatusCode::UNAUTHORIZED) {
+            signs.pointer = visitor.follow(refusal).await?;
         }
-        Ok(None)
+        Ok(signs)
     }
 
-    /// Whether the origin is its own authorization server, as 2025-03-26 has it.
-    pub async fn hosts_issuer(&self) -> Result<bool, LoginError> {
-        let document = self.document(&self.at("/.well-known/oauth-authorization-server")).await?;
-        Ok(document.is_ok_and(|document| document["token_endpoint"].is_string()))
+    /// A `Bearer` challenge alone is no sign: API keys travel that way too.
+    pub fn is_oauth(&self) -> bool {
+        self.has_logged_in || self.hosts_issuer || self.well_known.is_some() || !matches!(self.pointer, Pointer::Absent)
     }
 
-    fn at(&self, path: &str) -> Url {
-        let mut url = canonical(&self.endpoint.url);
-        url.set_path(path);
-        url
+    /// The first answer that was a 401.
+    pub fn challenging(&self) -> Option<&Reception> {
+        [&self.anonymous]
+            .into_iter()
+            .chain(&self.invalid)
+            .find(|reception| reception.status == StatusCode::UNAUTHORIZED)
     }
 
-    /// A JSON object, or what came in its place.
-    async fn document(&self, url: &Url) -> Result<Result<Value, String>, LoginError> {
-        let sent = self.request(Method::GET, url).header(ACCEPT, "application/json").send().await;
-        let response = sent.map_err(|error| failure(url, self.limit, error))?;
-        if response.status() != StatusCode::OK {
-            return Ok(Err(format!("answers HTTP {}", response.status().as_u16())));
+    /// The document that a client would use.
+    pub fn metadata(&self) -> Option<&ResourceMetadata> {
+        match &self.pointer {
+            Pointer::Followed(metadata) => Some(metadata),
+            _ => self.well_known.as_ref(),
         }
-        // A catch-all route may answer with an event stream that never ends.
-        let is_stream =
-            response.headers().get(CONTENT_TYPE).is_some_and(|kind| kind.as_bytes().starts_with(b"text/event-stream"));
-        let body = if is_stream { Ok(None) } else { read_body(response).await };
-        let body = body.map_err(|error| failure(url, self.limit, error))?.unwrap_or_default();
-        Ok(serde_json::from_slice(&body).ok().filter(Value::is_object).ok_or("is not a JSON object".to_owned()))
-    }
-}
-
-impl ResourceMetadata {
-    pub fn resource(&self) -> Option<Url> {
-        self.document["resource"].as_str()?.parse().ok()
-    }
-
-    pub fn issuers(&self) -> Vec<&str> {
-        json::items(&self.document["authorization_servers"]).iter().filter_map(Value::as_str).collect()
-    }
-
-    pub fn scopes(&self) -> Vec<&str> {
-        json::items(&self.document["scopes_supported"]).iter().filter_map(Value::as_str).collect()
-    }
-}
-
-/// The URL as a resource indicator (RFC 8707): without the parts that may hold a key.
-pub fn canonical(url: &Url) -> Url {
-    let mut url = url.clone();
-    url.set_query(None);
-    url.set_fragment(None);
-    url.set_username("").and(url.set_password(None)).ok();
-    url
-}
-
-fn path_covers(resource: &str, path: &str) -> bool {
-    path.strip_prefix(resource.trim_end_matches('/')).is_some_and(|rest| rest.is_empty() || rest.starts_with('/'))
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn a_resource_covers_whole_segments_below_it() {
-        assert!(path_covers("/", "/mcp") && path_covers("/mcp/", "/mcp") && path_covers("/a", "/a/mcp"));
-        assert!(!path_covers("/mc", "/mcp") && !path_covers("/other", "/mcp"));
-    }
-
-    #[test]
-    fn the_resource_indicator_holds_no_key() {
-        let url = "https://me:pass@host.example/mcp?key=1#top".parse().unwrap();
-        assert_eq!(canonical(&url).as_str(), "https://host.example/mcp");
     }
 }

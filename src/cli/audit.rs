@@ -31,8 +31,11 @@ pub async fn audit(mut args: AuditArgs) -> Result<Exit, CliError> {
     let tools: Vec<_> = audit.fuzzer.runs.iter().map(|run| run.tool.clone()).collect();
     let report = audit.finish(ran.is_none()).await;
     drop(progress);
-    ran.transpose().map_err(|error| CliError::audit(error, &secrets))?;
-    let Some(report) = report else { return Ok(Exit::Interrupted) };
+    let ran = ran.transpose().map_err(|error| CliError::audit(error, &secrets));
+    // A server that turns us away still gets the checks that need no credentials.
+    let Some(report) = report.filter(|report| ran.is_ok() || report.is_locked_out()) else {
+        return ran.map(|_| Exit::Interrupted);
+    };
 
     let stream = if output.json.as_deref().is_some_and(console::is_stdout) { Stream::Err } else { Stream::Out };
     let style = Style {
@@ -52,6 +55,7 @@ pub async fn audit(mut args: AuditArgs) -> Result<Exit, CliError> {
         report::terminal(&report, &passed, &style)
     });
     output.json.iter().try_for_each(|path| console::deliver(path, &report::json(&report)))?;
+    ran.or_else(|error| oauth::check_lapse(&target, &secrets).and(Err(error)))?;
     if let Some(folder) = emit_suite {
         let tests =
             Suite::new(&Sources { report: &report, target: &target, secrets: &secrets, tools: &tools, timeout });

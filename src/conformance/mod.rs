@@ -3,6 +3,7 @@
 mod check;
 mod monitor;
 mod opening;
+mod outside;
 mod pages;
 mod probe;
 mod summary;
@@ -16,6 +17,7 @@ use futures_util::future::join_all;
 use serde_json::Value;
 
 pub use monitor::{Line, Monitor};
+pub use outside::from_outside;
 pub use probe::Bench;
 pub use summary::Summary;
 

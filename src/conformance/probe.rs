@@ -9,6 +9,7 @@ use serde_json::{Value, json};
 use super::check::{Check, Checked, NotPassed, Qualify, fail, skip};
 use super::monitor::{Line, Monitor};
 use super::opening::{self, Opened};
+use crate::auth::{LoginError, Signs};
 use crate::catalog::{self, Tool};
 use crate::client::{Client, Connector, Event, Exchange, Outcome, Request, Revision};
 use crate::rules::{CRASH, HANG};
@@ -40,6 +41,8 @@ pub struct Bench {
     pub calls_left: Option<usize>,
     /// Calls made, by tool name.
     pub calls: HashMap<String, usize>,
+    /// What the server shows of OAuth, once a check has asked.
+    pub signs: Option<Result<Signs, LoginError>>,
 }
 
 pub struct Probe<'a> {

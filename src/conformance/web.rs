@@ -45,7 +45,7 @@ impl Probe<'_> {
             .headers(endpoint.headers.clone())
             .headers(headers)
             .body(body.unwrap_or_default());
-        match timeout(self.bench.limit, request.send()).await {
+        match timeout(self.bench.limit, endpoint.send(request)).await {
             Ok(Ok(response)) if matches!(response.status().as_u16(), 401 | 429 | 502..=504) => {
                 Err(skip(format!("HTTP {} stood in the way", response.status())))
             }

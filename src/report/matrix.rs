@@ -2,7 +2,23 @@
 
 use super::{Style, table};
 use crate::client::Revision;
-use crate::scorecard::{Conformance, RevisionResult, Support};
+use crate::scorecard::{CheckResult, Conformance, RevisionResult, Support};
+
+/// For a server that turned us away: the checks that could run.
+pub fn render_locked_out(section: &Conformance, style: &Style) -> String {
+    let is_shown =
+        |check: &&CheckResult| style.is_verbose || check.reason.as_deref() != Some(CheckResult::NEEDS_CREDENTIALS);
+    let others = section.checks.len() - section.checks.iter().filter(is_shown).count();
+    let rest = if others > 0 { format!(" The other {others} checks need credentials.\n") } else { String::new() };
+    listed(section.checks.iter().filter(is_shown), style) + &rest
+}
+
+fn listed<'a>(checks: impl Iterator<Item = &'a CheckResult>, style: &Style) -> String {
+    let row = |check: &CheckResult| {
+        vec![check.id.clone(), check.status.title().to_owned(), check.reason.clone().unwrap_or_default()]
+    };
+    table(&["Check", "Result", "Why"], &[], checks.map(row).collect(), style)
+}
 
 pub fn render(section: &Conformance, style: &Style) -> String {
     let row = |result: &RevisionResult| {
@@ -23,13 +39,7 @@ pub fn render(section: &Conformance, style: &Style) -> String {
     let rows = section.revisions.iter().rev().filter_map(row).collect();
     let mut shown = table(&["Revision", "Passed", "N/A", "Failed checks"], &["Passed", "N/A"], rows, style);
     if style.is_verbose {
-        let reasoned = |check: &crate::scorecard::CheckResult| {
-            vec![check.id.clone(), check.status.title().to_owned(), check.reason.clone().unwrap_or_default()]
-        };
-        shown += &format!(
-            "\n{}",
-            table(&["Check", "Result", "Why"], &[], section.checks.iter().map(reasoned).collect(), style)
-        );
+        shown += &format!("\n{}", listed(section.checks.iter(), style));
     }
     if !section.upgrade.is_empty() {
         let lead = format!("To speak {}", Revision::NEWEST);

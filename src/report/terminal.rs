@@ -23,12 +23,13 @@ pub fn render(report: &Report, passed: &Passed, style: &Style) -> String {
         printable(&server.protocol_version),
         report.seed
     );
+    let checks = if report.is_locked_out() { super::matrix::render_locked_out } else { super::matrix::render };
     let parts = [
         format!("Audit of {}  {}\n", style.plain(title).bold(), style.plain(context).dim()),
         tools(report, style),
         reasons(report, style),
         findings(report, style),
-        report.sections.conformance.as_ref().map(|section| super::matrix::render(section, style)).unwrap_or_default(),
+        report.sections.conformance.as_ref().map(|section| checks(section, style)).unwrap_or_default(),
         summary(report, passed, style),
     ];
     parts.into_iter().filter(|part| !part.is_empty()).collect::<Vec<_>>().join("\n")
@@ -144,8 +145,11 @@ fn findings(report: &Report, style: &Style) -> String {
 }
 
 fn summary(report: &Report, passed: &Passed, style: &Style) -> String {
-    let score = style.plain(format!("Score {}/100 ({:?})", report.score, report.grade)).bold();
-    let score = match report.grade {
+    let (Some(score), Some(grade)) = (report.score, report.grade) else {
+        return format!("{}\n", style.plain("Not scored: the audit needs credentials").yellow().bold());
+    };
+    let score = style.plain(format!("Score {score}/100 ({grade:?})")).bold();
+    let score = match grade {
         _ if report.tested_nothing => style.plain("Not scored".to_owned()).bold(),
         Grade::A | Grade::B => score.green(),
         Grade::C | Grade::D => score.yellow(),

@@ -5,7 +5,8 @@ use serde::{Deserialize, Serialize};
 
 #[derive(Debug, Clone, Default, Serialize, Deserialize, JsonSchema)]
 pub struct Conformance {
-    pub score: u8,
+    /// Null when the report's own score is.
+    pub score: Option<u8>,
     /// Every check, on the revision that is scored.
     #[serde(default)]
     pub checks: Vec<CheckResult>,
@@ -68,6 +69,10 @@ impl Conformance {
         let reasons = self.checks.iter_mut().filter_map(|check| check.reason.as_mut());
         reasons.chain(&mut self.upgrade).for_each(|text| *text = rewrite(text));
     }
+}
+
+impl CheckResult {
+    pub const NEEDS_CREDENTIALS: &str = "it needs credentials";
 }
 
 impl CheckStatus {

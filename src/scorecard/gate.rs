@@ -26,7 +26,8 @@ impl Gate {
     pub fn judge(self, report: &Report) -> Passed {
         let errors = report.count(Severity::Error);
         match self.threshold {
-            Some(threshold) if report.score < threshold => Passed::No(format!("the score is below {threshold}")),
+            _ if report.is_locked_out() => Passed::NothingTested,
+            Some(threshold) if report.score < Some(threshold) => Passed::No(format!("the score is below {threshold}")),
             None if errors > 0 => Passed::No(count(errors, "error")),
             _ if report.tested_nothing => Passed::NothingTested,
             _ => Passed::Yes,

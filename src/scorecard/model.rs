@@ -18,9 +18,9 @@ pub struct Report {
     pub auditor_version: String,
     pub server: ServerInfo,
     pub seed: u64,
-    /// From 0 to 100.
-    pub score: u8,
-    pub grade: Grade,
+    /// From 0 to 100; null if the server wanted credentials, so that nothing could be scored.
+    pub score: Option<u8>,
+    pub grade: Option<Grade>,
     /// Whether the server ran in the sandbox.
     #[serde(default)]
     pub contained: bool,
@@ -191,6 +191,10 @@ impl Severity {
 }
 
 impl Report {
+    pub fn is_locked_out(&self) -> bool {
+        self.score.is_none()
+    }
+
     pub fn calls(&self) -> usize {
         self.tools.iter().map(|tool| tool.calls).sum()
     }
@@ -242,7 +246,7 @@ impl Sections {
     pub fn scores(&self) -> Vec<(&'static str, u8)> {
         let all = [
             ("robustness", self.robustness.as_ref().map(|section| section.score)),
-            ("conformance", self.conformance.as_ref().map(|section| section.score)),
+            ("conformance", self.conformance.as_ref().and_then(|section| section.score)),
             ("compatibility", self.compatibility.as_ref().map(|section| section.score)),
             ("evals", self.evals.as_ref().map(|section| section.score)),
             ("load", self.load.as_ref().map(|section| section.score)),

@@ -18,17 +18,18 @@ impl Report {
         let conformance = self.per_rule(Area::Conformance, 0.99, 0.9);
         let compatibility = self.per_rule(Area::Compatibility, 0.99, 0.99);
         self.sections.robustness = robustness.map(|fraction| Section { score: percent(fraction) });
-        self.sections.conformance.iter_mut().for_each(|section| section.score = percent(conformance));
+        self.sections.conformance.iter_mut().for_each(|section| section.score = Some(percent(conformance)));
         self.sections.compatibility.iter_mut().for_each(|section| section.score = percent(compatibility));
         let ceiling = if has_errors { BEST_WITH_AN_ERROR } else { 100 };
-        self.score = percent(robustness.unwrap_or(1.0) * conformance * compatibility).min(ceiling);
-        self.grade = match self.score {
+        let score = percent(robustness.unwrap_or(1.0) * conformance * compatibility).min(ceiling);
+        self.score = Some(score);
+        self.grade = Some(match score {
             90.. => Grade::A,
             80.. => Grade::B,
             70.. => Grade::C,
             60.. => Grade::D,
             _ => Grade::F,
-        };
+        });
     }
 
     fn findings_in(&self, section: Area) -> impl Iterator<Item = &Finding> + Clone {
@@ -95,7 +96,7 @@ mod tests {
         }))
         .unwrap();
         report.tally();
-        (report.score, report.grade)
+        (report.score.unwrap(), report.grade.unwrap())
     }
 
     #[test]

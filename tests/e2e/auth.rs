@@ -1,5 +1,7 @@
 //! Ways into a protected server, against an authorization server that each test starts on loopback.
 
+use serde_json::Value;
+
 use crate::common::{Folder, Listening, Outcome, Run, faulty, protected, quote};
 
 const SECRET_VARIABLE: &str = "MCP_AUDIT_OAUTH_CLIENT_SECRET";
@@ -71,6 +73,13 @@ fn the_browser_flow_registers_logs_in_once_and_refreshes() {
     assert!(grants.len() > 2 && grants[1..].iter().all(|grant| grant == "refresh_token"), "{grants:?}");
     assert_eq!(site.logged("scope"), ["tools:read offline_access"]);
     site.assert_nothing_leaked(&outcome);
+}
+
+#[test]
+fn a_token_whose_time_is_up_is_renewed_without_a_401() {
+    let site = Site::start("--fault short-life");
+    site.call("--oauth").exits(0);
+    assert_eq!(site.logged("grant")[..2], ["authorization_code", "refresh_token"]);
 }
 
 #[test]
@@ -164,7 +173,7 @@ fn a_login_that_cannot_succeed_exits_3_with_advice() {
 #[test]
 fn a_token_that_cannot_be_renewed_is_not_blamed_on_the_server() {
     let site = Site::start("--token-uses 30 --fault no-renewal");
-    let outcome = site.audit("--oauth --cases 80").exits(3);
+    let outcome = site.audit("--oauth --cases 80 --ignore server-info").exits(3);
     outcome.complains("could not be renewed").report().assert_clean();
     site.assert_nothing_leaked(&outcome);
 }
@@ -188,4 +197,101 @@ fn flags_that_make_no_sense_exit_2() {
         site.assert_nothing_leaked(Run::audit(&site.server.url).flags(flags).exits(2).complains(said));
     }
     Run::audit(&faulty("")).flags("--oauth").exits(2).complains("need a URL");
+}
+
+const CHECKS: [&str; 4] = ["auth-401", "auth-discovery", "auth-metadata", "auth-scope"];
+const KEY: &str = "-H 'Authorization: Bearer open-sesame'";
+
+fn document(outcome: &Outcome) -> Value {
+    serde_json::from_str(&outcome.json).unwrap_or_else(|_| panic!("no report: {outcome}"))
+}
+
+fn checks(outcome: &Outcome) -> Vec<Value> {
+    document(outcome)["sections"]["conformance"]["checks"].as_array().unwrap().clone()
+}
+
+/// The first letter of each status, in the order of [`CHECKS`]: passed, failed or not applicable.
+fn statuses(outcome: &Outcome) -> String {
+    let checks = checks(outcome);
+    let status = |id| checks.iter().find(|check| check["id"] == id).unwrap()["status"].as_str().unwrap();
+    CHECKS.map(|id| &status(id)[..1]).concat()
+}
+
+#[test]
+fn each_check_fails_on_its_fault_and_passes_on_its_twin() {
+    let rows = [
+        ("", KEY, "pppp"),
+        ("", ROBOT, "pppp"),
+        ("--lazy", KEY, "pppp"),
+        ("--fault forbids-anonymous", KEY, "fppp"),
+        ("--fault accepts-any-token", KEY, "fppp"),
+        ("--fault chokes-on-bad-token", KEY, "fppp"),
+        ("--fault unguarded", "", "fppn"),
+        ("--fault no-pointer", KEY, "pppp"),
+        ("--fault no-pointer", "--oauth --protocol 2025-06-18", "pfpn"),
+        ("--fault no-pointer --fault no-metadata --own-issuer", KEY, "pfnp"),
+        ("--fault no-pointer --fault no-metadata --own-issuer", "--oauth --protocol 2025-03-26", "pnnn"),
+        ("--fault no-metadata", KEY, "ppfp"),
+        ("--fault garbled-metadata", KEY, "ppfp"),
+        ("--fault no-resource", KEY, "ppfp"),
+        ("--fault no-issuers", KEY, "ppfp"),
+        ("--fault other-resource", KEY, "pppp"),
+        ("--fault foreign-pointer --fault no-metadata", KEY, "ppnp"),
+        ("--fault no-scope", KEY, "pppf"),
+        ("--fault offline-scope", KEY, "pppf"),
+        ("--fault offline-supported", KEY, "pppf"),
+        ("--fault offline-scope", "--oauth --protocol 2025-11-25", "pppp"),
+        // An API key, and no authentication.
+        ("--fault no-pointer --fault no-metadata", KEY, "nnnn"),
+        ("--fault unguarded --fault no-metadata", "", "nnnn"),
+    ];
+    let check = |&(server, flags, expected): &(&str, &str, &str)| {
+        let site = Site::start(&format!("--token open-sesame {server}"));
+        let outcome = site.audit(flags).flags("--cases 1 --threshold 0").exits(0);
+        assert_eq!(statuses(&outcome), expected, "{server}: {outcome}");
+        let report = outcome.report();
+        let found: Vec<_> =
+            report.faults().into_iter().map(|(rule, _)| rule).filter(|rule| CHECKS.contains(rule)).collect();
+        let failed = CHECKS.into_iter().zip(expected.chars()).filter(|(_, status)| *status == 'f');
+        assert_eq!(found, failed.map(|(id, _)| id).collect::<Vec<_>>(), "{server}: {outcome}");
+    };
+    // An audit mostly waits, so several run at once.
+    std::thread::scope(|scope| {
+        for rows in rows.chunks(4) {
+            scope.spawn(|| rows.iter().for_each(check));
+        }
+    });
+}
+
+#[test]
+fn a_login_leaves_no_other_check_short_of_a_token() {
+    let site = Site::start("--token open-sesame");
+    let [by_key, by_login] = [KEY, ROBOT].map(|way| {
+        let checks = checks(&site.audit(way).flags("--cases 5").exits(0));
+        checks.iter().map(|check| format!("{} {}", check["id"], check["status"])).collect::<Vec<_>>()
+    });
+    assert_eq!(by_key, by_login);
+}
+
+#[test]
+fn without_credentials_the_checks_that_can_run_are_reported() {
+    for (server, expected) in [
+        ("", "pppp"),
+        ("--lazy", "pppp"),
+        ("--fault no-issuers", "ppfp"),
+        ("--fault forbids-anonymous", "fppp"),
+        ("--fault no-pointer --fault no-metadata --own-issuer", "pnnn"),
+        ("--fault no-pointer --fault no-metadata", "nnnn"),
+    ] {
+        let outcome = Site::start(server).audit("--threshold 95").exits(3);
+        outcome.prints("auth-discovery").prints("Not scored").complains("--oauth-client-id");
+        assert_eq!(statuses(&outcome), expected, "{server}: {outcome}");
+        assert!(!outcome.mentions("/100"), "{outcome}");
+        let report = document(&outcome);
+        assert!(report["score"].is_null() && report["grade"].is_null() && report["tested_nothing"] == true, "{report}");
+        assert_eq!(report["findings"].as_array().unwrap().len(), expected.matches('f').count(), "{outcome}");
+        for check in checks(&outcome).iter().filter(|check| !CHECKS.iter().any(|id| check["id"] == *id)) {
+            assert!(check["status"] == "not-applicable" && check["reason"] == "it needs credentials", "{check}");
+        }
+    }
 }

@@ -45,7 +45,9 @@ fn missing_or_wrong_credentials() {
     for transport in ["http", "sse"] {
         let server = Listening::start(&faulty(&format!("--transport {transport} --token open-sesame")));
         for flags in ["", "-H 'Authorization: Bearer guess'"] {
-            assert_cannot_audit(Run::audit(&server.url).flags(flags), &["401", "Authorization"]);
+            let outcome = Run::audit(&server.url).flags(flags).exits(3);
+            outcome.prints("Not scored").complains("401").complains("Authorization");
+            assert!(!outcome.mentions("error[") && !outcome.mentions("warning["), "{outcome}");
         }
     }
 }

@@ -9,7 +9,7 @@ use crate::catalog::{self, Tool};
 use crate::cli::error::CliError;
 use crate::client::Revision;
 use crate::safety::Policy;
-use crate::scorecard::{FORMAT_VERSION, Grade, Ignore, Report, Section, Sections, ServerInfo, ToolReport, ToolStatus};
+use crate::scorecard::{FORMAT_VERSION, Ignore, Report, Section, Sections, ServerInfo, ToolReport, ToolStatus};
 use crate::target::TransportKind;
 use crate::text::excerpt;
 use crate::{compatibility, conformance, files, json};
@@ -86,8 +86,8 @@ pub fn report(
             transport: TransportKind::Stdio,
         },
         seed: 0,
-        score: 0,
-        grade: Grade::F,
+        score: None,
+        grade: None,
         contained: false,
         tools: tools.iter().map(|tool| uncalled(tool)).collect(),
         prompts: Vec::new(),

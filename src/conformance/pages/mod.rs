@@ -1,5 +1,6 @@
 //! The checks, one file for each page of the specification.
 
+pub mod authorization;
 mod basic;
 mod caching;
 mod cancellation;
@@ -45,6 +46,7 @@ pub static ALL: &[&Page] = &[
     &input_required::PAGE,
     &http::PAGE,
     &modern_http::PAGE,
+    &authorization::PAGE,
     &wire::PAGE,
     &stdio::PAGE,
 ];

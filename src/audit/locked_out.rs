@@ -1,0 +1,32 @@
+//! The report on a server that wants credentials that we do not have.
+
+use super::{Audit, AuditError};
+use crate::client::{ConnectError, Greeting};
+use crate::conformance;
+use crate::scorecard::Area;
+use crate::target::{Target, TransportKind};
+
+impl Audit {
+    /// If the error is a refusal to let us in, runs the checks that need no token, so that there is still a report.
+    pub(super) async fn check_from_outside(&mut self, error: &AuditError) {
+        let (AuditError::Connect(ConnectError::Unauthorized { .. }), Target::Remote(endpoint)) =
+            (error, &self.plan.target)
+        else {
+            return;
+        };
+        if !self.runs(Area::Conformance) || self.plan.lint_only {
+            return;
+        }
+        // Known already if the server asks for a token only once it is connected.
+        let revision = self.fuzzer.harness.connector.revision;
+        self.outside = Some(conformance::from_outside(endpoint, revision, self.plan.limits.timeout).await);
+        self.notices.push(format!("{error}, so only the checks that need none were run"));
+        self.greeting.get_or_insert_with(|| Greeting {
+            name: endpoint.url.origin().ascii_serialization(),
+            version: String::new(),
+            protocol_version: "unknown".to_owned(),
+            transport: endpoint.transport.unwrap_or(TransportKind::Http),
+            capabilities: serde_json::Value::Null,
+        });
+    }
+}
