@@ -167,7 +167,11 @@ impl<'a> Trial<'a> {
         if !needs_state && (self.wanted.rule == &STDOUT_CORRUPTION || alone.is_empty()) {
             scripts.push((Vec::new(), LINGER));
         }
-        scripts.extend((!needs_state && !alone.is_empty()).then(|| (alone.clone(), LINGER)));
+        let uses_ids = alone.iter().any(|step| self.harness.setup.iter().any(|made| step.depends_on(made)));
+        scripts.extend(
+            (!needs_state && !alone.is_empty() && !(uses_ids && self.wanted.rule == &HANG))
+                .then(|| (alone.clone(), LINGER)),
+        );
         scripts.extend(
             (!needs_state && self.may_come_late() && !previous.is_empty()).then(|| (previous.to_vec(), LINGER)),
         );
@@ -181,7 +185,10 @@ impl<'a> Trial<'a> {
             if let Some((length, seen)) = self.play(&script).await {
                 return Some((script[..length].to_vec(), seen));
             }
-            if self.wanted.rule == &HANG && self.latest_reply > self.harness.limits.timeout / 2 {
+            // It ran long and then answered: more state would not make it a hang.
+            if self.wanted.rule == &HANG
+                && self.latest_reply > Duration::from_secs(1).min(self.harness.limits.timeout / 2)
+            {
                 break;
             }
         }

@@ -8,7 +8,7 @@ use super::harness::Suspect;
 use super::run::ToolRun;
 use super::step::{self, Step};
 use crate::catalog::{Offering, Tool};
-use crate::rules::{self, Causes, Suspicion};
+use crate::rules::{self, Causes, Rule, Suspicion};
 use crate::scorecard::{Finding, Severity};
 
 /// Past this, more causes of one rule in one tool are the same advice again.
@@ -27,8 +27,8 @@ pub struct Entry {
     pub unisolated: Option<Vec<Arc<Step>>>,
     pub repeated: bool,
     sightings: usize,
-    /// It turned out to be another entry's fault.
-    is_duplicate: bool,
+    /// It turned out to be another entry's fault, or none.
+    is_void: bool,
     first_cause: String,
 }
 
@@ -71,7 +71,7 @@ impl Entry {
 
     fn is_kin(&self, other: &Key) -> bool {
         let own = self.key();
-        !self.is_duplicate
+        !self.is_void
             && (own.rule, own.tool.as_ref(), own.severity) == (other.rule, other.tool.as_ref(), other.severity)
     }
 }
@@ -101,7 +101,7 @@ impl Ledger {
             unisolated: None,
             repeated: false,
             sightings: 1,
-            is_duplicate: false,
+            is_void: false,
             first_cause,
         });
         self.known.insert(key, self.entries.len() - 1);
@@ -119,16 +119,29 @@ impl Ledger {
             unisolated: None,
             repeated: true,
             sightings: 1,
-            is_duplicate: false,
+            is_void: false,
             first_cause,
         });
         self.settle(self.entries.len() - 1);
         self.entries.len() - 1
     }
 
+    /// Forgets a suspicion that rested on too short a wait and did not repeat.
+    pub fn withdraw_unrepeated(&mut self, rule: &Rule, tool: &Tool) {
+        let is_it = |entry: &Entry| {
+            entry.suspicion.rule == rule
+                && !entry.repeated
+                && entry.tool.as_ref().is_some_and(|own| own.name == tool.name)
+        };
+        if let Some(index) = self.entries.iter().rposition(is_it) {
+            self.entries[index].is_void = true;
+            self.known.retain(|_, known| *known != index);
+        }
+    }
+
     pub fn unisolated(&self) -> Vec<usize> {
         (0..self.entries.len())
-            .filter(|index| !self.entries[*index].is_duplicate && self.entries[*index].unisolated.is_some())
+            .filter(|index| !self.entries[*index].is_void && self.entries[*index].unisolated.is_some())
             .collect()
     }
 
@@ -151,17 +164,16 @@ impl Ledger {
         }
         match twin {
             Some(twin) if self.entries[index].repeated && !self.entries[twin].repeated => {
-                self.entries[twin].is_duplicate = true
+                self.entries[twin].is_void = true
             }
-            Some(_) => self.entries[index].is_duplicate = true,
+            Some(_) => self.entries[index].is_void = true,
             None => {}
         }
         self.known.entry(key).or_insert(index);
     }
 
     pub fn findings(&self, runs: &[ToolRun]) -> Vec<Finding> {
-        let live: Vec<_> =
-            self.entries.iter().filter(|entry| !entry.is_duplicate && !self.is_outranked(entry)).collect();
+        let live: Vec<_> = self.entries.iter().filter(|entry| !entry.is_void && !self.is_outranked(entry)).collect();
         let called = runs.iter().filter(|run| run.cases > 0 && run.tool.offering == Offering::Tool).count();
         let mut groups: Vec<Vec<(&Entry, Finding)>> = Vec::new();
         for entry in live {
@@ -188,7 +200,7 @@ impl Ledger {
     /// A guess adds nothing beside a certainty of the same kind.
     fn is_outranked(&self, entry: &Entry) -> bool {
         let outranks = |other: &Entry| {
-            !other.is_duplicate
+            !other.is_void
                 && other.suspicion.severity > entry.suspicion.severity
                 && Key { severity: entry.suspicion.severity, ..other.key() } == entry.key()
         };

@@ -146,12 +146,16 @@ impl Fuzzer {
             return Ok(None);
         }
         step.arguments = step.arguments.map(|arguments| with_unique_name(run, arguments));
-        let (limit, was_reached) = (run.patience(self.harness.limits.timeout), run.base.is_some());
+        let (timeout, was_reached) = (self.harness.limits.timeout, run.base.is_some());
+        let limit = run.patience(&step, timeout, self.harness.tally(&run.tool).slowest_success);
         let Some(observed) = self.harness.call_live(&step, limit).await? else { return Ok(None) };
         if self.runs[index].record(&step, &observed) {
             self.learn(index, &step, &observed, was_reached);
         }
         self.follow_up().await?;
+        if observed.verdict == Verdict::NoReply && limit < timeout {
+            self.ledger.withdraw_unrepeated(&rules::HANG, &step.tool);
+        }
         if observed.verdict == Verdict::Success {
             self.replace_deleted(&step).await?;
         }

@@ -89,15 +89,16 @@ impl Fuzzer {
     /// The calls that the tool gets, and the most it may get while its replies are still new.
     fn budget(&self, index: usize, planned: usize, tools: usize, waiting: usize) -> (usize, usize) {
         let run = &self.runs[index];
-        let fair = (CASES_PER_RUN / tools.max(1)).clamp(FEWEST_CASES, MOST_CASES);
+        // On a large server, the calls that the experiments made count too.
+        let spent = self.harness.tally(&run.tool).calls.saturating_sub(run.cases).min(FEWEST_CASES / 3);
+        let fair = (CASES_PER_RUN / tools.max(1)).clamp(FEWEST_CASES, MOST_CASES + spent) - spent;
+        let fewest = FEWEST_CASES.min(fair);
         let (budget, ceiling) = match (self.cases, &run.lane) {
             (Some(cases), _) => (cases, cases),
             (None, _) if run.tool.offering != Offering::Tool => (READ_CASES, READ_CASES),
             (None, Lane::Metered) => (Lane::METERED_CALLS, Lane::METERED_CALLS),
-            (None, _) if run.base.is_none() => (FEWEST_CASES, fair),
-            (None, _) => {
-                ((run.cases + planned + RANDOM_CASES).clamp(FEWEST_CASES, fair), (fair + fair / 4).min(MOST_CASES))
-            }
+            (None, _) if run.base.is_none() => (fewest, fair),
+            (None, _) => ((run.cases + planned + RANDOM_CASES).clamp(fewest, fair), (fair + fair / 4).min(MOST_CASES)),
         };
         let share =
             self.harness.budget.calls_left().map_or(usize::MAX, |left| run.cases + left.div_ceil(waiting.max(1)));

@@ -145,7 +145,8 @@ impl Harness {
         }
         let mut found = Vec::new();
         for witness in changed.into_iter().take(TRACED) {
-            let Some(step) = self.first_to_change(witness, readers).await? else { continue };
+            let is_new = |step: &&Step| !found.iter().any(|(known, _): &(&Step, Mutation)| known.is_same(step));
+            let Some(step) = self.first_to_change(witness, readers).await?.filter(is_new) else { continue };
             let suspicion = self.changes_read(step, witness).await?;
             found.extend(suspicion.map(|suspicion| (step, (suspicion, Some(witness.clone())))));
         }

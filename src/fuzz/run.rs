@@ -125,8 +125,15 @@ impl ToolRun {
         }
     }
 
-    pub fn patience(&self, timeout: Duration) -> Duration {
-        if self.hangs { timeout.min(SHORT_PATIENCE) } else { timeout }
+    /// A large size that keeps a quick tool busy is not waited out: the repeat, with twice the timeout, decides.
+    pub fn patience(&self, step: &Step, timeout: Duration, slowest_success: Duration) -> Duration {
+        let is_large_size =
+            |(pointer, class): &Change| ["large", "huge"].contains(class) && self.tool.role(pointer) == Role::Size;
+        match self.hangs {
+            true => timeout.min(SHORT_PATIENCE),
+            false if self.changes(step).iter().any(is_large_size) => timeout.min(CRAWL.max(slowest_success * 20)),
+            false => timeout,
+        }
     }
 
     /// Whether the case is new, and stays away from arguments that keep bringing the server down.

@@ -60,8 +60,8 @@ impl Fuzzer {
         let request =
             request.rewritten(|bytes| String::from_utf8_lossy(&bytes).replace(MARKER, "\\ud83d").into_bytes());
         let exchange = client.send(request, patience).await;
-        self.harness.look();
-        self.harness.take_suspects();
+        // What the SDK logs about a frame that it cannot read is not the server's everyday behaviour.
+        client.take_events();
         let (rule, what) = match exchange.outcome {
             Outcome::Timeout => (&rules::HANG, "is never answered"),
             Outcome::Closed(_) => (&rules::CRASH, "ends the server"),
