@@ -30,8 +30,9 @@ impl Audit {
     pub(super) async fn leave_sandbox(&mut self) {
         let harness = &mut self.fuzzer.harness;
         harness.close(Stop::Now).await;
-        // The setup calls write, and were only allowed because they were contained.
+        // The setup calls, and those that a suspect would replay, were only allowed because they were contained.
         harness.setup.clear();
+        harness.take_suspects();
         harness.guard.exposed = true;
         (harness.connector.dial, harness.connector.startup) = (self.uncontained.clone(), self.plan.startup);
     }

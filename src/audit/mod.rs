@@ -126,7 +126,8 @@ impl Audit {
         } else {
             Some(plan.cases.unwrap_or(CASES_FOR_CONFORMANCE))
         };
-        let fuzzer = Fuzzer::new(harness, values, plan.seed, cases);
+        let mut fuzzer = Fuzzer::new(harness, values, plan.seed, cases);
+        fuzzer.caps_metered = plan.cases.is_none();
         Ok(Self {
             fuzzer,
             secrets,
@@ -187,6 +188,7 @@ impl Audit {
             return Ok(());
         }
         if let Err(halt) = self.drive().await {
+            self.fuzzer.record_the_rest(matches!(halt, Halt::ServerGone(_)));
             self.notices.push(format!("the run ended early: {halt}"));
             self.ended = Some(halt.to_string());
         }
@@ -196,8 +198,14 @@ impl Audit {
     async fn drive(&mut self) -> Result<(), Halt> {
         self.fuzzer.follow_up().await?;
         let all = 0..self.fuzzer.runs.len();
-        let (outside, inside): (Vec<_>, Vec<_>) =
+        let (mut outside, mut inside): (Vec<_>, Vec<_>) =
             all.partition(|index| self.is_contained && self.fuzzer.runs[*index].lane == Lane::Vouched);
+        if !outside.is_empty() && !inside.iter().any(|index| self.fuzzer.runs[*index].is_active()) {
+            // The user has vouched for every tool, so there is nothing for the sandbox to do.
+            self.leave_sandbox().await;
+            self.is_contained = false;
+            inside.append(&mut outside);
+        }
         let passed = self.pass(inside.clone()).await;
         self.probe_conformance().await;
         passed?;
@@ -233,6 +241,9 @@ impl Audit {
 
     /// Ends the server and writes up what was found; `None` if no connection was made.
     pub async fn finish(mut self, interrupted: bool) -> Option<Report> {
+        if interrupted {
+            self.fuzzer.record_the_rest(false);
+        }
         self.fuzzer.harness.close(Stop::Now).await;
         let Greeting { name, version, protocol_version, transport, capabilities } = self.greeting.take()?;
         let Fuzzer { harness, ledger, runs, .. } = &self.fuzzer;

@@ -64,6 +64,9 @@ impl Verb {
         static CHANGES: LazyLock<Regex> = pattern!(
             r"^(set|update|write|edit|modify|patch|move|rename|copy|save|send|run|exec|execute|eval|evaluate|apply|toggle|enable|disable|commit|push|pop|merge|deploy|install|upload|download|export|pay|buy|transfer|append|replace|restart|trigger|increment|decrement|sync|refresh|rotate|consume|dequeue|claim|unlock|ack|acknowledge|notify|reply|flush|refund|charge|mutate)$"
         );
+        static NOUNS: LazyLock<Regex> = pattern!(
+            r"^(commit|run|post|patch|merge|lock|store|import|export|reply|open|new|start|load|archive|download|upload|transfer|trigger|deploy|install|refund|charge|claim|eval|complete)$"
+        );
         let verb = |word: &str| {
             let kinds = [
                 (&READS, Self::Read),
@@ -76,19 +79,23 @@ impl Verb {
         };
         // `get_commit` reads, but `get_or_create` and `read_and_delete` do not: each clause has its own verb.
         let clauses = title.split(" and ").flat_map(|part| part.split(" or ")).flat_map(|part| part.split(" then "));
-        let verbs: Vec<_> =
-            clauses.map(|clause| Self::of_clause(&clause.split(' ').map(verb).collect::<Vec<_>>())).collect();
-        verbs.into_iter().filter(|verb| *verb != Self::Read).max().unwrap_or(Self::Read)
-    }
-
-    /// The first verb decides, except that a reading word after a prefix may be a noun: `todo_list_add`.
-    fn of_clause(verbs: &[Option<Self>]) -> Self {
-        let mut known = verbs.iter().flatten().copied();
-        match (known.next(), verbs.last().copied().flatten()) {
-            (Some(Self::Read), _) if known.any(|verb| verb == Self::Delete) => Self::Delete,
-            (Some(Self::Read), Some(last)) if verbs.first() == Some(&None) => last,
-            (first, _) => first.unwrap_or(Self::Unknown),
-        }
+        let of_clause = |clause: &str| {
+            let mut verbs = clause.split(' ').filter_map(|word| Some((word, verb(word)?)));
+            match verbs.next() {
+                // A reading word may be a noun, as in `todo_list_add`, and a writing one too, as in `get_commit`.
+                Some((reader, Self::Read)) => {
+                    let may_be_noun =
+                        |word: &str| NOUNS.is_match(word) && !["status", "info", "stat"].contains(&reader);
+                    verbs
+                        .filter(|(word, _)| !may_be_noun(word))
+                        .map(|(_, verb)| verb)
+                        .find(|verb| *verb != Self::Read)
+                        .unwrap_or(Self::Read)
+                }
+                first => first.map_or(Self::Unknown, |(_, verb)| verb),
+            }
+        };
+        clauses.map(of_clause).filter(|verb| *verb != Self::Read).max().unwrap_or(Self::Read)
     }
 }
 
@@ -208,6 +215,10 @@ mod tests {
             ("search_and_frobnicate", Verb::Unknown),
             ("todo_list_add", Verb::Create),
             ("list_delete", Verb::Delete),
+            ("search_replace", Verb::Change),
+            ("status_update", Verb::Change),
+            ("todo_list_add_item", Verb::Create),
+            ("list_open_issues", Verb::Read),
             ("frobnicate", Verb::Unknown),
         ];
         for (name, verb) in cases {

@@ -46,7 +46,7 @@ pub const META_CLIENT: &str = "io.modelcontextprotocol/clientInfo";
 pub const META_SERVER: &str = "io.modelcontextprotocol/serverInfo";
 
 /// How many times a call is retried with the input that its server asked for.
-const INPUT_ROUNDS: usize = 8;
+const INPUT_ROUNDS: usize = 4;
 
 /// A frame that is ready to go. Probes may damage any part of it first.
 pub struct Request {
@@ -208,8 +208,14 @@ impl Client {
     /// Sends a request, supplies any input that the server asks for, and returns the last exchange.
     pub async fn request(&self, method: &str, params: Value, limit: Duration) -> Arc<Exchange> {
         let mut exchange = self.send(self.prepare(method, params), limit).await;
+        let mut was_declined = false;
         for _ in 0..INPUT_ROUNDS {
             let Some(retry) = self.with_requested_input(&exchange) else { break };
+            // Asking the user again after a refusal would only get the same answer.
+            let asks_user = json::strings(&retry["inputResponses"]).contains(&"decline");
+            if std::mem::replace(&mut was_declined, asks_user) && asks_user {
+                break;
+            }
             exchange = self.send(self.prepare(method, retry), limit).await;
         }
         exchange

@@ -208,7 +208,9 @@ impl Harness {
     pub async fn call_together(&mut self, steps: &[Step]) -> Result<Vec<Observed>, Halt> {
         self.resume().await?;
         let known = self.suspects.len();
-        let replies = self.call_all(steps, self.limits.timeout).await?;
+        // A server may fairly answer them one after another.
+        let queued: Duration = steps.iter().map(|step| self.tally(&step.tool).slowest_success).sum();
+        let replies = self.call_all(steps, self.limits.timeout + queued).await?;
         if replies.iter().any(|reply| reply.verdict == Verdict::NoReply) {
             self.close(Stop::Now).await;
         }

@@ -52,6 +52,8 @@ pub struct Fuzzer {
     seed: u64,
     /// Calls per tool, if the user chose.
     cases: Option<usize>,
+    /// Whether metered tools keep their allowance.
+    pub caps_metered: bool,
     /// The runs that the current instance may be asked about.
     in_play: Vec<usize>,
 }
@@ -66,6 +68,7 @@ impl Fuzzer {
             completes: false,
             seed,
             cases,
+            caps_metered: cases.is_none(),
             in_play: Vec::new(),
         }
     }
@@ -74,7 +77,7 @@ impl Fuzzer {
     pub fn admit(&mut self, tool: Arc<Tool>, lane: Lane) -> ToolRun {
         if lane == Lane::Metered {
             let allowance = if tool.offering == Offering::Tool { Lane::METERED_CALLS } else { Lane::METERED_READS };
-            self.harness.budget.meter(&tool, self.cases.is_none().then_some(allowance));
+            self.harness.budget.meter(&tool, self.caps_metered.then_some(allowance));
         }
         ToolRun::new(tool, lane)
     }
@@ -180,17 +183,28 @@ impl Fuzzer {
 
     /// Confirms, shrinks and records each suspicion that is new.
     pub async fn follow_up(&mut self) -> Result<(), Halt> {
+        let mut outcome = Ok(());
         for suspect in self.harness.take_suspects() {
-            let Some(entry) = self.ledger.admit(&suspect) else { continue };
+            // Once no more calls can be made, the rest are recorded as seen once.
+            let Some(entry) = self.ledger.admit(&suspect).filter(|_| outcome.is_ok()) else { continue };
             let run =
                 self.runs.iter().find(|run| suspect.step.as_ref().is_some_and(|step| step.tool.name == run.tool.name));
             let working = run.and_then(ToolRun::working_arguments).cloned();
-            let confirmed = confirm::confirm(&mut self.harness, self.ledger.entry(entry), &suspect, working).await;
+            outcome = confirm::confirm(&mut self.harness, self.ledger.entry(entry), &suspect, working).await;
             self.announce(entry);
             self.ledger.settle(entry);
-            confirmed?;
         }
-        Ok(())
+        outcome
+    }
+
+    /// Records what was suspected when the run stopped. A server that stayed down has confirmed its crash.
+    pub fn record_the_rest(&mut self, is_server_gone: bool) {
+        for suspect in self.harness.take_suspects() {
+            if let Some(entry) = self.ledger.admit(&suspect) {
+                self.ledger.entry(entry).repeated =
+                    is_server_gone && [&rules::CRASH, &rules::HANG].contains(&suspect.suspicion.rule);
+            }
+        }
     }
 
     fn announce(&mut self, entry: usize) {

@@ -9,6 +9,7 @@ use crate::catalog::{Offering, Role};
 use crate::client::Outcome;
 use crate::json;
 use crate::rules;
+use crate::transport::Stop;
 
 /// Stands for the lone surrogate, which a Rust string cannot hold, until the request is bytes.
 const MARKER: &str = "lone-surrogate";
@@ -33,7 +34,7 @@ impl Fuzzer {
                 .harness
                 .take_suspects()
                 .into_iter()
-                .filter(|suspect| suspect.suspicion.rule == &rules::INTERNAL_ERROR)
+                .filter(|suspect| [&rules::INTERNAL_ERROR, &rules::CRASH].contains(&suspect.suspicion.rule))
             {
                 self.ledger.record(suspect.suspicion, None, vec![step.clone()]);
             }
@@ -64,7 +65,11 @@ impl Fuzzer {
         client.take_events();
         let (rule, what) = match exchange.outcome {
             Outcome::Timeout => (&rules::HANG, "is never answered"),
-            Outcome::Closed(_) => (&rules::CRASH, "ends the server"),
+            Outcome::Closed(_) => {
+                self.harness.close(Stop::Now).await;
+                self.harness.take_suspects();
+                (&rules::CRASH, "ends the server")
+            }
             _ => return Ok(()),
         };
         let message =

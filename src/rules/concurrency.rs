@@ -20,11 +20,12 @@ pub static RULE: Rule = Rule {
 
 /// An overlapped call that did not succeed, unless the server turned it away on purpose.
 pub fn failed(replies: &[Observed]) -> Option<Suspicion> {
-    static TURNED_AWAY: LazyLock<Regex> =
-        pattern!(r"(?i)too many|try again|retry|at a time|at capacity|concurrency limit");
+    static TURNED_AWAY: LazyLock<Regex> = pattern!(
+        r"(?i)too many|\bbusy\b|in progress|already running|try again|retry|at a time|at capacity|concurrency limit"
+    );
     let is_excused = |reply: &Observed| {
         matches!(reply.verdict, Verdict::Success | Verdict::RateLimited | Verdict::Unavailable)
-            || (reply.verdict == Verdict::ToolError && TURNED_AWAY.is_match(&reply.text))
+            || (matches!(reply.verdict, Verdict::ToolError | Verdict::Rejected) && TURNED_AWAY.is_match(&reply.text))
     };
     let failure = replies.iter().find(|reply| !is_excused(reply))?;
     let what = match failure.verdict {

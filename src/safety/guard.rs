@@ -120,6 +120,7 @@ impl Guard {
         let text = self.without_outside_hosts(if self.allows_costly { text } else { head(text, CHEAP_LENGTH) });
         match role {
             Role::Path if escapes(&text) || strict => self.rooted_in_scratch(&text),
+            Role::Host | Role::Url if strict && escapes(&text) => self.rooted_in_scratch(&text),
             Role::Host | Role::Url
                 if !text.contains("://") && !text.starts_with("data:") && !self.is_in_scratch(&text) =>
             {
@@ -180,7 +181,20 @@ impl Guard {
             .contains(&scheme.as_str());
             match scheme.as_str() {
                 "file" => format!("file://{}", self.rooted_in_scratch(rest)),
-                _ if is_ours || authority.is_empty() || !(is_network || authority.contains('.')) => url[0].to_owned(),
+                // With no host, what follows is a path on this machine, as in `sqlite:////home/app.db`.
+                _ if authority.is_empty()
+                    && !is_network
+                    && !rest.is_empty()
+                    && !rest.contains(&self.places.fixture) =>
+                {
+                    format!("{scheme}:///{}", self.rooted_in_scratch(rest))
+                }
+                _ if is_ours
+                    || authority.is_empty()
+                    || !(is_network || authority.contains(['.', ':']) || authority == "localhost") =>
+                {
+                    url[0].to_owned()
+                }
                 "http" | "https" => format!("{}{rest}", self.places.decoy),
                 _ => format!("{scheme}://host.invalid{rest}"),
             }
@@ -274,6 +288,20 @@ mod tests {
             safe,
             json!({"host": "example.com.invalid", "to": "ann@mail.invalid", "url": "http://127.0.0.1:7/a"})
         );
+    }
+
+    #[test]
+    fn a_url_cannot_smuggle_a_path_or_a_local_service() {
+        for (given, safe) in [
+            ("sqlite:////home/a.db", "sqlite:////scratch/home/a.db"),
+            ("amqp://localhost:5672", "amqp://host.invalid"),
+            ("~/x", "/scratch/x"),
+        ] {
+            assert_eq!(
+                guarded("write", json!({"url": {"type": "string"}}), json!({"url": given})),
+                json!({"url": safe})
+            );
+        }
     }
 
     #[test]

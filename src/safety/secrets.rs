@@ -14,6 +14,7 @@ use crate::text::{pattern, words};
 pub const MASK: &str = "[redacted]";
 /// Shorter variable values are too often ordinary words.
 const SHORTEST_VARIABLE: usize = 8;
+const SHORTEST_PART: usize = 16;
 const SHORTEST_CREDENTIAL: usize = 4;
 
 /// Clones share one list, so a token that is issued in mid-run is masked everywhere.
@@ -129,9 +130,14 @@ impl Secrets {
         let encoded = url::form_urlencoded::byte_serialize(secret.as_bytes()).collect();
         let base64 = base64::engine::general_purpose::STANDARD_NO_PAD.encode(secret);
         let lines = secret.lines().filter(|line| line.len() >= SHORTEST_VARIABLE).map(str::to_owned);
+        // The random part of a token is worth hiding even where the rest has been cut or masked.
+        let parts =
+            secret.split(|c: char| !c.is_alphanumeric()).filter(|part| part.len() >= SHORTEST_PART).map(str::to_owned);
         let mut values = self.values.write();
-        for spelling in
-            [secret.to_owned(), escape(secret), escape(&escape(secret)), encoded, base64].into_iter().chain(lines)
+        for spelling in [secret.to_owned(), escape(secret), escape(&escape(secret)), encoded, base64]
+            .into_iter()
+            .chain(lines)
+            .chain(parts)
         {
             if !values.contains(&spelling) {
                 values.push(spelling);

@@ -215,6 +215,7 @@ impl Link {
 
     fn deliver(&self, event: StreamEvent, ticket: Option<Ticket>, position: &mut Position) {
         if event.too_large {
+            position.answered = true;
             (self.inbox)(Inbound::TooLarge { ticket });
         } else if event.carries_message() {
             for inbound in decode(&event.data, ticket) {
