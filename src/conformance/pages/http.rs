@@ -20,12 +20,7 @@ pub static PAGE: Page = Page {
     checks: &[
         Check::must("sse-endpoint", "A GET yields an `endpoint` event.").fix("Send `event: endpoint` with the URL to post to, first.").on(&[TransportKind::Sse]).probes(
             "A GET.",
-            probe!(|probe| {
-                let (events, _) = read_events(probe.http(Method::GET, Default::default(), None).await?, MOMENT * 5).await;
-                let first = events.iter().find(|event| event.name == "endpoint" || event.carries_message());
-                applies_if(first.is_some(), "a second stream gave no event in time")?;
-                require(first.is_some_and(|event| event.name == "endpoint"), "a message comes before the `endpoint` event")
-            }),
+            probe!(|probe| endpoint(probe).await),
         ),
         Check::must("http-origin", "A request from a foreign `Origin` is refused, from 2025-11-25 with 403. This is certain only on loopback.")
             .fix("Refuse an `Origin` that is not on your list with 403; the SDKs have an option for it.")
@@ -114,6 +109,18 @@ async fn stream(probe: &mut Probe<'_>) -> Result<(Vec<StreamEvent>, bool), NotPa
     let (events, has_ended) = read_events(response, STREAM_LIMIT).await;
     applies_if(events.iter().any(StreamEvent::carries_message), "no reply came on the stream")
         .map(|()| (events, has_ended))
+}
+
+async fn endpoint(probe: &mut Probe<'_>) -> Checked {
+    // The stream never ends, so the whole limit is spent only on a server that has been silent once.
+    for limit in [MOMENT * 2, probe.bench.limit] {
+        let response = probe.http(Method::GET, Default::default(), None).await?;
+        applies_if(response.status().is_success(), "a second stream is refused")?;
+        if read_events(response, limit).await.0.iter().any(|event| event.name == "endpoint") {
+            return Ok(());
+        }
+    }
+    Err(fail("a second client's stream gets no `endpoint` event"))
 }
 
 async fn origin(probe: &mut Probe<'_>) -> Checked {
