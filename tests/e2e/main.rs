@@ -7,6 +7,7 @@ mod commands;
 mod common;
 mod concurrency;
 mod config;
+mod conformance;
 mod containment;
 mod field;
 mod flags;

@@ -1,0 +1,125 @@
+//! Each check, and a server on which it applies. `--break` with the check's id makes that server fail it.
+
+use super::Wire::{Json, Sse, Stdio, Stream};
+use super::{JUL_2026, MAR_2025, NOV_2024, NOV_2025, Setup, on};
+
+pub const TABLE: &[(&str, Setup)] = &[
+    // basic
+    ("rpc-envelope", on(NOV_2025, Stdio)),
+    ("rpc-id-echo", on(NOV_2025, Stdio)),
+    ("rpc-one-reply", on(NOV_2025, Stdio)),
+    ("rpc-notification-silent", on(NOV_2025, Stdio)),
+    ("rpc-unknown-method", on(NOV_2025, Stdio)),
+    ("rpc-malformed", on(NOV_2025, Stdio)),
+    ("rpc-batch", on(MAR_2025, Stdio)),
+    ("message-schema", on(NOV_2025, Stdio)),
+    ("meta-key-format", on(NOV_2025, Stdio)),
+    ("result-type", on(JUL_2026, Stdio)),
+    ("reserved-codes", on(JUL_2026, Stdio)),
+    ("meta-required", on(JUL_2026, Stdio)),
+    ("client-info-optional", on(JUL_2026, Stdio)),
+    ("server-info", on(JUL_2026, Stdio)),
+    ("stateless", on(JUL_2026, Stdio)),
+    ("no-server-requests", on(JUL_2026, Stdio)),
+    ("missing-capability", on(JUL_2026, Stdio)),
+    // basic/lifecycle, basic/utilities/ping
+    ("init-result", on(NOV_2025, Stdio)),
+    ("init-version", on(NOV_2025, Stdio)),
+    ("init-quiet", on(NOV_2025, Stdio)),
+    ("negotiated-only", on(NOV_2025, Stdio)),
+    ("ping", on(NOV_2025, Stdio)),
+    // basic/versioning, server/discover
+    ("discover", on(JUL_2026, Stdio)),
+    ("version-unsupported", on(JUL_2026, Stdio)),
+    ("init-names-versions", on(JUL_2026, Stdio)),
+    ("extension-id", on(JUL_2026, Stdio)),
+    // server/tools
+    ("capability-served", on(NOV_2025, Stdio)),
+    ("capability-declared", on(NOV_2025, Stdio)),
+    ("list-stable", on(JUL_2026, Stdio)),
+    ("tool-order", on(JUL_2026, Stdio)),
+    ("tool-input-schema", on(NOV_2025, Stdio)),
+    ("tool-output-schema", on(NOV_2025, Stdio)),
+    ("tool-name-format", on(NOV_2025, Stdio)),
+    ("tool-name-unique", on(NOV_2025, Stdio)),
+    ("tool-header-annotation", on(JUL_2026, Stdio)),
+    ("tool-unknown", on(NOV_2025, Stdio)),
+    ("tool-call-malformed", on(NOV_2025, Stdio)),
+    ("tool-input-validated", on(NOV_2025, Stdio)),
+    ("tool-error-channel", on(NOV_2025, Stdio)),
+    ("tool-structured", on(NOV_2025, Stdio)),
+    ("tool-structured-text", on(NOV_2025, Stdio)),
+    ("content-block", on(NOV_2025, Stdio)),
+    ("embedded-capability", on(NOV_2025, Stdio)),
+    // server/resources
+    ("resource-uri", on(NOV_2025, Stdio)),
+    ("resource-contents", on(NOV_2025, Stdio)),
+    ("resource-missing-legacy", on(NOV_2025, Stdio)),
+    ("resource-missing", on(JUL_2026, Stdio)),
+    ("resource-subscribe", on(NOV_2025, Stdio)),
+    // server/prompts
+    ("prompt-unknown", on(NOV_2025, Stdio)),
+    ("prompt-missing-argument", on(NOV_2025, Stdio)),
+    // server/utilities/pagination
+    ("cursor-invalid", on(NOV_2025, Stdio)),
+    ("cursor-stable", on(NOV_2025, Stdio)),
+    // server/utilities/completion
+    ("completion-declared", on(NOV_2025, Stdio)),
+    ("completion-limit", on(NOV_2025, Stdio)),
+    ("completion-unknown", on(NOV_2025, Stdio)),
+    // server/utilities/logging
+    ("log-declared", on(NOV_2025, Stdio)),
+    ("log-set-level", on(NOV_2025, Stdio)),
+    ("log-level-invalid", on(NOV_2025, Stdio)),
+    ("log-opt-in", on(JUL_2026, Stdio)),
+    // server/utilities/caching
+    ("cache-hints", on(JUL_2026, Stdio)),
+    ("cache-scope-pages", on(JUL_2026, Stdio)),
+    // basic/utilities/progress
+    ("progress-token", on(NOV_2025, Stdio)),
+    ("progress-increases", on(NOV_2025, Stdio)),
+    // basic/utilities/cancellation
+    ("cancel-unknown", on(NOV_2025, Stdio)),
+    ("cancel-by-server", on(JUL_2026, Stdio)),
+    // basic/utilities/tasks
+    ("task-support", on(NOV_2025, Stdio)),
+    ("task-ignored", Setup { full: false, ..on(NOV_2025, Stdio) }),
+    ("task-unknown", on(NOV_2025, Stdio)),
+    // basic/patterns/subscriptions
+    ("listen-ack", on(JUL_2026, Stdio)),
+    ("listen-tag", on(JUL_2026, Stdio)),
+    ("listen-filter", on(JUL_2026, Stdio)),
+    // basic/patterns/mrtr
+    ("input-required-method", on(JUL_2026, Stdio)),
+    ("input-required-shape", on(JUL_2026, Stdio)),
+    // basic/transports
+    ("stdout-pure", on(NOV_2025, Stdio)),
+    ("utf8", on(NOV_2025, Stdio)),
+    ("exit-on-eof", on(JUL_2026, Stdio)),
+    ("sse-endpoint", on(NOV_2024, Sse)),
+    ("http-origin", on(NOV_2025, Json)),
+    ("http-content-type", on(NOV_2025, Json)),
+    ("http-notification", on(NOV_2025, Json)),
+    ("http-stream-ends", on(NOV_2025, Stream)),
+    ("http-get", on(NOV_2025, Json)),
+    ("http-event-id", on(NOV_2025, Stream)),
+    ("http-priming", on(NOV_2025, Stream)),
+    ("session-ascii", on(NOV_2025, Json)),
+    ("session-unique", on(NOV_2025, Json)),
+    ("session-missing", on(NOV_2025, Json)),
+    ("session-ended", on(NOV_2025, Json)),
+    ("http-version-header", on(NOV_2025, Json)),
+    ("http-unknown-method", on(JUL_2026, Json)),
+    ("http-header-mismatch", on(JUL_2026, Json)),
+    ("http-header-decoding", on(JUL_2026, Json)),
+    ("http-param-header", on(JUL_2026, Json)),
+    ("http-modern-only", on(JUL_2026, Json)),
+    ("http-no-buffering", on(JUL_2026, Stream)),
+    // The wire
+    ("wire-damaged", on(NOV_2025, Stdio)),
+    ("wire-line-endings", on(NOV_2025, Stdio)),
+    ("wire-split", on(NOV_2025, Stdio)),
+    ("wire-odd-ids", on(NOV_2025, Stdio)),
+    ("wire-cancel", on(NOV_2025, Stdio)),
+    ("wire-vanish", on(NOV_2025, Json)),
+];
