@@ -10,6 +10,7 @@ use crate::client::{Exchange, Outcome};
 use crate::conformance::check::NotPassed;
 use crate::conformance::probe::MOMENT;
 use crate::text::stable_hash;
+use crate::transport::Stop;
 
 const DAMAGED_FRAMES: usize = 24;
 const CANCELLED_CALLS: usize = 4;
@@ -212,7 +213,11 @@ async fn vanish(probe: &mut Probe<'_>) -> Checked {
         }
         drop(socket);
         probe.settle().await;
-        probe.still_answers().await?;
+        if let Err(outcome) = probe.still_answers().await {
+            // Or the repeat would run against a dead server, and find only that it cannot connect.
+            probe.close(Stop::Now).await;
+            return Err(outcome);
+        }
     }
     Ok(())
 }
