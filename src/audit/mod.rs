@@ -19,7 +19,7 @@ use crate::containment;
 use crate::fuzz::{FEWEST_CASES, Fuzzer, Halt, Harness, Limits, MOST_CASES, ToolRun};
 use crate::generate::{Supplied, Values};
 
-use crate::safety::{Guard, Lane, Policy, Secrets};
+use crate::safety::{Guard, Lane, Neighbours, Policy, Secrets};
 use crate::sandbox::{Placeholders, Scratch, ScratchError};
 use crate::scorecard::{
     Area, Conformance, FORMAT_VERSION, Finding, Ignore, Report, Section, Sections, ServerInfo, Severity, Support,
@@ -27,6 +27,8 @@ use crate::scorecard::{
 use crate::target::{CommandLine, Target};
 use crate::transport::Stop;
 
+/// How long the last calls' after-effects are waited for; a run that the user cut short waits less.
+const LINGER: Duration = Duration::from_millis(750);
 const CASES_FOR_CONFORMANCE: usize = 19;
 
 pub struct Plan {
@@ -113,6 +115,10 @@ impl Audit {
             exposed: true,
             allows_costly: command.is_some() || plan.policy.include_writes,
             vouched: plan.supplied.clone(),
+            neighbours: command
+                .as_ref()
+                .map(|line| Neighbours::of(line.directory.as_deref(), &scratch.placeholders.fixture))
+                .unwrap_or_default(),
         };
         let mut harness = Harness::new(connector, guard, scratch, plan.limits, listener);
         let words = command
@@ -221,6 +227,10 @@ impl Audit {
     async fn pass(&mut self, runs: Vec<usize>) -> Result<(), Halt> {
         self.fuzzer.fuzz(runs).await?;
         // Buffered noise arrives last, and a crash may follow the last reply.
+        self.fuzzer
+            .harness
+            .linger(if self.plan.cases.is_none() && self.runs(Area::Robustness) { LINGER } else { LINGER / 3 })
+            .await;
         self.fuzzer.harness.control().await;
         self.fuzzer.harness.close(Stop::Gently).await;
         self.fuzzer.follow_up().await?;
@@ -245,6 +255,9 @@ impl Audit {
             self.fuzzer.record_the_rest(false);
         }
         self.fuzzer.harness.close(Stop::Now).await;
+        let is_exposed = self.fuzzer.harness.guard.exposed
+            && self.fuzzer.runs.iter().any(|run| run.lane == Lane::Vouched && run.cases > 0);
+        self.notices.extend(self.fuzzer.harness.guard.neighbours.report_newcomers().filter(|_| is_exposed));
         let Greeting { name, version, protocol_version, transport, capabilities } = self.greeting.take()?;
         let Fuzzer { harness, ledger, runs, .. } = &self.fuzzer;
         let ended = if interrupted { Some("the run was interrupted") } else { self.ended.as_deref() };

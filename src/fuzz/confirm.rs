@@ -15,7 +15,7 @@ use crate::transport::Stop;
 
 /// How long a call's after-effects are waited for: briefly at first, longer once they prove to be late.
 const LINGER: Duration = Duration::from_millis(150);
-const LONG_LINGER: Duration = Duration::from_millis(1200);
+pub const LONG_LINGER: Duration = Duration::from_millis(1200);
 /// Calls and launches that shrinking one finding may use.
 const SHRINK_CALLS: usize = 120;
 const SHRINK_LAUNCHES: usize = 14;
@@ -168,10 +168,8 @@ impl<'a> Trial<'a> {
             scripts.push((Vec::new(), LINGER));
         }
         let uses_ids = alone.iter().any(|step| self.harness.setup.iter().any(|made| step.depends_on(made)));
-        scripts.extend(
-            (!needs_state && !alone.is_empty() && !(uses_ids && self.wanted.rule == &HANG))
-                .then(|| (alone.clone(), LINGER)),
-        );
+        let needs_state = needs_state || (uses_ids && self.wanted.rule == &HANG);
+        scripts.extend((!needs_state && !alone.is_empty()).then(|| (alone.clone(), LINGER)));
         scripts.extend(
             (!needs_state && self.may_come_late() && !previous.is_empty()).then(|| (previous.to_vec(), LINGER)),
         );
@@ -203,15 +201,21 @@ impl<'a> Trial<'a> {
         // A leak needs only the calls of the same tool.
         let own: Vec<Step> = script.iter().filter(|step| step.tool.name == last.tool.name).cloned().collect();
         let is_shorter = |part: &[Step]| !part.is_empty() && part.len() < script.len();
+        let is_late = self.may_come_late() && self.linger == LONG_LINGER;
+        if is_late && let Some(culprit) = self.lone_culprit(&[&script[..], std::slice::from_ref(&last)].concat()).await
+        {
+            return vec![culprit];
+        }
         if is_shorter(&related) && self.shows(&related, &last).await {
             script = related;
         } else if is_shorter(&own) && self.shows(&own, &last).await {
             script = own;
         } else if !self.may_come_late() {
             script.truncate(self.shortest_prefix(&script, &last).await.unwrap_or(script.len()));
-        } else if self.linger == LONG_LINGER {
+        } else if is_late {
             // A late effect may belong to any call, not only the last.
             script.push(last);
+
             script = minimise(script, async |kept| self.may_shrink() && self.play(kept).await.is_some()).await;
             let Some(blamed) = script.pop() else { return script };
             last = blamed;
@@ -219,6 +223,17 @@ impl<'a> Trial<'a> {
         let mut script = minimise(script, async |kept| !kept.is_empty() && self.shows(kept, &last).await).await;
         script.push(last);
         script
+    }
+
+    /// Halves the script on the guess that one call is to blame, at one launch for each halving.
+    async fn lone_culprit(&mut self, mut script: &[Step]) -> Option<Step> {
+        while script.len() > 1 {
+            let (first, second) = script.split_at(script.len() / 2);
+            script = if self.play(second).await.is_some() { second } else { first };
+        }
+        let shows = self.play(script).await.is_some();
+        self.first_launch = self.harness.launches;
+        script.first().filter(|_| shows).cloned()
     }
 
     async fn shows(&mut self, before: &[Step], last: &Step) -> bool {
@@ -315,10 +330,7 @@ impl<'a> Trial<'a> {
     async fn after_effects(&mut self) -> Option<Suspicion> {
         if self.may_come_late() {
             self.harness.control().await;
-            let deadline = tokio::time::Instant::now() + self.linger;
-            while self.harness.client().is_some() && tokio::time::Instant::now() < deadline {
-                tokio::time::sleep(Duration::from_millis(10)).await;
-            }
+            self.harness.linger(self.linger).await;
             if self.wanted.rule == &STDOUT_CORRUPTION && !self.linger.is_zero() {
                 // Buffered output only shows at exit.
                 self.harness.close(Stop::Gently).await;

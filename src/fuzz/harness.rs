@@ -291,6 +291,14 @@ impl Harness {
         Some(exchange)
     }
 
+    /// Waits for what the calls may have left running, unless the server ends first.
+    pub async fn linger(&self, time: Duration) {
+        let deadline = tokio::time::Instant::now() + time;
+        while self.client().is_some() && tokio::time::Instant::now() < deadline {
+            tokio::time::sleep(Duration::from_millis(10)).await;
+        }
+    }
+
     /// Notes whether the whole server is stuck, then drops the instance, which may be burning time or memory.
     pub async fn recover_from_hang(&mut self) {
         let wedged = self.control().await.is_some_and(|control| matches!(control.outcome, Outcome::Timeout));

@@ -139,6 +139,13 @@ impl Ledger {
         }
     }
 
+    /// Whether the rule has been confirmed, and never for this tool.
+    pub fn blames_only_others(&self, rule: &Rule, tool: &Tool) -> bool {
+        let mut confirmed =
+            self.entries.iter().filter(|entry| entry.suspicion.rule == rule && entry.repeated).peekable();
+        confirmed.peek().is_some() && confirmed.all(|entry| entry.tool.as_ref().is_none_or(|own| own.name != tool.name))
+    }
+
     pub fn unisolated(&self) -> Vec<usize> {
         (0..self.entries.len())
             .filter(|index| !self.entries[*index].is_void && self.entries[*index].unisolated.is_some())

@@ -156,6 +156,11 @@ impl Fuzzer {
             self.learn(index, &step, &observed, was_reached);
         }
         self.follow_up().await?;
+        // An earlier call's late crash cut this one short, so it has not been judged yet.
+        if observed.verdict == Verdict::Died && self.ledger.blames_only_others(&rules::CRASH, &step.tool) {
+            self.harness.call_live(&step, timeout).await?;
+            self.follow_up().await?;
+        }
         if observed.verdict == Verdict::NoReply && limit < timeout {
             self.ledger.withdraw_unrepeated(&rules::HANG, &step.tool);
         }

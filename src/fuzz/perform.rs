@@ -1,15 +1,10 @@
 //! Makes calls that were stored or that the user chose, once and as they are.
 
-use std::time::Duration;
-
 use super::harness::Harness;
 use super::step::{MissingCapture, resolve};
 use super::{Halt, Step};
 use crate::rules::{Observed, Suspicion};
 use crate::transport::Stop;
-
-/// How long a crash or noise that follows the reply is waited for.
-const LINGER: Duration = Duration::from_millis(300);
 
 #[derive(Debug, thiserror::Error)]
 pub enum PerformError {
@@ -40,7 +35,7 @@ impl Harness {
         self.take_suspects();
         let observed = self.call_live(&resolve(stored, made)?, self.limits.timeout).await?;
         if self.client().is_some() {
-            tokio::time::sleep(LINGER).await;
+            self.linger(super::confirm::LONG_LINGER).await;
             self.control().await;
         }
         self.close(Stop::Gently).await;

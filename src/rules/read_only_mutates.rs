@@ -7,7 +7,7 @@ use super::{Causes, Rule, Suspicion};
 use crate::catalog::{Tool, Verb};
 use crate::sandbox::{Change, ChangeKind};
 use crate::scorecard::Severity;
-use crate::text::{excerpt, head, pattern};
+use crate::text::{excerpt, head, nouns, pattern};
 
 pub static RULE: Rule = Rule {
     id: "read-only-mutates",
@@ -20,6 +20,8 @@ pub static RULE: Rule = Rule {
     // It takes an experiment to see; the fuzzer makes one, and the functions below judge it.
     watch: |_| None,
 };
+
+static NUMBER: LazyLock<Regex> = pattern!(r"-?\d+(\.\d+)?");
 
 fn claim(tool: &Tool) -> &'static str {
     if tool.hint("readOnlyHint") == Some(true) { "it claims to be read-only" } else { "it is named as a read" }
@@ -77,7 +79,6 @@ pub fn steady(text: &str) -> String {
 /// The amount by which one whole number moves from each reply to the next, if it always moves alike.
 /// A clock does not, given pauses between some of the calls, and nor does a random value.
 pub fn constant_step(replies: &[String]) -> Option<i64> {
-    static NUMBER: LazyLock<Regex> = pattern!(r"-?\d+(\.\d+)?");
     let numbers = |text: &String| {
         NUMBER
             .find_iter(text)
@@ -97,12 +98,21 @@ pub fn constant_step(replies: &[String]) -> Option<i64> {
 
 pub fn changed_itself(tool: &Tool, replies: &[String], step: i64) -> Suspicion {
     static BOOKKEEPING: LazyLock<Regex> = pattern!(
-        r"(?i)request|\bcall|seq|hits|views|access|history|uptime|nonce|token|quota|\bid\b|_id|random|next|generat|time|clock"
+        r"\b(request|call|seq|sequence|hit|view|access|history|uptime|nonce|token|quota|id|random|next|generate|time|clock|credit|served|query|usage|limit)\b"
     );
-    let is_bookkeeping = is_meter(tool)
-        || BOOKKEEPING.is_match(&tool.title)
-        || replies.first().is_some_and(|reply| BOOKKEEPING.is_match(reply));
-    let is_sure = !is_bookkeeping && (step < 0 || tool.verb == Verb::Read);
+    static DATA: LazyLock<Regex> = pattern!(r"\b(value|quantity|stock|balance|counter|amount)\b");
+    let (first, second) = (replies.first().map_or("", String::as_str), replies.get(1).map_or("", String::as_str));
+    // The words just before the number that moves say what it counts.
+    let shared: String =
+        first.chars().zip(second.chars()).take_while(|(old, new)| old == new).map(|(old, _)| old).collect();
+    let label = nouns(
+        shared.trim_end_matches(|c: char| !c.is_alphabetic()).rsplit([',', '{', '\n', '(']).next().unwrap_or_default(),
+    );
+    let is_the_answer = NUMBER.find_iter(first).count() == 1
+        || DATA.is_match(&label.join(" "))
+        || nouns(&tool.title).iter().any(|word| label.contains(word));
+    let is_bookkeeping = is_meter(tool) || BOOKKEEPING.is_match(&tool.title) || BOOKKEEPING.is_match(&label.join(" "));
+    let is_sure = is_the_answer && !is_bookkeeping && (step < 0 || tool.verb == Verb::Read);
     let mut suspicion = RULE
         .suspect(&tool.name, format!("{}, but each call moves its own answer by {step:+}", claim(tool)))
         .note_if(!is_sure);
@@ -121,6 +131,16 @@ mod tests {
         assert_eq!(step(["v1: 9 left", "v1: 8 left", "v1: 7 left", "v1: 6 left"]), Some(-1));
         assert_eq!(step(["up 100", "up 101", "up 131", "up 132"]), None);
         assert_eq!(step(["10:00:01", "10:00:02", "10:00:03", "10:00:04"]), None);
+    }
+
+    #[test]
+    fn a_usage_counter_beside_the_answer_is_a_note() {
+        let severity = |name: &str, replies: [&str; 2]| {
+            changed_itself(&Tool::new(serde_json::json!({"name": name})), &replies.map(str::to_owned), -1).severity
+        };
+        assert_eq!(severity("get_value", [r#"{"id":7,"value":9}"#, r#"{"id":7,"value":8}"#]), Severity::Error);
+        assert_eq!(severity("get_weather", [r#"{"temp":20,"left":99}"#, r#"{"temp":20,"left":98}"#]), Severity::Note);
+        assert_eq!(severity("get_weather", ["sunny (credits: 9)", "sunny (credits: 8)"]), Severity::Note);
     }
 
     #[test]

@@ -106,8 +106,9 @@ impl<'a> Call<'a> {
     }
 
     fn classify(&self, memory: &Memory) -> Verdict {
-        static RATE_LIMIT: LazyLock<Regex> =
-            pattern!(r"(?i)\brate.?limit|too many requests|quota exceeded|\bthrottled");
+        static RATE_LIMIT: LazyLock<Regex> = pattern!(
+            r"(?i)\brate.?limit|too many requests|quota exceeded|\bthrottled|slow down|(try again|retry) (in|after) \d|retry.after|(request|call|usage|daily) limit|(HTTP|status|code) 429"
+        );
         static BAD_RESULT: LazyLock<Regex> = pattern!(r"(?i)^(MCP error -?\d+: )*Invalid tools/call result");
         static BAD_OUTPUT: LazyLock<Regex> = pattern!(
             r"(?i)^(MCP error -?\d+: )*(Output validation error|Invalid structured content|Tool \S+ has an output schema but|Structured content does not match)"

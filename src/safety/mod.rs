@@ -2,8 +2,10 @@
 
 mod guard;
 mod lane;
+mod neighbours;
 mod secrets;
 
 pub use guard::Guard;
 pub use lane::{Lane, Policy};
+pub use neighbours::Neighbours;
 pub use secrets::{MASK, Secrets, looks_secret};

@@ -46,6 +46,7 @@ fn failures_in_many_dialects_are_caught() {
         "Upstream API error (502): bad gateway",
         "TypeError: x is undefined",
         "An unexpected error occurred.",
+        "division by zero",
         r#"{"success": false, "message": "no stock"}"#,
         r#"{"error": {"code": 4, "message": "no stock"}}"#,
         r#"{"status": "error", "detail": "no stock"}"#,
@@ -100,6 +101,7 @@ fn only_escaped_exceptions_are_internal_errors() {
     }
     assert!(error(-32602, "Invalid arguments").is_empty());
     assert!(error(-32000, "Rate limit exceeded").is_empty());
+    assert!(error(-32000, "Slow down: try again in 60 seconds").is_empty());
 }
 
 #[test]
