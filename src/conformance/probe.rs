@@ -228,6 +228,7 @@ impl<'a> Probe<'a> {
                 }))
             }
             (Outcome::Unreachable(_), _) => {
+                self.close(Stop::Now).await;
                 Err(fail("the server stopped accepting connections").amend(|failure| failure.fatal = Some(&CRASH)))
             }
             (_, Some(status @ (401 | 429 | 502..=504))) => Err(skip(format!("HTTP {status} stood in the way"))),

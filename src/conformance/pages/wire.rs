@@ -10,7 +10,6 @@ use crate::client::{Exchange, Outcome};
 use crate::conformance::check::NotPassed;
 use crate::conformance::probe::MOMENT;
 use crate::text::stable_hash;
-use crate::transport::Stop;
 
 const DAMAGED_FRAMES: usize = 24;
 const CANCELLED_CALLS: usize = 4;
@@ -213,11 +212,7 @@ async fn vanish(probe: &mut Probe<'_>) -> Checked {
         }
         drop(socket);
         probe.settle().await;
-        if let Err(outcome) = probe.still_answers().await {
-            // Or the repeat would run against a dead server, and find only that it cannot connect.
-            probe.close(Stop::Now).await;
-            return Err(outcome);
-        }
+        probe.still_answers().await?;
     }
     Ok(())
 }
