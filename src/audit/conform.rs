@@ -65,6 +65,13 @@ impl Audit {
             working,
             task_call,
             speaks_legacy: false,
+            allows_calls: self.is_contained
+                || self.definitions.is_empty()
+                || self
+                    .fuzzer
+                    .runs
+                    .iter()
+                    .any(|run| run.tool.offering == Offering::Tool && !matches!(run.lane, Lane::Skipped(_))),
             allows_damage: harness.guard.allows_costly,
             limit: if harness.is_remote() { harness.limits.timeout } else { harness.limits.timeout.min(PROBE_LIMIT) },
             seed: self.plan.seed,

@@ -33,6 +33,8 @@ pub struct Bench {
     pub task_call: Option<Value>,
     /// Set once a legacy connection has opened.
     pub speaks_legacy: bool,
+    /// False when no tool may be called. A server that takes no notice of a call's name would run one.
+    pub allows_calls: bool,
     /// We launched the server, or the user vouched for it.
     pub allows_damage: bool,
     pub limit: Duration,
@@ -207,6 +209,7 @@ impl<'a> Probe<'a> {
         if let crate::client::Payload::Json(message) = &request.payload
             && message["method"] == "tools/call"
         {
+            super::check::applies_if(self.bench.allows_calls, "no tool may be called")?;
             let left =
                 self.bench.calls_left.map(|left| left.checked_sub(1).ok_or_else(|| skip("--max-calls was reached")));
             self.bench.calls_left = left.transpose()?;

@@ -34,7 +34,8 @@ fn after_an_audit_through_a_launcher() {
     let server = Stubborn::new();
     // The trailing command keeps the shell there as a parent, as `npx` stays.
     let launcher = format!(r#"sh -c '"$@"; exit' sh {}"#, faulty(&server.flags("")));
-    Run::audit(&launcher).uncontained().flags("--cases 2").exits(0).report().assert_clean();
+    let report = Run::audit(&launcher).uncontained().flags("--cases 2").exits(0).report();
+    assert_eq!(report.faults(), [("exit-on-eof", None)]);
     server.assert_gone(2);
 }
 
@@ -42,7 +43,7 @@ fn after_an_audit_through_a_launcher() {
 fn after_crashes_and_restarts() {
     let server = Stubborn::new();
     let report = Run::logged(&server.flags("--fault crash")).flags("--tool format_text").exits(1).report();
-    assert_eq!(report.faults(), [("crash", Some("format_text"))]);
+    assert_eq!(report.faults(), [("crash", Some("format_text")), ("exit-on-eof", None)]);
     server.assert_gone(4);
 }
 

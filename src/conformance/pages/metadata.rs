@@ -47,9 +47,10 @@ pub static PAGE: Page = Page {
                 expect_result(&exchange, "a request without `clientInfo`").map(drop)
             }),
         ),
-        Check::should("server-info", "A result's `_meta` names the server.").fix("Add `io.modelcontextprotocol/serverInfo` to the `_meta` of every result.").modern().watches(|seen| {
+        Check::should("server-info", "A result's `_meta` names the server. A server may be configured not to, so beyond `server/discover` it is a note.").fix("Add `io.modelcontextprotocol/serverInfo` to the `_meta` of every result.").modern().watches(|seen| {
             let (exchange, result) = seen.result_of(&[])?;
-            Some(require(result["_meta"][META_SERVER].is_object(), format!("the result of `{}` does not name the server", exchange.method())).showing(exchange))
+            let ceiling = if exchange.method() == "server/discover" { Severity::Warning } else { Severity::Note };
+            Some(require(result["_meta"][META_SERVER].is_object(), format!("the result of `{}` does not name the server", exchange.method())).showing(exchange).at_most(ceiling))
         }),
         Check::must("no-server-requests", "The server sends no requests of its own.").fix("Return an `input_required` result when you need something from the client.").modern().watches(|seen| {
             match seen.request() {
