@@ -47,7 +47,11 @@ pub static PAGE: Page = Page {
             .fix("Send the required fields, in their types; leave an optional field out in place of sending null.")
             .watches(|seen| match (seen.result_of(&[]), seen.message()) {
                 (Some((exchange, result)), _) => Some(shape::result(seen.line.revision, exchange.method(), result).map_err(fail).showing(exchange)),
-                (_, Some(message)) => Some(shape::server_message(seen.line.revision, message).map_err(fail).showing_message(message)),
+                (_, Some(message)) => {
+ // A request to the client often passes on the fuzzer's own odd values.
+ let ceiling = if seen.request().is_some() { Severity::Warning } else { Severity::Error };
+ Some(shape::server_message(seen.line.revision, message).map_err(fail).showing_message(message).at_most(ceiling))
+ },
                 _ => None,
             })
             .overlaps(&["malformed-response"]),
