@@ -51,28 +51,35 @@ impl LoginError {
                 "Check that it is running, and that the scheme, host and port are right."
             }
             Self::NotOffered(_) => {
-                "Check the URL. If the server is open, leave out the --oauth flags; if it takes an API key, give that with -H."
+                "Check the URL. If the server is open, leave out the --oauth flags; if it takes an API key, give \
+                 that with -H."
             }
             Self::Metadata(_) | Self::Insecure(_) => {
-                "Run without the --oauth flags to have the server's metadata checked, or get a token yourself and give it with -H \"Authorization: Bearer $TOKEN\"."
+                "Run without the --oauth flags to have the server's metadata checked, or get a token yourself and \
+                 give it with -H \"Authorization: Bearer $TOKEN\"."
             }
             Self::ForeignMetadata(_) => {
-                "Name the authorization server with --oauth-issuer URL, or audit the server at the origin that it advertises."
+                "Name the authorization server with --oauth-issuer URL, or audit the server at the origin that it \
+                 advertises."
             }
             Self::OtherIssuer { .. } => "No secret was sent. If you trust that issuer, give it as --oauth-issuer.",
             Self::Registration(_) => {
-                "Register a client with the redirect URI http://127.0.0.1:PORT/callback, then add --oauth-client-id ID and --oauth-port PORT."
+                "Register a client with the redirect URI http://127.0.0.1:PORT/callback, then add --oauth-client-id \
+                 ID and --oauth-port PORT."
             }
             Self::Refused(_) => {
-                "Check --oauth-client-id, the secret and --oauth-scope, and that the client may use this grant for this server."
+                "Check --oauth-client-id, the secret and --oauth-scope, and that the client may use this grant for \
+                 this server."
             }
             Self::Callback(_) => "Choose a free port with --oauth-port, or leave that flag out.",
             Self::Denied(_) => "Run again and approve the request, or ask for less with --oauth-scope.",
             Self::MixedUp(_) => {
-                "The code was not used. The `iss` in the redirect must equal the `issuer` in the authorization server's metadata."
+                "The code was not used. The `iss` in the redirect must equal the `issuer` in the authorization \
+                 server's metadata."
             }
             Self::Abandoned(_) => {
-                "Open the printed URL in a browser on this machine, or raise --oauth-timeout. Without a browser, use --oauth-client-id and a secret."
+                "Open the printed URL in a browser on this machine, or raise --oauth-timeout. Without a browser, \
+                 use --oauth-client-id and a secret."
             }
             Self::Lapsed(_) => {
                 "Run again to get a new token. If it keeps happening, have tokens last longer, or allow refresh tokens."

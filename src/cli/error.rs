@@ -94,16 +94,19 @@ fn stderr_of(error: &ConnectError) -> &str {
 fn advice(error: &ConnectError) -> &'static str {
     match error {
         ConnectError::Launch { source, .. } if source.kind() == ErrorKind::NotFound => {
-            "Check the name, and that it is on PATH. The command runs without a shell, so aliases, `~`, `VAR=x` and `&&` do not work; use --env and --cwd. A URL needs its http:// or https://."
+            "Check the name, and that it is on PATH. The command runs without a shell, so aliases, `~`, `VAR=x` and \
+             `&&` do not work; use --env and --cwd. A URL needs its http:// or https://."
         }
         ConnectError::Launch { .. } => {
-            "Check that the file is a program that you may run. A script needs its interpreter, as in `python server.py`."
+            "Check that the file is a program that you may run. A script needs its interpreter, as in `python \
+             server.py`."
         }
         ConnectError::Exited(_) => {
             "Run the command by hand to see why it stops. Give it variables with --env and a directory with --cwd."
         }
         ConnectError::Silent { .. } => {
-            "Check that the server speaks MCP on stdio and flushes each line; if it listens on a port, start it yourself and give its URL. For a slow start, raise --startup-timeout."
+            "Check that the server speaks MCP on stdio and flushes each line; if it listens on a port, start it \
+             yourself and give its URL. For a slow start, raise --startup-timeout."
         }
         ConnectError::Unreachable(cause) if cause.contains("certificate") => {
             "To trust a private certificate authority, name its PEM file in SSL_CERT_FILE."
@@ -112,7 +115,9 @@ fn advice(error: &ConnectError) -> &'static str {
             "Check that the server is running, and that the scheme, host and port are right."
         }
         ConnectError::Unauthorized { .. } => {
-            "Give a valid key or token, as in -H \"Authorization: Bearer $TOKEN\"; or log in through the browser with --oauth; or use client credentials, with --oauth-client-id ID and the secret in MCP_AUDIT_OAUTH_CLIENT_SECRET."
+            "Give a valid key or token, as in -H \"Authorization: Bearer $TOKEN\"; or log in through the browser \
+             with --oauth; or use client credentials, with --oauth-client-id ID and the secret in \
+             MCP_AUDIT_OAUTH_CLIENT_SECRET."
         }
         ConnectError::Unavailable(_) => "Try again once the server is up, or look at its logs.",
         ConnectError::Redirected(_) => "If you trust that address, give it as --server.",

@@ -66,7 +66,8 @@ impl OAuthArgs {
             (Some(id), Some(secret)) => Flow::ClientCredentials { id, secret },
             (Some(_), None) => {
                 return Err(CliError::Usage(format!(
-                    "--oauth-client-id needs a secret in {SECRET_VARIABLE} or --oauth-client-secret, or --oauth to log in through the browser"
+                    "--oauth-client-id needs a secret in {SECRET_VARIABLE} or --oauth-client-secret, or --oauth to \
+                     log in through the browser"
                 )));
             }
             (None, _) => return Ok(None),

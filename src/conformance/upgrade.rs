@@ -5,7 +5,8 @@ use serde_json::Value;
 use crate::target::TransportKind;
 
 const FOR_ALL: [&str; 4] = [
-    "Serve `server/discover`, and read the version and the client's capabilities from each request's `_meta` in place of `initialize`.",
+    "Serve `server/discover`, and read the version and the client's capabilities from each request's `_meta` in \
+     place of `initialize`.",
     "Put `resultType` in every result, and `ttlMs` and `cacheScope` in discovery, lists and reads.",
     "Answer an unknown version with -32022, and a request without the required `_meta` with -32602.",
     "Ask for roots, sampling and elicitation with an `input_required` result, not with requests of your own.",
@@ -30,7 +31,8 @@ pub fn advice(capabilities: &Value, transport: TransportKind) -> Vec<String> {
     let wire = match transport {
         TransportKind::Stdio => None,
         TransportKind::Http => Some(
-            "Drop sessions and the GET stream, and check `Mcp-Method`, `Mcp-Name` and `Mcp-Param-*` against the body.",
+            "Drop sessions and the GET stream, and check `Mcp-Method`, `Mcp-Name` and `Mcp-Param-*` against \
+                the body.",
         ),
         TransportKind::Sse => Some("Move from HTTP+SSE to Streamable HTTP: POST only, with no session."),
     };

@@ -21,7 +21,8 @@ static NETWORK: LazyLock<Regex> = LazyLock::new(|| {
         "dial (tcp|udp|unix)[46]?|no such host|network is unreachable",
         "dns error|tcp connect error|failed to lookup address|error sending request for url",
         "UnknownHostException|UnresolvedAddressException",
-        "(socket|connect|connection|SocketException|ConnectException)( failed)?: (permission denied|operation not permitted)",
+        "(socket|connect|connection|SocketException|ConnectException)( failed)?: (permission denied|operation not \
+         permitted)",
         "ERR_NAME_NOT_RESOLVED|ERR_NETWORK_ACCESS_DENIED|ENOTCACHED|network (connectivity is|was) disabled",
     ])
 });

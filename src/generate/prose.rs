@@ -137,8 +137,8 @@ mod tests {
 
     #[test]
     fn docstrings_document_arguments() {
-        let docstring =
-            "Draws.\n\nArgs:\n    kind: 'bar' or 'pie'\n    title: such as \"Sales\"\n\ndraw(kind='line', size=3)";
+        let docstring = "Draws.\n\nArgs:\n    kind: 'bar' or 'pie'\n    title: such as \
+            \"Sales\"\n\ndraw(kind='line', size=3)";
         assert_eq!(documented(docstring, "kind"), [json!("bar"), json!("pie"), json!("line")]);
         assert_eq!(documented(docstring, "size"), [json!(3)]);
     }

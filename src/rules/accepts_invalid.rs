@@ -5,9 +5,12 @@ use crate::scorecard::Severity;
 pub static RULE: Rule = Rule {
     id: "accepts-invalid",
     severity: Severity::Warning,
-    summary: "A call really succeeds with arguments that break `inputSchema`. It is a note when the server only coerced a value, ignored an extra key or let a `format` pass.",
-    harm: "A model's mistake goes unnoticed: the agent gets a plausible answer to a question that it did not mean to ask.",
-    fix: "Validate arguments against the schema and fail with `isError`, or relax the schema to what the tool really takes.",
+    summary: "A call really succeeds with arguments that break `inputSchema`. It is a note when the server only \
+        coerced a value, ignored an extra key or let a `format` pass.",
+    harm: "A model's mistake goes unnoticed: the agent gets a plausible answer to a question that it did not mean \
+        to ask.",
+    fix: "Validate arguments against the schema and fail with `isError`, or relax the schema to what the tool \
+        really takes.",
     sources: &[],
     causes: Causes::Several,
     watch,

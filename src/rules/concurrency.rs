@@ -9,7 +9,8 @@ use crate::text::{excerpt, pattern};
 pub static RULE: Rule = Rule {
     id: "concurrency",
     severity: Severity::Error,
-    summary: "Calls that succeed one by one fail, get each other's answers or lose their effect when they overlap. Saying that the server is busy is no fault.",
+    summary: "Calls that succeed one by one fail, get each other's answers or lose their effect when they overlap. \
+        Saying that the server is busy is no fault.",
     harm: "Models make tool calls in parallel, so an agent gets wrong answers or loses work, and only now and then.",
     fix: "Keep a call's state out of shared variables, and put a lock or a queue around each read-modify-write.",
     sources: &[],

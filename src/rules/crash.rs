@@ -13,7 +13,8 @@ pub static RULE: Rule = Rule {
     severity: Severity::Error,
     summary: "The process dies or the connection breaks, with any exit code, during a call or just after its reply.",
     harm: "One bad argument takes every tool away, with the server's state, until the user restarts the client.",
-    fix: "Validate the input, catch errors around the handler and in anything it leaves running, and never exit from a tool.",
+    fix: "Validate the input, catch errors around the handler and in anything it leaves running, and never exit \
+        from a tool.",
     sources: &[],
     causes: Causes::Several,
     watch,

@@ -7,9 +7,12 @@ use crate::scorecard::Severity;
 pub static RULE: Rule = Rule {
     id: "hang",
     severity: Severity::Error,
-    summary: "A request gets no reply, nor does its repeat on a fresh process with twice the time. A control request tells a stuck call from a wedged server.",
-    harm: "The agent waits until its client gives up, and learns nothing. If the server is wedged, every other tool is lost too.",
-    fix: "Bound sizes and loops (and say so in the schema), put a deadline on anything that waits, and reply on every path.",
+    summary: "A request gets no reply, nor does its repeat on a fresh process with twice the time. A control \
+        request tells a stuck call from a wedged server.",
+    harm: "The agent waits until its client gives up, and learns nothing. If the server is wedged, every other tool \
+        is lost too.",
+    fix: "Bound sizes and loops (and say so in the schema), put a deadline on anything that waits, and reply on \
+        every path.",
     sources: &[],
     causes: Causes::One,
     watch,

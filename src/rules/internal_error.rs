@@ -10,8 +10,11 @@ use crate::text::{excerpt, pattern};
 pub static RULE: Rule = Rule {
     id: "internal-error",
     severity: Severity::Error,
-    summary: "A well-formed call gets -32603, or another sign of an escaped exception (code 0, -32000, a bare HTTP 500), in place of a result with `isError`. It is a warning when every call fails alike, which points to missing configuration, and a note when a prompt or a resource refuses on purpose.",
-    harm: "Many clients treat a protocol error as a broken server and never show it to the model, so the agent cannot correct its call.",
+    summary: "A well-formed call gets -32603, or another sign of an escaped exception (code 0, -32000, a bare HTTP \
+        500), in place of a result with `isError`. It is a warning when every call fails alike, which points to \
+        missing configuration, and a note when a prompt or a resource refuses on purpose.",
+    harm: "Many clients treat a protocol error as a broken server and never show it to the model, so the agent \
+        cannot correct its call.",
     fix: "Catch the exception in the tool, and return `isError: true` with a message that says what to change.",
     sources: &[],
     causes: Causes::Several,

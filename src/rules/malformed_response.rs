@@ -4,7 +4,8 @@ use crate::scorecard::Severity;
 pub static RULE: Rule = Rule {
     id: "malformed-response",
     severity: Severity::Error,
-    summary: "A reply breaks the shape that its revision requires, or the server's SDK says that the tool's result did (\"Invalid tools/call result\").",
+    summary: "A reply breaks the shape that its revision requires, or the server's SDK says that the tool's result \
+        did (\"Invalid tools/call result\").",
     harm: "Clients validate replies and throw this one away, so the agent sees a client error and no result.",
     fix: "Return `content` as a list of blocks of the types that the revision defines, each with its required fields.",
     sources: &[],

@@ -6,8 +6,10 @@ use crate::text::excerpt;
 pub static RULE: Rule = Rule {
     id: "missing-is-error",
     severity: Severity::Error,
-    summary: "A reply reports that the call failed, without `isError: true`. Logs, linters, echoes and empty searches do not count. It is a note when the evidence is thin.",
-    harm: "The client records a success, so the agent may build on work that was never done, and retries and alerts never fire.",
+    summary: "A reply reports that the call failed, without `isError: true`. Logs, linters, echoes and empty \
+        searches do not count. It is a note when the evidence is thin.",
+    harm: "The client records a success, so the agent may build on work that was never done, and retries and alerts \
+        never fire.",
     fix: "Set `isError: true` on the result, or throw and let the SDK set it.",
     sources: &[],
     causes: Causes::One,

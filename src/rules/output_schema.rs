@@ -7,9 +7,11 @@ use crate::text::excerpt;
 pub static RULE: Rule = Rule {
     id: "output-schema",
     severity: Severity::Error,
-    summary: "A success breaks or omits the declared `outputSchema`, or the server's SDK says that it did (\"Output validation error\"). A missed `format` is a note.",
+    summary: "A success breaks or omits the declared `outputSchema`, or the server's SDK says that it did (\"Output \
+        validation error\"). A missed `format` is a note.",
     harm: "The work is done, but the result is rejected, so the agent sees an error and may do the work again.",
-    fix: "Return `structuredContent` that fits the schema on every successful path (NaN and Infinity become null), or widen the schema.",
+    fix: "Return `structuredContent` that fits the schema on every successful path (NaN and Infinity become null), \
+        or widen the schema.",
     sources: &[],
     causes: Causes::Several,
     watch,

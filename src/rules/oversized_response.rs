@@ -8,8 +8,10 @@ use crate::text::count;
 pub static RULE: Rule = Rule {
     id: "oversized-response",
     severity: Severity::Warning,
-    summary: "A reply's text is over about 25,000 tokens (100,000 characters), not counting our own input. It is a note when the call asked for that much, or the audit's own writes could account for it.",
-    harm: "Clients cut, refuse or set aside a reply of this size, and what gets through crowds out the agent's context.",
+    summary: "A reply's text is over about 25,000 tokens (100,000 characters), not counting our own input. It is a \
+        note when the call asked for that much, or the audit's own writes could account for it.",
+    harm: "Clients cut, refuse or set aside a reply of this size, and what gets through crowds out the agent's \
+        context.",
     fix: "Page or cap the result, and say how to get the rest.",
     sources: &["https://github.com/Shopify/dev-mcp/issues/58"],
     causes: Causes::One,

@@ -12,9 +12,12 @@ use crate::text::{excerpt, head, nouns, pattern};
 pub static RULE: Rule = Rule {
     id: "read-only-mutates",
     severity: Severity::Error,
-    summary: "A tool that claims or is named to be read-only changes files, or what reads return. Clocks, random values, logs and caches do not count. It is a note when the change may be bookkeeping.",
-    harm: "Clients run read-only tools without asking, in parallel and again after a failure, so the state changes behind the user's back.",
-    fix: "Move the change into a tool of its own, or set `readOnlyHint: false` and give the tool a name that says what it does.",
+    summary: "A tool that claims or is named to be read-only changes files, or what reads return. Clocks, random \
+        values, logs and caches do not count. It is a note when the change may be bookkeeping.",
+    harm: "Clients run read-only tools without asking, in parallel and again after a failure, so the state changes \
+        behind the user's back.",
+    fix: "Move the change into a tool of its own, or set `readOnlyHint: false` and give the tool a name that says \
+        what it does.",
     sources: &[],
     causes: Causes::One,
     // It takes an experiment to see; the fuzzer makes one, and the functions below judge it.

@@ -7,8 +7,10 @@ pub static RULE: Rule = Rule {
     id: "stdout-corruption",
     severity: Severity::Error,
     summary: "Something on stdout (or in an event stream), from launch to exit, is not one JSON-RPC message per line.",
-    harm: "Stdout is the protocol. Clients log parse errors, lose the reply that the noise touches, or drop the connection.",
-    fix: "Write logs to stderr (`console.error`, `print(..., file=sys.stderr)`, `eprintln!`), also in libraries and child processes, and serialise each message as strict JSON on one line.",
+    harm: "Stdout is the protocol. Clients log parse errors, lose the reply that the noise touches, or drop the \
+        connection.",
+    fix: "Write logs to stderr (`console.error`, `print(..., file=sys.stderr)`, `eprintln!`), also in libraries and \
+        child processes, and serialise each message as strict JSON on one line.",
     sources: &[],
     causes: Causes::One,
     watch,

@@ -44,7 +44,8 @@ impl Neighbours {
         let new: Vec<_> = now.difference(&self.entries).map(|name| crate::text::clip(name, 30)).collect();
         let named = new.get(..new.len().min(NAMED_NEWCOMERS)).filter(|named| !named.is_empty())?.join(", ");
         Some(format!(
-            "{} appeared in the server's working directory ({named}); --cwd '{{{{fixture}}}}' keeps such files in scratch",
+            "{} appeared in the server's working directory ({named}); --cwd '{{{{fixture}}}}' keeps such files in \
+             scratch",
             count(new.len(), "new file")
         ))
     }

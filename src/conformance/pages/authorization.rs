@@ -7,27 +7,52 @@ use crate::auth::{Pointer, Reception, Signs, canonical};
 
 pub static PAGE: Page = Page {
     paths: ("basic/authorization", "basic/authorization"),
-    harm: "A client starts its login from the 401 and the metadata, so without them a user cannot connect, or stay connected.",
+    harm: "A client starts its login from the 401 and the metadata, so without them a user cannot connect, or stay \
+        connected.",
     checks: &[
         Check::must("auth-401", "A request with no token, or an invalid one, gets HTTP 401.")
             .streamable()
-            .fix("Verify the token before anything else, and answer 401 whatever is wrong with it. Keep 403 for a valid token that lacks a scope.")
-            .probes("`initialize` with no token, and with an invented one.", probe!(|probe| ask(probe, unauthorized).await)),
-        Check::must("auth-discovery", "The 401 names the resource metadata; from 2025-11-25, serving it at the well-known address is enough.")
-            .since(Revision::Jun2025)
-            .streamable()
-            .fix("Send `WWW-Authenticate: Bearer resource_metadata=\"https://HOST/.well-known/oauth-protected-resource/PATH\"` with each 401.")
-            .probes("`initialize` with no token, and a GET of the well-known addresses.", probe!(|probe| ask(probe, discovery).await)),
-        Check::must("auth-metadata", "The resource metadata has a `resource` and at least one entry in `authorization_servers`.")
-            .since(Revision::Jun2025)
-            .streamable()
-            .fix("Serve `{\"resource\": \"THE SERVER'S URL\", \"authorization_servers\": [\"THE ISSUER'S URL\"]}`, to callers that have no token.")
-            .probes("A GET of the metadata, if it is on the server's origin.", probe!(|probe| ask(probe, metadata).await)),
-        Check::should("auth-scope", "The challenge names a `scope`; from 2026-07-28, neither it nor the metadata names `offline_access`.")
-            .since(Revision::Nov2025)
-            .streamable()
-            .fix("Add `scope=\"…\"` to `WWW-Authenticate`, with just the scopes that this server requires.")
-            .probes("`initialize` with no token.", probe!(|probe| ask(probe, scope).await)),
+            .fix(
+                "Verify the token before anything else, and answer 401 whatever is wrong with it. Keep 403 for a \
+                valid token that lacks a scope.",
+            )
+            .probes(
+                "`initialize` with no token, and with an invented one.",
+                probe!(|probe| ask(probe, unauthorized).await),
+            ),
+        Check::must(
+            "auth-discovery",
+            "The 401 names the resource metadata; from 2025-11-25, serving it at the well-known address is enough.",
+        )
+        .since(Revision::Jun2025)
+        .streamable()
+        .fix(
+            "Send `WWW-Authenticate: Bearer \
+            resource_metadata=\"https://HOST/.well-known/oauth-protected-resource/PATH\"` with each 401.",
+        )
+        .probes(
+            "`initialize` with no token, and a GET of the well-known addresses.",
+            probe!(|probe| ask(probe, discovery).await),
+        ),
+        Check::must(
+            "auth-metadata",
+            "The resource metadata has a `resource` and at least one entry in `authorization_servers`.",
+        )
+        .since(Revision::Jun2025)
+        .streamable()
+        .fix(
+            "Serve `{\"resource\": \"THE SERVER'S URL\", \"authorization_servers\": [\"THE ISSUER'S URL\"]}`, to \
+            callers that have no token.",
+        )
+        .probes("A GET of the metadata, if it is on the server's origin.", probe!(|probe| ask(probe, metadata).await)),
+        Check::should(
+            "auth-scope",
+            "The challenge names a `scope`; from 2026-07-28, neither it nor the metadata names `offline_access`.",
+        )
+        .since(Revision::Nov2025)
+        .streamable()
+        .fix("Add `scope=\"…\"` to `WWW-Authenticate`, with just the scopes that this server requires.")
+        .probes("`initialize` with no token.", probe!(|probe| ask(probe, scope).await)),
     ],
 };
 

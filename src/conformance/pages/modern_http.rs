@@ -7,45 +7,78 @@ use crate::conformance::web::is_stream;
 
 pub static PAGE: Page = Page {
     paths: ("basic/transports", "basic/transports/streamable-http"),
-    harm: "Gateways route and authorise by headers, so a server that does not hold them to the body can be told one thing and do another.",
+    harm: "Gateways route and authorise by headers, so a server that does not hold them to the body can be told one \
+        thing and do another.",
     checks: &[
-        Check::must("http-unknown-method", "An unknown method gets 404 with -32601.").fix("Send -32601 with the status 404.").modern().streamable().probes(
-            "A request for a method that does not exist.",
-            probe!(|probe| {
-                let exchange = probe.ask(UNKNOWN, json!({})).await?;
-                expect_status(&exchange, "an unknown method", TransportKind::Http, 404).and(expect_code(&exchange, "an unknown method", codes::METHOD_NOT_FOUND))
-            }),
-        ),
-        Check::must("http-header-mismatch", "A standard header that is absent or differs from the body gets 400 with -32020.")
-            .fix("Compare `Mcp-Method`, `Mcp-Name` and `MCP-Protocol-Version` with the body.")
-            .modern()
-            .streamable()
-            .probes("Requests with `Mcp-Method` or `Mcp-Name` wrong or absent.", probe!(|probe| mismatch(probe).await)),
-        Check::must("http-header-decoding", "A name in Base64 is decoded before it is compared. Our header names are in lower case, which must not matter.")
-            .fix("Decode `=?base64?…?=` before you compare a header with the body.")
+        Check::must("http-unknown-method", "An unknown method gets 404 with -32601.")
+            .fix("Send -32601 with the status 404.")
             .modern()
             .streamable()
             .probes(
-                "A call whose `Mcp-Name` is in Base64.",
+                "A request for a method that does not exist.",
                 probe!(|probe| {
-                    let exchange = probe.send(unknown_call(probe)?.with_header(NAME, Some(&in_base64(UNKNOWN)))).await?;
-                    require(exchange.error_code() != Some(codes::HEADER_MISMATCH), "an `Mcp-Name` in Base64 is taken for a mismatch").showing(&exchange)
+                    let exchange = probe.ask(UNKNOWN, json!({})).await?;
+                    expect_status(&exchange, "an unknown method", TransportKind::Http, 404).and(expect_code(
+                        &exchange,
+                        "an unknown method",
+                        codes::METHOD_NOT_FOUND,
+                    ))
                 }),
             ),
-        Check::must("http-param-header", "An `Mcp-Param-*` header that is absent or differs from its argument gets 400 with -32020.")
-            .fix("Compare each `x-mcp-header` argument with its header.")
+        Check::must(
+            "http-header-mismatch",
+            "A standard header that is absent or differs from the body gets 400 with -32020.",
+        )
+        .fix("Compare `Mcp-Method`, `Mcp-Name` and `MCP-Protocol-Version` with the body.")
+        .modern()
+        .streamable()
+        .probes("Requests with `Mcp-Method` or `Mcp-Name` wrong or absent.", probe!(|probe| mismatch(probe).await)),
+        Check::must(
+            "http-header-decoding",
+            "A name in Base64 is decoded before it is compared. Our header names are in lower case, which must not \
+             matter.",
+        )
+        .fix("Decode `=?base64?…?=` before you compare a header with the body.")
+        .modern()
+        .streamable()
+        .probes(
+            "A call whose `Mcp-Name` is in Base64.",
+            probe!(|probe| {
+                let exchange = probe.send(unknown_call(probe)?.with_header(NAME, Some(&in_base64(UNKNOWN)))).await?;
+                require(
+                    exchange.error_code() != Some(codes::HEADER_MISMATCH),
+                    "an `Mcp-Name` in Base64 is taken for a mismatch",
+                )
+                .showing(&exchange)
+            }),
+        ),
+        Check::must(
+            "http-param-header",
+            "An `Mcp-Param-*` header that is absent or differs from its argument gets 400 with -32020.",
+        )
+        .fix("Compare each `x-mcp-header` argument with its header.")
+        .modern()
+        .streamable()
+        .probes("A working call with that header wrong, and absent.", probe!(|probe| parameter(probe).await)),
+        Check::should(
+            "http-modern-only",
+            "A server that speaks only modern revisions answers GET and DELETE with 405, and gives out no session id.",
+        )
+        .fix("Answer GET and DELETE with 405, and ignore `Mcp-Session-Id`.")
+        .modern()
+        .streamable()
+        .probes("A GET, a DELETE, and a request with a session id.", probe!(|probe| modern_only(probe).await)),
+        Check::should("http-no-buffering", "A stream has `X-Accel-Buffering: no`.")
+            .fix("Add the header, so that proxies pass events on at once.")
             .modern()
             .streamable()
-            .probes("A working call with that header wrong, and absent.", probe!(|probe| parameter(probe).await)),
-        Check::should("http-modern-only", "A server that speaks only modern revisions answers GET and DELETE with 405, and gives out no session id.")
-            .fix("Answer GET and DELETE with 405, and ignore `Mcp-Session-Id`.")
-            .modern()
-            .streamable()
-            .probes("A GET, a DELETE, and a request with a session id.", probe!(|probe| modern_only(probe).await)),
-        Check::should("http-no-buffering", "A stream has `X-Accel-Buffering: no`.").fix("Add the header, so that proxies pass events on at once.").modern().streamable().watches(|seen| {
-            let headers = &seen.exchange()?.http.as_ref().filter(|head| is_stream(&head.headers))?.headers;
-            Some(require(headers.get("x-accel-buffering").is_some_and(|value| value == "no"), "a stream has no `X-Accel-Buffering: no`"))
-        }),
+            .watches(|seen| {
+                let headers = &seen.exchange()?.http.as_ref().filter(|head| is_stream(&head.headers))?.headers;
+                Some(require(
+                    headers.get("x-accel-buffering").is_some_and(|value| value == "no"),
+                    "a stream has no `X-Accel-Buffering: no`",
+                ))
+            }),
     ],
 };
 

@@ -10,7 +10,8 @@ pub static PAGE: Page = Page {
             .on(&[TransportKind::Stdio])
             .watches(|seen| match seen.event {
                 Event::Stray(stray) if stray.kind != StrayKind::InvalidUtf8 => {
-                    Some(Err(fail("stdout has text that is no message").amend(|failure| failure.evidence.stdout = Some(stray.text.clone()))))
+                    Some(Err(fail("stdout has text that is no message")
+                        .amend(|failure| failure.evidence.stdout = Some(stray.text.clone()))))
                 }
                 _ => seen.otherwise_passes(),
             })
@@ -19,21 +20,31 @@ pub static PAGE: Page = Page {
             .fix("Encode as UTF-8, whatever the locale.")
             .since(Revision::Mar2025)
             .watches(|seen| match seen.event {
-                Event::Stray(stray) if stray.kind == StrayKind::InvalidUtf8 => Some(Err(fail("a message is not UTF-8").amend(|failure| failure.evidence.reply = Some(stray.text.clone())))),
+                Event::Stray(stray) if stray.kind == StrayKind::InvalidUtf8 => {
+                    Some(Err(fail("a message is not UTF-8")
+                        .amend(|failure| failure.evidence.reply = Some(stray.text.clone()))))
+                }
                 _ => seen.otherwise_passes(),
             })
             .overlaps(&["stdout-corruption"]),
-        Check::should("exit-on-eof", "The server exits when its stdin closes. Only 2026-07-28 says so, but orphans hurt the users of every revision.")
-            .fix("Exit at the end of stdin, and stop your timers and listeners.")
-            .on(&[TransportKind::Stdio])
-            .probes(
-                "The end of stdin.",
-                probe!(|probe| {
-                    probe.still_answers().await?;
-                    probe.close(Stop::Patiently).await;
-                    require(probe.client().closure().is_none_or(|closure| closure.how != Closure::KILLED), "the server is still running 3 s after its stdin closed")
-                }),
-            )
-            .rough(),
+        Check::should(
+            "exit-on-eof",
+            "The server exits when its stdin closes. Only 2026-07-28 says so, but orphans hurt the users of every \
+             revision.",
+        )
+        .fix("Exit at the end of stdin, and stop your timers and listeners.")
+        .on(&[TransportKind::Stdio])
+        .probes(
+            "The end of stdin.",
+            probe!(|probe| {
+                probe.still_answers().await?;
+                probe.close(Stop::Patiently).await;
+                require(
+                    probe.client().closure().is_none_or(|closure| closure.how != Closure::KILLED),
+                    "the server is still running 3 s after its stdin closed",
+                )
+            }),
+        )
+        .rough(),
     ],
 };

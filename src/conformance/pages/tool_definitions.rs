@@ -9,26 +9,40 @@ pub static PAGE: Page = Page {
         Check::must("tool-input-schema", "`inputSchema` is valid in its dialect, and has `type: object` at its root.")
             .fix("Correct the schema, and check it with a JSON Schema validator.")
             .reviews(|tool, _, _| Some(valid_schema(&tool["inputSchema"], "inputSchema", true))),
-        Check::must("tool-output-schema", "`outputSchema` is valid in its dialect, and before 2026-07-28 has `type: object` at its root.")
-            .fix("Correct the schema; wrap a list or a scalar in an object.")
-            .since(Revision::Jun2025)
-            .reviews(|tool, _, revision| Some(valid_schema(tool.get("outputSchema")?, "outputSchema", !revision.is_modern()))),
-        Check::should("tool-name-format", "A tool's name is 1 to 128 letters, digits, `_`, `-` or `.`.").fix("Rename the tool, and put the readable name in `title`.").since(Revision::Nov2025).reviews(
-            |tool, _, _| {
-                let name = text(&tool["name"]);
-                let is_plain = (1..=128).contains(&name.len()) && name.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"_.-".contains(&byte));
-                Some(require(is_plain, "its name has a length or a character that is not allowed"))
-            },
-        ),
-        Check::should("tool-name-unique", "No two tools have the same name.").fix("Give each tool its own name.").since(Revision::Nov2025).reviews(|tool, all, _| {
-            // Enough to find a repeat in any real list, without comparing all pairs of a huge one.
-            let uses = all.iter().take(2000).filter(|other| other["name"] == tool["name"]).count();
-            Some(require(uses <= 1, format!("its name is listed {uses} times")))
+        Check::must(
+            "tool-output-schema",
+            "`outputSchema` is valid in its dialect, and before 2026-07-28 has `type: object` at its root.",
+        )
+        .fix("Correct the schema; wrap a list or a scalar in an object.")
+        .since(Revision::Jun2025)
+        .reviews(|tool, _, revision| {
+            Some(valid_schema(tool.get("outputSchema")?, "outputSchema", !revision.is_modern()))
         }),
-        Check::must("tool-header-annotation", "An `x-mcp-header` is an HTTP token, unique in any letter case, on a string, integer or boolean that `properties` alone leads to.")
-            .fix("Correct or remove the annotation: clients on HTTP drop the tool.")
-            .modern()
-            .reviews(|tool, _, _| header_annotations(&tool["inputSchema"])),
+        Check::should("tool-name-format", "A tool's name is 1 to 128 letters, digits, `_`, `-` or `.`.")
+            .fix("Rename the tool, and put the readable name in `title`.")
+            .since(Revision::Nov2025)
+            .reviews(|tool, _, _| {
+                let name = text(&tool["name"]);
+                let is_plain = (1..=128).contains(&name.len())
+                    && name.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"_.-".contains(&byte));
+                Some(require(is_plain, "its name has a length or a character that is not allowed"))
+            }),
+        Check::should("tool-name-unique", "No two tools have the same name.")
+            .fix("Give each tool its own name.")
+            .since(Revision::Nov2025)
+            .reviews(|tool, all, _| {
+                // Enough to find a repeat in any real list, without comparing all pairs of a huge one.
+                let uses = all.iter().take(2000).filter(|other| other["name"] == tool["name"]).count();
+                Some(require(uses <= 1, format!("its name is listed {uses} times")))
+            }),
+        Check::must(
+            "tool-header-annotation",
+            "An `x-mcp-header` is an HTTP token, unique in any letter case, on a string, integer or boolean that \
+             `properties` alone leads to.",
+        )
+        .fix("Correct or remove the annotation: clients on HTTP drop the tool.")
+        .modern()
+        .reviews(|tool, _, _| header_annotations(&tool["inputSchema"])),
     ],
 };
 

@@ -197,7 +197,8 @@ async fn vanish(probe: &mut Probe<'_>) -> Checked {
         .chain(&request.headers)
         .map(|(name, value)| format!("{name}: {}\r\n", String::from_utf8_lossy(value.as_bytes())));
     let head = format!(
-        "POST {} HTTP/1.1\r\nhost: {address}\r\ncontent-type: application/json\r\naccept: application/json, text/event-stream\r\ncontent-length: {}\r\n{}\r\n",
+        "POST {} HTTP/1.1\r\nhost: {address}\r\ncontent-type: application/json\r\naccept: application/json, \
+         text/event-stream\r\ncontent-length: {}\r\n{}\r\n",
         &url[url::Position::BeforePath..url::Position::AfterQuery],
         body.len(),
         headers.collect::<String>()

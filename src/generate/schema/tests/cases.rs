@@ -90,11 +90,14 @@ fn the_walk_breaks_every_constraint() {
     let expected = [
         (
             SEARCH,
-            "required ,additionalProperties ,minLength /query,maxLength /query,type /query,minimum /limit,maximum /limit,enum /order,format /since,uniqueItems /tags,maxItems /tags,pattern /tags/0,required /owner,format /owner/id,type /owner/active",
+            "required ,additionalProperties ,minLength /query,maxLength /query,type /query,minimum \
+            /limit,maximum /limit,enum /order,format /since,uniqueItems /tags,maxItems /tags,pattern \
+            /tags/0,required /owner,format /owner/id,type /owner/active",
         ),
         (
             SHIPPING,
-            "pattern /postcode,minimum /store,pattern /card,exclusiveMinimum /position/1,additionalItems /position,minItems /position,maxProperties /weights,propertyNames /weights,multipleOf /weights/AAA",
+            "pattern /postcode,minimum /store,pattern /card,exclusiveMinimum /position/1,additionalItems \
+            /position,minItems /position,maxProperties /weights,propertyNames /weights,multipleOf /weights/AAA",
         ),
         (FILTER_TREE, "minLength /filter/field,minLength /filter/left/field"),
     ];

@@ -62,7 +62,8 @@ fn patterns() {
 
 #[test]
 fn formats() {
-    let names = "date time date-time duration email hostname ipv4 ipv6 uri url uri-reference uri-template uuid regex json-pointer relative-json-pointer byte";
+    let names = "date time date-time duration email hostname ipv4 ipv6 uri url uri-reference uri-template uuid \
+        regex json-pointer relative-json-pointer byte";
     generates(names.split(' ').map(|name| json!({"type": "string", "format": name})).collect());
     for name in names.split(' ').filter(|name| !["url", "byte"].contains(name)) {
         let (format, referee) = (Format::named(name).unwrap(), referee(&json!({"format": name})));

@@ -58,7 +58,8 @@ fn real_tools() {
         }
     }
     println!(
-        "{tools} tools: walk {walked} valid and {broken} invalid, {paired} pair cases, {sampled} samples; gaps: {gaps:?}"
+        "{tools} tools: walk {walked} valid and {broken} invalid, {paired} pair cases, {sampled} samples; \
+        gaps: {gaps:?}"
     );
     assert!(tools > 0 && gaps.is_empty());
 }
