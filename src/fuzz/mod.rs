@@ -26,7 +26,7 @@ pub use ledger::Ledger;
 pub use perform::PerformError;
 pub use phases::{FEWEST_CASES, MOST_CASES};
 pub use run::ToolRun;
-pub use step::Step;
+pub use step::{Step, resolve};
 
 use crate::audit::Progress;
 use crate::catalog::{Offering, Tool, Verb};
@@ -141,7 +141,8 @@ impl Fuzzer {
             && self.in_play.contains(&index)
     }
 
-    /// Makes the arguments harmless, sends them unless they were sent before, learns from the reply, and follows up what the rules suspect.
+    /// Makes the arguments harmless, and sends them unless they were sent before.
+    /// Then learns from the reply, and follows up what the rules suspect.
     async fn try_case(&mut self, index: usize, arguments: Option<Value>) -> Result<Option<Observed>, Halt> {
         let run = &mut self.runs[index];
         let mut step = self.harness.guarded(&run.tool, arguments);

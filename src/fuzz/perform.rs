@@ -19,7 +19,7 @@ impl Harness {
     pub async fn perform(&mut self, stored: &[Step]) -> Result<Vec<Step>, PerformError> {
         let mut made = Vec::new();
         for step in stored {
-            let step = resolve(step, &made)?;
+            let step = resolved(step, &made)?;
             self.call_live(&step, self.limits.timeout).await?;
             made.push(step);
         }
@@ -33,7 +33,7 @@ impl Harness {
         made: &[Step],
     ) -> Result<(Option<Observed>, Vec<Suspicion>), PerformError> {
         self.take_suspects();
-        let observed = self.call_live(&resolve(stored, made)?, self.limits.timeout).await?;
+        let observed = self.call_live(&resolved(stored, made)?, self.limits.timeout).await?;
         if self.client().is_some() {
             self.linger(super::confirm::LONG_LINGER).await;
             self.control().await;
@@ -41,4 +41,9 @@ impl Harness {
         self.close(Stop::Gently).await;
         Ok((observed, self.take_suspects().into_iter().map(|suspect| suspect.suspicion).collect()))
     }
+}
+
+fn resolved(stored: &Step, made: &[Step]) -> Result<Step, MissingCapture> {
+    let arguments = stored.arguments.as_ref().map(|arguments| resolve(&stored.tool, arguments, made));
+    Ok(Step::new(&stored.tool, arguments.transpose()?))
 }

@@ -1,15 +1,14 @@
 //! A call that can be made again, even though the ids that it uses change from one instance to the next.
 
-use std::sync::{Arc, LazyLock, OnceLock};
+use std::sync::{Arc, OnceLock};
 
-use regex::Regex;
 use serde_json::Value;
 
 use crate::catalog::Tool;
 use crate::generate::{Harvested, is_identifier};
 use crate::json;
-use crate::scorecard::RecordedCall;
-use crate::text::{nouns, pattern};
+use crate::scorecard::{Capture, RecordedCall};
+use crate::text::nouns;
 
 /// Text this long is recognised under any key; shorter text and numbers only under an id's.
 const DISTINCTIVE_LENGTH: usize = 6;
@@ -146,22 +145,19 @@ pub fn record(script: &[Step]) -> Vec<RecordedCall> {
 
 #[derive(Debug, thiserror::Error)]
 #[error("no earlier call returned a value for {0}")]
-pub struct MissingCapture(String);
+pub struct MissingCapture(pub String);
 
-/// A stored step with its captures filled in from the steps that have been made.
-pub fn resolve(step: &Step, made: &[Step]) -> Result<Step, MissingCapture> {
-    static CAPTURE: LazyLock<Regex> = pattern!(r"^\{\{(\d+):(.+)\}\}$");
-    let Some(arguments) = &step.arguments else { return Ok(step.clone()) };
-    let resolved = rewrite_leaves(arguments, |pointer, value| {
-        let capture = CAPTURE.captures(value.as_str()?)?;
-        let yields = made.get(capture[1].parse::<usize>().ok()?.checked_sub(1)?)?.yields.get()?;
-        let found = &yields.iter().find(|item| item.locator == capture[2])?.value;
-        let place = step.tool.input().ok().and_then(|schema| schema.place_at(pointer));
+/// Stored arguments with their captures filled in from the steps that have been made.
+pub fn resolve(tool: &Tool, stored: &Value, made: &[Step]) -> Result<Value, MissingCapture> {
+    let resolved = rewrite_leaves(stored, |pointer, value| {
+        let Capture { call, locator } = Capture::parse(value.as_str()?)?;
+        let found = &made.get(call)?.yields.get()?.iter().find(|item| item.locator == locator)?.value;
+        let place = tool.input().ok().and_then(|schema| schema.place_at(pointer));
         Some(place.and_then(|place| crate::generate::cast(found, place)).unwrap_or_else(|| found.clone()))
     });
-    match json::strings(&resolved).into_iter().find(|text| CAPTURE.is_match(text)) {
+    match json::strings(&resolved).into_iter().find(|text| Capture::parse(text).is_some()) {
         Some(unresolved) => Err(MissingCapture(unresolved.to_owned())),
-        None => Ok(Step::new(&step.tool, Some(resolved))),
+        None => Ok(resolved),
     }
 }
 
@@ -199,11 +195,11 @@ mod tests {
         let script = [step("create", json!({}), r#"{"id": "a1"}"#), step("read", json!({"id": "a1"}), "")];
         let stored = record(&script)[1].arguments.clone().unwrap();
         assert_eq!(stored, json!({"id": "{{1:$.id}}"}));
-        let again = step("read", stored, "");
+        let tool = &script[1].tool;
         assert_eq!(
-            resolve(&again, &[step("create", json!({}), r#"{"id": "b2"}"#)]).unwrap().arguments,
-            Some(json!({"id": "b2"}))
+            resolve(tool, &stored, &[step("create", json!({}), r#"{"id": "b2"}"#)]).unwrap(),
+            json!({"id": "b2"})
         );
-        assert!(resolve(&again, &[]).is_err());
+        assert!(resolve(tool, &stored, &[]).is_err());
     }
 }

@@ -58,7 +58,7 @@ pub fn edges(tool: &Tool, schema: &Schema, base: &Value, values: &Values, costly
             .map(|edge| edge.value.clone());
         let meant = values.awkward(tool, place, costly).into_iter().filter(|value| suits(place, value)).collect();
         let mut own = interleave(vec![general.collect(), meant]);
-        // A size that nothing bounds is the commonest way to bring a server down, so it must not be cut from a small budget.
+        // A size that nothing bounds is the commonest way to bring a server down, so even a small budget tries it.
         if costly && place.required && place.maximum.is_none() && tool.role(&place.pointer) == Role::Size {
             own.insert(0, i32::MAX.into());
         }

@@ -16,7 +16,8 @@ const MOST_VALUES: usize = 12;
 pub fn offered(text: &str) -> Vec<Value> {
     static INTRODUCED: LazyLock<Regex> = pattern!(
         r"(?ix) (?: \b (?: one \s of | e\.g\. | eg\b | for \s example | examples? | such \s as | like | either | choose \s from | expected \s one | should \s be | must \s be | can \s be | use | try | did \s you \s mean | defaults? \s to | default
-              | (?: valid | available | allowed | supported | possible | accepted | known ) (?: \s [\w-]+ ){0,3}? (?: \s are | \s is | : ) | options | choices | values ) [\s:,]* | : \s | \( ) ([^\n]{1,400})"
+              | (?: valid | available | allowed | supported | possible | accepted | known ) (?: \s [\w-]+ ){0,3}? (?: \s are | \s is | : )
+              | options | choices | values ) [\s:,]* | : \s | \( ) ([^\n]{1,400})"
     );
     static QUOTED: LazyLock<Regex> =
         pattern!(r#"\B'([^'\n]{1,120})'\B|"([^"\n]{1,120})"|`([^`\n]{1,120})`|“([^”\n]{1,120})”"#);

@@ -64,6 +64,9 @@ impl Style {
             (None, 0) => {
                 finding.called.as_deref().filter(|name| name.contains(':')).map_or("server".to_owned(), printable)
             }
+            (None, several) if finding.tools.iter().all(|name| name.contains(':')) => {
+                format!("{several} prompts or resources")
+            }
             (None, tools) => count(tools, "tool"),
         };
         let message =

@@ -168,6 +168,11 @@ fn summary(report: &Report, passed: &Passed, style: &Style) -> String {
         count(report.calls(), "call"),
         report.duration_ms as f64 / 1000.0
     );
+    let work = if report.calls() == 0 && !report.tested_nothing {
+        count(report.tools.len(), "tool") + ", none called"
+    } else {
+        work
+    };
     let outcome = match passed {
         _ if report.interrupted => style.plain("Interrupted: this is what was found so far".to_owned()).yellow(),
         Passed::Yes if report.reached() == 0 && report.sections.robustness.is_some() && !report.tools.is_empty() => {

@@ -55,7 +55,8 @@ fn family(keyword: &str) -> &str {
     }
 }
 
-/// Languages differ on the length of an emoji, on whether `\w` is ASCII or `$` allows a last newline, and on float division.
+/// Languages differ on the length of an emoji, on whether `\w` is ASCII or `$` allows a last newline,
+/// and on float division.
 fn is_dialect(call: &Call, violation: &Violation) -> bool {
     let text = call.arguments.pointer(&violation.pointer).map(crate::json::text).unwrap_or_default();
     match violation.keyword.as_str() {

@@ -5,7 +5,8 @@ use crate::containment::{Denial, denial};
 use crate::scorecard::Severity;
 
 impl Suspicion {
-    /// Lowers a suspicion that a denial by the sandbox explains. A failure that is reported badly is still worth a warning.
+    /// Lowers a suspicion that a denial by the sandbox explains.
+    /// A failure that is reported badly is still worth a warning.
     pub fn excuse_denial(&mut self) {
         let stderr = self.evidence.stderr.as_deref().unwrap_or_default();
         let ceiling = if self.rule == &CRASH {

@@ -231,7 +231,8 @@ fn prose_wording(text: &str) -> Option<Wording> {
           | error \s (?: while | when | in | from | during | occurred | \w+ing ) \b
           | (?: failed | unable ) \s to \s
           | an? \s (?: \w+ \s )? (?: error | exception ) \s (?: has \s )? occurred
-          | (?: (?: float | integer ) \s )? division \s (?: or \s modulo \s )? by \s zero $ | (?: list | string | tuple ) \s index \s out \s of \s range $
+          | (?: (?: float | integer ) \s )? division \s (?: or \s modulo \s )? by \s zero $
+          | (?: list | string | tuple ) \s index \s out \s of \s range $
           | math \s domain \s error $ | invalid \s literal \s for \s int | cannot \s read \s properties \s of
           | something \s went \s wrong | internal \s (?: server \s )? error
           | traceback \s \(most | \[errno | E (?: NOENT | ACCES | ISDIR | NOTDIR | CONNREFUSED ) \b

@@ -50,7 +50,8 @@ impl Watch {
         suspicions(&Observation::Listed(tool)).collect()
     }
 
-    /// Adds what the rules suspect to `raised`. `subject` says what an exchange called, if it is a call; a call gets a verdict.
+    /// Adds what the rules suspect to `raised`.
+    /// `subject` says what an exchange called, if it is a call; a call gets a verdict.
     pub fn observe(
         &mut self,
         event: &Event,

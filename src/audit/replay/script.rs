@@ -6,12 +6,11 @@ use serde_json::{Value, json};
 
 use super::{Obstacle, Replayer};
 use crate::catalog::{Role, Tool};
-use crate::fuzz::Step;
-use crate::generate::cast;
+use crate::fuzz::{Step, resolve};
 use crate::json;
 use crate::rules::Verdict;
 use crate::safety::{Lane, MASK};
-use crate::scorecard::{Capture, RecordedCall};
+use crate::scorecard::RecordedCall;
 
 /// The calls made so far on one instance.
 #[derive(Default)]
@@ -49,7 +48,8 @@ impl Replayer<'_> {
     pub(super) fn step(&self, call: &RecordedCall, script: &mut Script) -> Result<Step, Obstacle> {
         let tool = self.permitted(call)?;
         let expanded = call.arguments.as_ref().map(|arguments| self.audit.placeholders().expand_value(arguments));
-        let wanted = expanded.map(|arguments| with_captures(&tool, arguments, script)).transpose()?;
+        let wanted = expanded.map(|arguments| resolve(&tool, &arguments, &script.made)).transpose();
+        let wanted = wanted.map_err(|missing| script.doubt.clone().unwrap_or(Obstacle::MissingCapture(missing.0)))?;
         let step = self.audit.fuzzer.harness.guarded(&tool, wanted.clone());
         if is_altered(&tool, &wanted.unwrap_or_default(), step.arguments.as_ref().unwrap_or(&Value::Null)) {
             script.doubt.get_or_insert(Obstacle::Altered(call.tool.clone()));
@@ -71,21 +71,6 @@ impl Replayer<'_> {
             Ok(tool)
         }
     }
-}
-
-fn with_captures(tool: &Tool, stored: Value, script: &Script) -> Result<Value, Obstacle> {
-    let mut filled = stored.clone();
-    for (pointer, value) in json::nodes(&stored) {
-        let Some(Capture { call, locator }) = Capture::parse(json::text(value)) else { continue };
-        let mut yields = script.made.get(call).and_then(|step| step.yields.get()).into_iter().flatten();
-        let Some(found) = yields.find(|item| item.locator == locator) else {
-            return Err(script.doubt.clone().unwrap_or_else(|| Obstacle::MissingCapture(json::text(value).to_owned())));
-        };
-        let place = tool.input().ok().and_then(|schema| schema.place_at(&pointer));
-        let typed = place.and_then(|place| cast(&found.value, place)).unwrap_or_else(|| found.value.clone());
-        json::pointer::set(&mut filled, &pointer, typed);
-    }
-    Ok(filled)
 }
 
 /// A port is the decoy's, which differs in every run.
