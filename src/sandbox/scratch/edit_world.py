@@ -1,6 +1,12 @@
 """Reads and edits the world's files in the current folder with the libraries that servers use."""
-import sqlite3, wave, zipfile
-import docx, openpyxl, pptx, pypdf
+import sqlite3
+import wave
+import zipfile
+
+import docx
+import openpyxl
+import pptx
+import pypdf
 from PIL import Image
 
 store = sqlite3.connect("store.db")
@@ -38,5 +44,6 @@ assert ["sample text" in page.extract_text() for page in document.pages] == [Tru
 pypdf.PdfWriter(clone_from=document).write("new.pdf")
 
 assert Image.open("image.png").getpixel((127, 127)) == (240, 240, 240)
-assert wave.open("sound.wav").getnframes() == 8000
+with wave.open("sound.wav") as sound:
+    assert sound.getnframes() == 8000
 assert zipfile.ZipFile("archive.zip").testzip() is None
