@@ -97,3 +97,15 @@ fn explain_gives_sources_and_sections() {
     Run::bare("explain schema-ref").exits(0).prints("Gemini").prints("https://github.com/google-gemini/");
     Run::bare("explain rpc-batch").exits(0).prints("MUST").prints("2025-03-26").prints("sends");
 }
+
+#[test]
+fn an_audit_runs_the_sections_that_are_chosen() {
+    let ran = |flags: &str| {
+        let report = Run::audit(&faulty("")).flags("--tool divide --cases 3").flags(flags).exits(0).report();
+        ["robustness", "conformance", "compatibility"].map(|section| !report.sections[section].is_null())
+    };
+    assert_eq!(ran(""), [true, true, true]);
+    assert_eq!(ran("--skip conformance"), [true, false, true]);
+    assert_eq!(ran("--only compatibility"), [false, false, true]);
+    Run::audit(&faulty("")).flags("--only robustness --skip robustness").exits(2).complains("no section");
+}

@@ -206,3 +206,11 @@ fn the_clean_server_is_clean_on_http() {
         assert_eq!(report.tools_that_are("audited").len(), 20, "{flags}: {:#?}", report.tools);
     }
 }
+
+#[test]
+fn a_late_crash_is_traced_to_its_call() {
+    let run = Run::audit(&faulty("--fault crash-late")).flags("--tool format_text --only robustness");
+    let report = run.exits(1).report();
+    let finding = report.only("crash", "error");
+    assert_eq!((finding.tool.as_deref(), &finding.arguments["text"]), (Some("format_text"), &json!(" ")));
+}
