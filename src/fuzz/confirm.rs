@@ -36,7 +36,7 @@ pub async fn confirm(
         trial.afresh(entry, suspect, working.as_ref()).await;
     }
     // A server that stays down or stuck has confirmed it.
-    if matches!(trial.halt, Some(Halt::ServerGone(_))) && trial.is_fatal() {
+    if matches!(trial.halt, Some(Halt::ServerGone(_))) && trial.wanted.is_fatal() {
         entry.repeated = true;
         if let Some(previous) = suspect.earlier.last().filter(|_| suspect.suspicion.cause == "unreachable") {
             entry.blame(std::slice::from_ref(previous));
@@ -85,10 +85,6 @@ impl<'a> Trial<'a> {
         Self { harness, wanted, limit, linger: Duration::ZERO, first_launch, halt: None, latest_reply: Duration::ZERO }
     }
 
-    fn is_fatal(&self) -> bool {
-        [&CRASH, &HANG].contains(&self.wanted.rule)
-    }
-
     /// Whether the fault may show after the reply.
     fn may_come_late(&self) -> bool {
         [&CRASH, &STDOUT_CORRUPTION].contains(&self.wanted.rule)
@@ -97,7 +93,7 @@ impl<'a> Trial<'a> {
     fn may_launch(&self) -> bool {
         self.halt.is_none()
             && self.wanted.severity != Severity::Note
-            && (self.is_fatal() || self.harness.launches < RUN_LAUNCHES)
+            && (self.wanted.is_fatal() || self.harness.launches < RUN_LAUNCHES)
     }
 
     fn may_shrink(&self) -> bool {
@@ -106,7 +102,7 @@ impl<'a> Trial<'a> {
     }
 
     async fn in_place(&mut self, entry: &mut Entry, suspect: &Suspect) -> bool {
-        let Some(step) = suspect.step.as_ref().filter(|_| !self.is_fatal()) else { return false };
+        let Some(step) = suspect.step.as_ref().filter(|_| !self.wanted.is_fatal()) else { return false };
         // Noise that came by itself could coincide with one repeat.
         for _ in 0..if self.may_come_late() { 2 } else { 1 } {
             let Some(seen) = self.send(step).await else { return false };
@@ -253,11 +249,10 @@ impl<'a> Trial<'a> {
         let (tool, arguments) = (&step.tool, step.arguments.clone()?);
         let depth = if self.wanted.rule == &HANG { Depth::Coarse } else { Depth::Fine };
         let was_valid = tool.violation(Some(&arguments)).is_none();
-        let (places, is_costly) = (self.harness.guard.places.clone(), self.is_fatal());
+        let places = self.harness.guard.places.clone();
         let is_fixed = |pointer: &str, value: &Value| {
-            let is_innocent = is_costly
-                && depth == Depth::Coarse
-                && working.is_some_and(|working| working.pointer(pointer) == Some(value));
+            let is_innocent =
+                depth == Depth::Coarse && working.is_some_and(|working| working.pointer(pointer) == Some(value));
             is_innocent
                 || before
                     .iter()
@@ -341,7 +336,7 @@ impl<'a> Trial<'a> {
             self.harness.look();
         }
         let seen = self.sighting();
-        if self.harness.client().is_none() || (seen.is_some() && self.is_fatal()) {
+        if self.harness.client().is_none() || (seen.is_some() && self.wanted.is_fatal()) {
             self.harness.close(Stop::Now).await;
         }
         seen

@@ -207,8 +207,7 @@ impl Fuzzer {
     pub fn record_the_rest(&mut self, is_server_gone: bool) {
         for suspect in self.harness.take_suspects() {
             if let Some(entry) = self.ledger.admit(&suspect) {
-                self.ledger.entry(entry).repeated =
-                    is_server_gone && [&rules::CRASH, &rules::HANG].contains(&suspect.suspicion.rule);
+                self.ledger.entry(entry).repeated = is_server_gone && suspect.suspicion.is_fatal();
             }
         }
     }

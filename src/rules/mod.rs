@@ -169,6 +169,11 @@ impl Suspicion {
         }
     }
 
+    /// Whether the fault costs the instance that showed it.
+    pub fn is_fatal(&self) -> bool {
+        [&CRASH, &HANG].contains(&self.rule)
+    }
+
     pub fn note_if(mut self, is_note: bool) -> Self {
         if is_note {
             self.severity = Severity::Note;
