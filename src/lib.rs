@@ -11,6 +11,7 @@ mod compatibility;
 mod conformance;
 mod containment;
 mod demo;
+mod eval;
 mod files;
 mod fuzz;
 mod generate;
@@ -23,5 +24,6 @@ mod scorecard;
 mod target;
 mod text;
 mod transport;
+mod yaml;
 
 pub use cli::run_cli;

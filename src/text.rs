@@ -123,6 +123,12 @@ pub fn count(number: usize, noun: &str) -> String {
     format!("{} {noun}{}", indicatif::HumanCount(number as u64), if number == 1 { "" } else { "s" })
 }
 
+/// The known name that is most like the given one.
+pub fn nearest<T: AsRef<str>>(given: &str, known: impl IntoIterator<Item = T>) -> Option<T> {
+    let given = head(given, 200).to_lowercase();
+    known.into_iter().min_by_key(|name| strsim::damerau_levenshtein(&head(name.as_ref(), 200).to_lowercase(), &given))
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;

@@ -106,7 +106,7 @@ impl Audit {
             }
             Target::Remote(endpoint) => (Dial::Remote(endpoint.clone()), None),
         };
-        let answers = Answers { roots: vec![places.fixture.clone().into()], declares_nothing: false };
+        let answers = Answers { roots: vec![places.fixture.clone().into()], ..Answers::default() };
         let connector =
             Connector { dial: uncontained.clone(), revision: plan.revision, answers, startup: plan.startup };
         let values = Values::new(places.clone(), secrets.clone(), plan.supplied.clone(), scratch.given().to_vec());

@@ -1,12 +1,14 @@
 //! The report that every output is drawn from, its score, and the gate.
 
 mod conformance;
+mod evals;
 mod gate;
 mod model;
 mod score;
 mod stored;
 
 pub use conformance::*;
+pub use evals::*;
 pub use gate::{Gate, Ignore, Passed};
 pub use model::*;
 pub use stored::Capture;

@@ -4,7 +4,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use super::Conformance;
+use super::{Conformance, Evals};
 use crate::json;
 use crate::target::TransportKind;
 
@@ -171,7 +171,7 @@ pub struct Sections {
     pub robustness: Option<Section>,
     pub conformance: Option<Conformance>,
     pub compatibility: Option<Section>,
-    pub evals: Option<Section>,
+    pub evals: Option<Evals>,
     pub load: Option<Section>,
 }
 
@@ -248,7 +248,7 @@ impl Sections {
             ("robustness", self.robustness.as_ref().map(|section| section.score)),
             ("conformance", self.conformance.as_ref().and_then(|section| section.score)),
             ("compatibility", self.compatibility.as_ref().map(|section| section.score)),
-            ("evals", self.evals.as_ref().map(|section| section.score)),
+            ("evals", self.evals.as_ref().and_then(|section| section.score)),
             ("load", self.load.as_ref().map(|section| section.score)),
         ];
         all.into_iter().filter_map(|(name, score)| Some((name, score?))).collect()

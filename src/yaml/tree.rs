@@ -1,0 +1,204 @@
+//! YAML as a tree that keeps lines and the spelling of scalars.
+
+use std::collections::{HashMap, HashSet};
+use std::sync::Arc;
+
+use saphyr_parser::{Event, Parser, ScalarStyle};
+use serde_json::{Number, Value};
+
+use super::Flaw;
+
+const DEPTH_LIMIT: usize = 64;
+/// With every alias written out: a node counts as `NODE_WEIGHT` bytes, and text as its length.
+const WEIGHT_LIMIT: usize = 64 << 20;
+const NODE_WEIGHT: usize = 64;
+
+#[derive(Debug, Clone)]
+pub struct Node {
+    pub line: usize,
+    pub kind: Kind,
+}
+
+#[derive(Debug, Clone)]
+pub enum Kind {
+    /// Unquoted, so it may mean a number, a boolean or null.
+    Plain(Arc<str>),
+    Quoted(Arc<str>),
+    List(Arc<[Node]>),
+    Map(Arc<[(Node, Node)]>),
+}
+
+impl Node {
+    /// A scalar as it was written.
+    pub fn text(&self) -> Option<&str> {
+        match &self.kind {
+            Kind::Plain(text) | Kind::Quoted(text) => Some(text),
+            Kind::List(_) | Kind::Map(_) => None,
+        }
+    }
+
+    pub fn is_null(&self) -> bool {
+        matches!(&self.kind, Kind::Plain(text) if ["", "~", "null", "Null", "NULL"].contains(&&**text))
+    }
+
+    /// A map's value under this key, in any letter case.
+    pub fn get(&self, key: &str) -> Option<&Self> {
+        let Kind::Map(entries) = &self.kind else { return None };
+        let is_it = |name: &Self| name.text().is_some_and(|name| name.eq_ignore_ascii_case(key));
+        entries.iter().find(|(name, _)| is_it(name)).map(|(_, value)| value)
+    }
+
+    pub fn to_json(&self) -> Value {
+        match &self.kind {
+            _ if self.is_null() => Value::Null,
+            Kind::Plain(text) => match &**text {
+                "true" | "True" | "TRUE" => true.into(),
+                "false" | "False" | "FALSE" => false.into(),
+                text => number(text).map_or_else(|| text.into(), Value::Number),
+            },
+            Kind::Quoted(text) => (**text).into(),
+            Kind::List(items) => items.iter().map(Self::to_json).collect(),
+            Kind::Map(entries) => {
+                entries.iter().map(|(key, value)| (key.text().unwrap_or_default(), value.to_json())).collect()
+            }
+        }
+    }
+}
+
+pub(super) fn number(text: &str) -> Option<Number> {
+    let digits = text.trim_start_matches(['+', '-']);
+    if !digits.starts_with(|first: char| first.is_ascii_digit() || first == '.') {
+        return None;
+    }
+    let text = text.replace('_', "");
+    let radix = |prefix, radix| i64::from_str_radix(text.strip_prefix(prefix)?, radix).ok();
+    let whole = text.parse::<i64>().ok().or_else(|| radix("0x", 16)).or_else(|| radix("0o", 8));
+    whole
+        .map(Number::from)
+        .or_else(|| text.parse::<u64>().ok().map(Number::from))
+        .or_else(|| Number::from_f64(text.parse().ok()?))
+}
+
+/// A node, with its weight and height once aliases are written out.
+#[derive(Clone)]
+struct Measured {
+    node: Node,
+    weight: usize,
+    height: usize,
+}
+
+struct Open {
+    line: usize,
+    anchor: usize,
+    is_map: bool,
+    children: Vec<Node>,
+    weight: usize,
+    height: usize,
+}
+
+pub(super) fn parse(text: &str) -> Result<Node, Flaw> {
+    let (mut open, mut anchors, mut root) = (Vec::<Open>::new(), HashMap::<usize, Measured>::new(), None::<Node>);
+    for event in Parser::new_from_str(text) {
+        let (event, span) = event.map_err(|error| syntax(text, error.marker().line(), error.info()))?;
+        let line = span.start.line();
+        let (anchor, done) = match event {
+            Event::Scalar(value, style, anchor, tag) => {
+                let is_plain = style == ScalarStyle::Plain && tag.is_none_or(|tag| tag.suffix != "str");
+                let weight = NODE_WEIGHT + value.len();
+                let kind = if is_plain { Kind::Plain(value.into()) } else { Kind::Quoted(value.into()) };
+                (anchor, Measured { node: Node { line, kind }, weight, height: 0 })
+            }
+            Event::Alias(anchor) => {
+                (0, anchors.get(&anchor).cloned().ok_or_else(|| Flaw::at(line, "an alias refers to its own parent"))?)
+            }
+            Event::SequenceStart(anchor, _) | Event::MappingStart(anchor, _) => {
+                let is_map = matches!(event, Event::MappingStart(..));
+                open.push(Open { line, anchor, is_map, children: Vec::new(), weight: NODE_WEIGHT, height: 0 });
+                check_depth(open.len(), line)?;
+                continue;
+            }
+            Event::SequenceEnd | Event::MappingEnd => {
+                let Some(Open { line, anchor, is_map, children, weight, height }) = open.pop() else { continue };
+                let kind = if is_map { map(&children)? } else { Kind::List(children.into()) };
+                (anchor, Measured { node: Node { line, kind }, weight, height: height + 1 })
+            }
+            _ => continue,
+        };
+        if anchor != 0 {
+            anchors.insert(anchor, done.clone());
+        }
+        check_depth(open.len() + done.height, line)?;
+        match open.last_mut() {
+            Some(parent) => {
+                (parent.weight, parent.height) = (parent.weight + done.weight, parent.height.max(done.height));
+                if parent.weight > WEIGHT_LIMIT {
+                    let limit = WEIGHT_LIMIT >> 20;
+                    return Err(Flaw::at(line, format!("with its aliases written out, this is over {limit} MiB")));
+                }
+                parent.children.push(done.node);
+            }
+            None if done.node.is_null() => {}
+            None if root.is_some() => {
+                return Err(Flaw::at(done.node.line, "a second document starts here; give each its own file"));
+            }
+            None => root = Some(done.node),
+        }
+    }
+    Ok(root.unwrap_or(Node { line: 1, kind: Kind::Plain("".into()) }))
+}
+
+fn check_depth(depth: usize, line: usize) -> Result<(), Flaw> {
+    if depth > DEPTH_LIMIT {
+        Err(Flaw::at(line, format!("this is nested more than {DEPTH_LIMIT} deep")))
+    } else {
+        Ok(())
+    }
+}
+
+fn syntax(text: &str, line: usize, cause: &str) -> Flaw {
+    let written = text.lines().nth(line.saturating_sub(1)).unwrap_or_default();
+    let hint = if written.starts_with('\t') {
+        "; indent with spaces, not tabs"
+    } else if written.contains(": {{") || written.contains("- {{") {
+        "; put quotes around a value that starts with {{"
+    } else {
+        ""
+    };
+    Flaw::at(line, format!("not valid YAML: {cause}{hint}"))
+}
+
+fn map(children: &[Node]) -> Result<Kind, Flaw> {
+    if let Some(template) = unquoted_template(children) {
+        return Ok(Kind::Quoted(template.into()));
+    }
+    let (mut entries, mut merged, mut keys) = (Vec::new(), Vec::new(), HashSet::new());
+    for [key, value] in children.as_chunks().0 {
+        match (key.text(), &key.kind, &value.kind) {
+            (None, ..) => {
+                return Err(Flaw::at(key.line, "a key must be text; put quotes around a value with {{ in it"));
+            }
+            (Some("<<"), Kind::Plain(_), Kind::Map(_)) => merged.push(value),
+            (Some("<<"), Kind::Plain(_), Kind::List(sources)) => merged.extend(sources.iter()),
+            (Some(name), ..) if !keys.insert(name) => {
+                return Err(Flaw::at(key.line, format!("the key `{name}` is given twice")));
+            }
+            _ => entries.push((key.clone(), value.clone())),
+        }
+    }
+    for source in merged {
+        let Kind::Map(inherited) = &source.kind else { return Err(Flaw::at(source.line, "`<<` takes maps")) };
+        entries.extend(inherited.iter().filter(|(key, _)| key.text().is_some_and(|name| keys.insert(name))).cloned());
+    }
+    Ok(Kind::Map(entries.into()))
+}
+
+/// YAML reads an unquoted `{{NAME}}` as a map whose one key is a map, but its author meant the text.
+fn unquoted_template(children: &[Node]) -> Option<String> {
+    let [key, value] = children else { return None };
+    let inner = match &key.kind {
+        Kind::Map(inner) if matches!(&inner[..], [(_, value)] if value.is_null()) => inner[0].0.text()?,
+        Kind::Quoted(text) if text.starts_with("{{") => text.strip_prefix('{')?.strip_suffix('}')?,
+        _ => return None,
+    };
+    value.is_null().then(|| ["{{", inner, "}}"].concat())
+}
