@@ -2,6 +2,7 @@
 #![allow(dead_code, unused)]
 
 pub mod agent;
+mod command;
 mod context;
 pub mod formats;
 pub mod model;

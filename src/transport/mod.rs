@@ -4,7 +4,7 @@ mod decode;
 mod event_stream;
 mod http;
 mod lines;
-mod process;
+pub mod process;
 mod repair;
 mod stdio;
 

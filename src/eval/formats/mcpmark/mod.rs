@@ -1,5 +1,7 @@
 //! MCPMark's task folders: a start state, a prompt and a verifier.
 
+mod states;
+
 use std::path::{Path, PathBuf};
 
 use crate::eval::{Batch, Options};
