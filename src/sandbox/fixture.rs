@@ -1,8 +1,10 @@
-//! Lists what is to be copied from the user's `--fixture` folder.
+//! Lists and copies what is in the user's `--fixture` folder.
 
-use std::fs::{self, Metadata};
+use std::fs::{self, File, FileTimes, Metadata};
 use std::io;
 use std::path::{Path, PathBuf};
+
+use super::disk::{self, Stamp};
 
 const MAX_BYTES: u64 = 1 << 30;
 const MAX_ENTRIES: usize = 100_000;
@@ -44,6 +46,28 @@ pub fn survey(fixture: &Path) -> io::Result<Vec<Original>> {
     Ok(found)
 }
 
+/// Copies what is in `source` into `destination`, which is made if need be. Times and modes are kept, except that the
+/// owner can always write; links are dropped.
+pub fn copy(source: &Path, destination: &Path) -> io::Result<()> {
+    let originals = survey(source)?;
+    fs::create_dir_all(destination)?;
+    for Original { path, metadata } in &originals {
+        let (copy, mode) = (destination.join(path), Stamp::of(metadata).mode & 0o777);
+        if metadata.is_dir() {
+            disk::ensure_folder(&copy, mode | disk::PRIVATE_MODE)?;
+        } else {
+            fs::copy(source.join(path), &copy)?;
+            disk::set_mode(&copy, mode | 0o600)?;
+        }
+    }
+    // Last, since filling a folder changes its time. Windows cannot open a folder as a file.
+    for Original { path, metadata } in originals.iter().filter(|original| cfg!(unix) || original.metadata.is_file()) {
+        let times = FileTimes::new().set_modified(metadata.modified()?).set_accessed(metadata.accessed()?);
+        File::options().read(true).write(metadata.is_file()).open(destination.join(path))?.set_times(times)?;
+    }
+    Ok(())
+}
+
 /// Through a link, a device or git's pointers between work trees, a call could reach the user's own files.
 fn leads_outside(path: &Path, metadata: &Metadata) -> bool {
     if metadata.is_dir() { path.ends_with(".git/worktrees") } else { !metadata.is_file() || path.ends_with(".git") }
@@ -57,4 +81,29 @@ pub fn given(originals: &[Original]) -> Vec<PathBuf> {
     paths.truncate(MAX_GIVEN);
     paths.sort();
     paths.into_iter().cloned().collect()
+}
+
+#[cfg(all(test, unix))]
+mod tests {
+    use super::*;
+    use std::time::{Duration, SystemTime};
+
+    #[test]
+    fn a_copy_keeps_times_and_drops_links() {
+        let top = tempfile::tempdir().unwrap();
+        let (source, destination) = (top.path().join("source"), top.path().join("copy"));
+        let long_ago = SystemTime::UNIX_EPOCH + Duration::from_secs(1_000_000);
+        fs::create_dir_all(source.join("folder")).unwrap();
+        fs::write(source.join("folder/file"), "text").unwrap();
+        std::os::unix::fs::symlink("folder/file", source.join("link")).unwrap();
+        for path in ["folder/file", "folder"] {
+            File::open(source.join(path)).unwrap().set_modified(long_ago).unwrap();
+        }
+        copy(&source, &destination).unwrap();
+        for path in ["folder/file", "folder"] {
+            assert_eq!(destination.join(path).metadata().unwrap().modified().unwrap(), long_ago);
+        }
+        assert_eq!(fs::read_to_string(destination.join("folder/file")).unwrap(), "text");
+        assert!(destination.join("link").symlink_metadata().is_err());
+    }
 }

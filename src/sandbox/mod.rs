@@ -9,6 +9,7 @@ mod scratch;
 mod snapshot;
 mod world;
 
+pub use fixture::copy as copy_fixture;
 pub use placeholders::Placeholders;
 pub use scratch::{Scratch, ScratchError};
 pub use snapshot::{Change, ChangeKind, Snapshot};
