@@ -16,6 +16,7 @@ mod files;
 mod fuzz;
 mod generate;
 mod json;
+mod pass;
 mod report;
 mod rules;
 mod safety;

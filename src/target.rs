@@ -36,9 +36,10 @@ pub struct Endpoint {
     pub oauth: Option<Arc<Session>>,
 }
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, JsonSchema, clap::ValueEnum)]
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema, clap::ValueEnum)]
 #[serde(rename_all = "lowercase")]
 pub enum TransportKind {
+    #[default]
     Stdio,
     /// Streamable HTTP
     Http,

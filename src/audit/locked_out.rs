@@ -9,8 +9,7 @@ use crate::target::{Target, TransportKind};
 impl Audit {
     /// If the error is a refusal to let us in, runs the checks that need no token, so that there is still a report.
     pub(super) async fn check_from_outside(&mut self, error: &AuditError) {
-        let (AuditError::Connect(ConnectError::Unauthorized { .. }), Target::Remote(endpoint)) =
-            (error, &self.plan.target)
+        let (AuditError::Connect(ConnectError::Unauthorized { .. }), Target::Remote(endpoint)) = (error, &self.target)
         else {
             return;
         };

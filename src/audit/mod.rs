@@ -5,6 +5,7 @@ mod inventory;
 mod launch;
 mod locked_out;
 pub mod replay;
+mod sighted;
 
 use std::collections::BTreeMap;
 use std::path::PathBuf;
@@ -13,17 +14,16 @@ use std::time::{Duration, Instant};
 
 use serde_json::Value;
 
-use crate::catalog::Offering;
+use crate::catalog::{Offering, Tool};
 use crate::client::{Answers, ConnectError, Connector, Dial, Greeting, Revision};
 use crate::containment;
+use crate::eval::{Doubt, Sighting};
 use crate::fuzz::{FEWEST_CASES, Fuzzer, Halt, Harness, Limits, MOST_CASES, ToolRun};
 use crate::generate::{Supplied, Values};
 
 use crate::safety::{Guard, Lane, Neighbours, Policy, Secrets};
 use crate::sandbox::{Placeholders, Scratch, ScratchError};
-use crate::scorecard::{
-    Area, Conformance, FORMAT_VERSION, Finding, Ignore, Report, Section, Sections, ServerInfo, Severity, Support,
-};
+use crate::scorecard::{Area, Conformance, Finding, Ignore, Report, Section, Sections, ServerInfo, Severity, Support};
 use crate::target::{CommandLine, Target};
 use crate::transport::Stop;
 
@@ -31,8 +31,8 @@ use crate::transport::Stop;
 const LINGER: Duration = Duration::from_millis(750);
 const CASES_FOR_CONFORMANCE: usize = 19;
 
+#[derive(Clone)]
 pub struct Plan {
-    pub target: Target,
     /// Detected when `None`.
     pub revision: Option<Revision>,
     pub fixture: Option<PathBuf>,
@@ -76,6 +76,7 @@ pub type Listener = Arc<dyn Fn(Progress) + Send + Sync>;
 pub struct Audit {
     pub fuzzer: Fuzzer,
     pub secrets: Secrets,
+    pub target: Target,
     plan: Plan,
     greeting: Option<Greeting>,
     notices: Vec<String>,
@@ -96,10 +97,10 @@ pub struct Audit {
 }
 
 impl Audit {
-    pub fn new(plan: Plan, listener: Listener) -> Result<Self, AuditError> {
+    pub fn new(target: Target, plan: Plan, listener: Listener) -> Result<Self, AuditError> {
         let scratch = Arc::new(Scratch::new(plan.fixture.as_deref(), plan.seed)?);
-        let (places, secrets) = (scratch.placeholders.clone(), Secrets::of(&plan.target));
-        let (uncontained, command) = match &plan.target {
+        let (places, secrets) = (scratch.placeholders.clone(), Secrets::of(&target));
+        let (uncontained, command) = match &target {
             Target::Command(line) => {
                 let line = line.map(|word| places.expand(word));
                 (containment::open(&line), Some(line))
@@ -137,6 +138,7 @@ impl Audit {
         Ok(Self {
             fuzzer,
             secrets,
+            target,
             plan,
             greeting: None,
             notices: Vec::new(),
@@ -154,6 +156,10 @@ impl Audit {
 
     pub fn placeholders(&self) -> &Placeholders {
         &self.fuzzer.harness.guard.places
+    }
+
+    pub fn tools(&self) -> Vec<Arc<Tool>> {
+        self.fuzzer.runs.iter().map(|run| run.tool.clone()).collect()
     }
 
     /// A dry run.
@@ -181,7 +187,7 @@ impl Audit {
     }
 
     /// The whole audit. It may be dropped at any point; [`Self::finish`] still reports.
-    pub async fn run(&mut self) -> Result<(), AuditError> {
+    pub async fn run(&mut self, sighting: Option<&Sighting>) -> Result<(), AuditError> {
         let opened = self.open().await;
         if let Err(error) = &opened {
             self.check_from_outside(error).await;
@@ -193,7 +199,8 @@ impl Audit {
             self.ended = Some("only the definitions were checked".to_owned());
             return Ok(());
         }
-        if let Err(halt) = self.drive().await {
+        sighting.iter().for_each(|sighting| self.take_seeds(sighting));
+        if let Err(halt) = self.drive(sighting.map_or(&[], |sighting| &sighting.doubts)).await {
             self.fuzzer.record_the_rest(matches!(halt, Halt::ServerGone(_)));
             self.notices.push(format!("the run ended early: {halt}"));
             self.ended = Some(halt.to_string());
@@ -201,8 +208,9 @@ impl Audit {
         Ok(())
     }
 
-    async fn drive(&mut self) -> Result<(), Halt> {
+    async fn drive(&mut self, doubts: &[Doubt]) -> Result<(), Halt> {
         self.fuzzer.follow_up().await?;
+        self.confirm_doubts(doubts).await?;
         let all = 0..self.fuzzer.runs.len();
         let (mut outside, mut inside): (Vec<_>, Vec<_>) =
             all.partition(|index| self.is_contained && self.fuzzer.runs[*index].lane == Lane::Vouched);
@@ -258,10 +266,10 @@ impl Audit {
         let is_exposed = self.fuzzer.harness.guard.exposed
             && self.fuzzer.runs.iter().any(|run| run.lane == Lane::Vouched && run.cases > 0);
         self.notices.extend(self.fuzzer.harness.guard.neighbours.report_newcomers().filter(|_| is_exposed));
-        let Greeting { name, version, protocol_version, transport, capabilities } = self.greeting.take()?;
+        let greeting = self.greeting.take()?;
         let Fuzzer { harness, ledger, runs, .. } = &self.fuzzer;
         let ended = if interrupted { Some("the run was interrupted") } else { self.ended.as_deref() };
-        let (findings, conformance) = self.findings(ledger.findings(runs), transport, &capabilities);
+        let (findings, conformance) = self.findings(ledger.findings(runs), greeting.transport, &greeting.capabilities);
         let (ignored, findings) =
             findings.into_iter().partition(|finding| self.plan.ignores.iter().any(|ignore| ignore.covers(finding)));
         let reports = |is_wanted: fn(&Offering) -> bool| {
@@ -269,12 +277,6 @@ impl Audit {
             wanted.map(|run| run.report(harness.tally(&run.tool), ended)).collect()
         };
         let mut report = Report {
-            format_version: FORMAT_VERSION,
-            auditor_version: env!("CARGO_PKG_VERSION").to_owned(),
-            server: ServerInfo { name, version, protocol_version, transport },
-            seed: self.plan.seed,
-            score: None,
-            grade: None,
             contained: self.is_contained,
             tools: reports(|offering| *offering == Offering::Tool),
             prompts: reports(|offering| matches!(offering, Offering::Prompt(_))),
@@ -287,10 +289,10 @@ impl Audit {
                 compatibility: self.lints.as_ref().map(|_| Section::default()),
                 ..Sections::default()
             },
-            tested_nothing: false,
             notices: self.notices.clone(),
             interrupted,
             duration_ms: self.began.elapsed().as_millis() as u64,
+            ..Report::new(ServerInfo::from(&greeting), self.plan.seed)
         };
         report.rewrite_text(&|text| self.presentable(text));
         if self.outside.is_some() {
@@ -304,5 +306,12 @@ impl Audit {
     /// The text with no secret in it, and nothing that differs from run to run.
     pub fn presentable(&self, text: &str) -> String {
         self.secrets.redact(&self.placeholders().contract(text))
+    }
+}
+
+impl From<&Greeting> for ServerInfo {
+    fn from(greeting: &Greeting) -> Self {
+        let Greeting { name, version, protocol_version, transport, .. } = greeting.clone();
+        Self { name, version, protocol_version, transport }
     }
 }

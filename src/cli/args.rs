@@ -6,10 +6,13 @@ use std::time::Duration;
 use clap::{Args, Parser, Subcommand};
 use globset::Glob;
 
+use super::evals::{EvalArgs, RunArgs};
 use super::lint::LintArgs;
 use super::oauth::OAuthArgs;
+use super::outputs::Output;
 use crate::client::Revision;
 use crate::generate::Supplied;
+use crate::report::Format;
 use crate::scorecard::{Area, Ignore};
 use crate::target::TransportKind;
 
@@ -38,6 +41,9 @@ pub struct Cli {
 pub enum Action {
     /// Audit a server (the default)
     Audit(AuditArgs),
+    /// Run evals alone: mcp-assert or agent-benchmark YAML, qa_pair XML, or task folders
+    #[command(aliases = ["ci", "snapshot", "coverage"])]
+    Run(Box<RunArgs>),
     /// Make one call and show its verdict
     Call(CallArgs),
     /// Check the definitions of the tools, on a server or in a saved list, and call none
@@ -66,7 +72,7 @@ pub struct ServerArgs {
     #[arg(long, requires = "config")]
     pub name: Option<String>,
     /// Use this transport, without detecting it
-    #[arg(long, value_enum, ignore_case = true)]
+    #[arg(short, long, value_enum, ignore_case = true)]
     pub transport: Option<TransportKind>,
     /// Use this protocol revision, without detecting it
     #[arg(long, value_name = "DATE")]
@@ -148,7 +154,13 @@ pub struct OutputArgs {
     pub verbose: bool,
     /// Write the JSON report; - is stdout
     #[arg(long, value_name = "PATH")]
-    pub json: Option<PathBuf>,
+    json: Option<PathBuf>,
+    /// Write the report as one self-contained web page
+    #[arg(long, value_name = "PATH")]
+    html: Option<PathBuf>,
+    /// Write the report as Markdown
+    #[arg(long, value_name = "PATH")]
+    markdown: Option<PathBuf>,
 }
 
 #[derive(Args, Default)]
@@ -160,6 +172,8 @@ pub struct AuditArgs {
     pub server: ServerArgs,
     #[command(flatten)]
     pub scope: ScopeArgs,
+    #[command(flatten)]
+    pub evals: EvalArgs,
     #[command(flatten)]
     pub output: OutputArgs,
     /// Write the successes and findings into this folder as YAML tests for mcp-assert
@@ -220,6 +234,26 @@ pub struct DemoArgs {
     pub seed: u64,
     #[command(flatten)]
     pub output: OutputArgs,
+}
+
+impl ServerArgs {
+    /// The words after `--`, if there are any, are the server's command.
+    pub fn take_words(&mut self, words: &[String]) {
+        if !words.is_empty() {
+            self.server = Some(shell_words::join(words));
+        }
+    }
+
+    pub fn is_named(&self) -> bool {
+        self.server.is_some() || self.config.is_some()
+    }
+}
+
+impl OutputArgs {
+    pub fn files(&self) -> Vec<Output> {
+        let asked = [(Format::Json, &self.json), (Format::Html, &self.html), (Format::Markdown, &self.markdown)];
+        asked.into_iter().filter_map(|(format, path)| Some((format, path.clone()?))).collect()
+    }
 }
 
 /// `2s`, `500ms`, `1m 30s` or bare seconds.

@@ -1,80 +1,138 @@
-//! `mcp-audit`, `mcp-audit audit` and `mcp-audit demo`.
+//! `mcp-audit`, `mcp-audit audit`, `mcp-audit run` and `mcp-audit demo`: one pass each.
+
+use std::path::PathBuf;
 
 use super::args::{AuditArgs, DemoArgs, ScopeArgs, ServerArgs};
-use super::console::{self, Stream, until_interrupted};
+use super::console::{Stream, until_interrupted};
 use super::error::{CliError, Exit};
+use super::evals::{Extras, RunArgs};
 use super::oauth;
-use super::plan::{plan, server_flags};
-use crate::audit::{Audit, Plan};
-use crate::files;
+use super::outputs::Outputs;
+use super::plan::{plan, server_flags, target};
+use crate::audit::{Audit, Listener, Plan};
+use crate::eval::{Evaluation, Options};
+use crate::pass::Pass;
 use crate::report::suite::{self, Sources, Suite};
 use crate::report::{self, ProgressView, Style};
 use crate::safety::Secrets;
-use crate::scorecard::{Gate, Passed};
+use crate::scorecard::{Gate, Passed, Severity};
+use crate::target::Target;
+use crate::text::printable;
+use crate::yaml::Problem;
 
-pub async fn audit(mut args: AuditArgs) -> Result<Exit, CliError> {
-    if !args.words.is_empty() {
-        args.server.server = Some(shell_words::join(&args.words));
+/// What the flags come to, before anything is read or launched.
+pub struct Setup {
+    pub target: Option<Target>,
+    pub secrets: Secrets,
+    plan: Plan,
+    evals: Options,
+    audits: bool,
+}
+
+impl Setup {
+    /// `extras` are given when evals run alone.
+    pub fn new(args: &mut AuditArgs, extras: Option<&Extras>) -> Result<Self, CliError> {
+        args.server.take_words(&args.words);
+        let audits = extras.is_none();
+        let target = (audits || args.server.is_named()).then(|| target(&args.server)).transpose()?;
+        if target.is_none() && (!args.server.env.is_empty() || !args.server.header.is_empty()) {
+            return Err(CliError::Usage("--env and -H apply to --server, which was not given".to_owned()));
+        }
+        let plan = Plan { ignores: args.output.ignore.clone(), ..plan(&args.server, &args.scope)? };
+        let mut evals = args.evals.options(target.clone(), &args.server, &plan)?;
+        if let Some(extras) = extras {
+            (evals.mcp_assert, evals.mcpmark) = (extras.mcp_assert.clone(), extras.mcpmark.clone());
+        }
+        let secrets = target.as_ref().map_or_else(Secrets::inherited, Secrets::of);
+        Ok(Self { target, secrets, plan, evals, audits })
     }
-    let AuditArgs { server, scope, output, emit_suite, .. } = args;
-    let plan = Plan { ignores: output.ignore, ..plan(&server, &scope)? };
-    output.json.iter().filter(|path| !console::is_stdout(path)).try_for_each(|path| files::check_writable(path))?;
-    emit_suite.iter().try_for_each(|folder| suite::prepare(folder))?;
-    let (secrets, target, timeout) = (Secrets::of(&plan.target), plan.target.clone(), plan.limits.timeout);
-    oauth::log_in(&target, &secrets).await?;
-    let progress = ProgressView::start();
-    let mut audit =
-        Audit::new(plan, progress.listener(secrets.clone())).map_err(|error| CliError::audit(error, &secrets))?;
-    let ran = until_interrupted(async { if scope.dry_run { audit.rehearse().await } else { audit.run().await } }).await;
-    let budgets = audit.budgets();
-    let scratch = audit.fuzzer.harness.scratch.clone();
-    let tools: Vec<_> = audit.fuzzer.runs.iter().map(|run| run.tool.clone()).collect();
-    let report = audit.finish(ran.is_none()).await;
+
+    /// Reads the evals. A warning is worth showing beside an error too: a misspelt key may be its cause.
+    pub fn pass(&self, listener: Listener, warnings: &mut Vec<Problem>) -> Result<Pass, CliError> {
+        let evals = Evaluation::load(self.evals.clone(), self.secrets.clone(), listener.clone(), warnings)
+            .map_err(|error| CliError::Usage(self.secrets.redact(&error.to_string())))?;
+        Pass::new(self.target.clone().filter(|_| self.audits), self.plan.clone(), evals, listener)
+            .map_err(|error| CliError::audit(error, &self.secrets))
+    }
+}
+
+pub async fn audit(args: AuditArgs) -> Result<Exit, CliError> {
+    let only_evals = !args.evals.evals.is_empty() && !args.server.is_named() && args.words.is_empty();
+    pass(args, only_evals.then(Extras::default)).await
+}
+
+pub async fn run(args: RunArgs) -> Result<Exit, CliError> {
+    let (args, extras) = args.resolve()?;
+    pass(args, Some(extras)).await
+}
+
+async fn pass(mut args: AuditArgs, extras: Option<Extras>) -> Result<Exit, CliError> {
+    let setup = Setup::new(&mut args, extras.as_ref())?;
+    let (Setup { target, secrets, plan, evals, .. }, is_dry_run) = (&setup, args.scope.dry_run);
+    let inputs = evals.paths.iter().chain(&evals.record).chain(&evals.replay).chain(&args.server.config);
+    let outputs = args.output.files().into_iter().chain(extras.into_iter().flat_map(|extras| extras.outputs));
+    let outputs = Outputs::prepare(outputs.collect(), &inputs.map(PathBuf::as_path).collect::<Vec<_>>())?;
+    args.emit_suite.iter().try_for_each(|folder| suite::prepare(folder))?;
+    let (progress, mut warnings) = (ProgressView::new(), Vec::new());
+    let pass = setup.pass(progress.listener(secrets.clone()), &mut warnings);
+    for warning in warnings {
+        let label = Stream::Err.style().by_severity("warning", Severity::Warning);
+        Stream::Err.print(&format!("{label}: {}\n", printable(&secrets.redact(&warning.to_string()))));
+    }
+    let mut pass = pass?;
+    if let Some(target) = target {
+        oauth::log_in(target, secrets).await?;
+    }
+    progress.show();
+    let ran = until_interrupted(async { if is_dry_run { pass.rehearse().await } else { pass.run().await } }).await;
+    let budgets = pass.audit.as_ref().map(Audit::budgets);
+    let audited = pass.audit.as_ref().map(|audit| (audit.fuzzer.harness.scratch.clone(), audit.tools()));
+    let report = pass.finish(ran.is_none()).await;
     drop(progress);
-    let ran = ran.transpose().map_err(|error| CliError::audit(error, &secrets));
-    // A server that turns us away still gets the checks that need no credentials.
-    let Some(report) = report.filter(|report| ran.is_ok() || report.is_locked_out()) else {
+    let ran = ran.transpose().map_err(|error| CliError::audit(error, secrets));
+    // A server that turns us away still gets the checks that need no credentials, and evals that were paid for are kept.
+    let has_results = |report: &crate::scorecard::Report| report.is_locked_out() || report.has_judged_evals();
+    let Some(report) = report.filter(|report| ran.is_ok() || has_results(report)) else {
         return ran.map(|_| Exit::Interrupted);
     };
 
-    let stream = if output.json.as_deref().is_some_and(console::is_stdout) { Stream::Err } else { Stream::Out };
-    let style = Style {
-        call_command: format!(
-            "{} call {}{}",
-            own_name(),
-            server_flags(&server, &secrets),
-            if report.contained { " --sandbox" } else { "" }
-        ),
-        is_verbose: output.verbose,
-        ..stream.style()
+    let stream = outputs.stream();
+    let sandbox = if report.contained { " --sandbox" } else { "" };
+    let call_command =
+        target.as_ref().map(|_| format!("{} call {}{sandbox}", own_name(), server_flags(&args.server, secrets)));
+    let style = Style { call_command, is_verbose: args.output.verbose, ..stream.style() };
+    let passed = match Gate::new(args.output.threshold).judge(&report) {
+        Passed::Yes if ran.is_err() => Passed::Undecided("the server could not be audited".to_owned()),
+        passed => passed,
     };
-    let passed = Gate { threshold: output.threshold }.judge(&report);
-    stream.print(&if scope.dry_run {
-        report::table(&["Tool", "Lane", "Calls"], &[], budgets, &style)
+    if is_dry_run {
+        let lanes = budgets.map(|rows| report::table(&["Tool", "Lane", "Calls"], &[], rows, &style));
+        let tests = report.sections.evals.as_ref().map(|evals| report::planned_evals(evals, &style));
+        stream.print(&lanes.into_iter().chain(tests).collect::<Vec<_>>().join("\n"));
     } else {
-        report::terminal(&report, &passed, &style)
-    });
-    output.json.iter().try_for_each(|path| console::deliver(path, &report::json(&report)))?;
-    ran.or_else(|error| oauth::check_lapse(&target, &secrets).and(Err(error)))?;
-    if let Some(folder) = emit_suite {
-        let tests =
-            Suite::new(&Sources { report: &report, target: &target, secrets: &secrets, tools: &tools, timeout });
-        stream.print(&format!("\n{}", suite::write(&tests, &folder, &scratch, &secrets)?));
+        stream.print(&report::terminal(&report, &passed, &style));
     }
-    oauth::check_lapse(&target, &secrets)?;
+    outputs.write(&report, &passed)?;
+    let check_lapse = || target.iter().try_for_each(|target| oauth::check_lapse(target, secrets));
+    ran.or_else(|error| check_lapse().and(Err(error)))?;
+    if let (Some(folder), Some(target), Some((scratch, tools))) = (&args.emit_suite, target, &audited) {
+        let tests = Suite::new(&Sources { report: &report, target, secrets, tools, timeout: plan.limits.timeout });
+        stream.print(&format!("\n{}", suite::write(&tests, folder, scratch, secrets)?));
+    }
+    check_lapse()?;
     Ok(match passed {
         _ if report.interrupted => Exit::Interrupted,
-        _ if scope.dry_run => Exit::Passed,
+        _ if is_dry_run => Exit::Passed,
         Passed::Yes => Exit::Passed,
         Passed::No(_) => Exit::Failed,
-        Passed::NothingTested => Exit::CouldNotAudit,
+        Passed::Undecided(_) => Exit::CouldNotAudit,
     })
 }
 
 pub async fn demo(args: DemoArgs) -> Result<Exit, CliError> {
     let server = ServerArgs { server: Some(format!("{} demo-server", own_name())), ..ServerArgs::default() };
     let scope = ScopeArgs { seed: Some(args.seed), ..ScopeArgs::default() };
-    let exit = audit(AuditArgs { words: Vec::new(), server, scope, output: args.output, emit_suite: None }).await?;
+    let exit = audit(AuditArgs { server, scope, output: args.output, ..AuditArgs::default() }).await?;
     if exit != Exit::Failed {
         return Ok(exit);
     }

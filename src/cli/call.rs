@@ -8,7 +8,7 @@ use super::args::{CallArgs, ScopeArgs};
 use super::console::{Stream, until_interrupted};
 use super::error::{CliError, Exit};
 use super::oauth;
-use super::plan::plan;
+use super::plan::{plan, target};
 use crate::audit::Audit;
 use crate::catalog::Tool;
 use crate::fuzz::{Fuzzer, Step};
@@ -26,9 +26,11 @@ pub async fn call(args: CallArgs) -> Result<Exit, CliError> {
         .map(|(tool, text)| Ok((tool, parse(tool, text)?)))
         .collect::<Result<_, CliError>>()?;
     let plan = plan(&args.server, &ScopeArgs { include_writes: !args.sandbox, ..ScopeArgs::default() })?;
-    let (secrets, target) = (Secrets::of(&plan.target), plan.target.clone());
+    let target = target(&args.server)?;
+    let secrets = Secrets::of(&target);
     oauth::log_in(&target, &secrets).await?;
-    let mut audit = Audit::new(plan, Arc::new(|_| {})).map_err(|error| CliError::audit(error, &secrets))?;
+    let mut audit =
+        Audit::new(target.clone(), plan, Arc::new(|_| {})).map_err(|error| CliError::audit(error, &secrets))?;
     let called = until_interrupted(async {
         let tools = audit.open().await.map_err(|error| CliError::audit(error, &secrets))?;
         let step = |(name, arguments): &(&String, Option<Value>)| {

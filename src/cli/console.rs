@@ -25,7 +25,7 @@ impl Stream {
         };
         let width = term.size_checked().map_or(PIPED_WIDTH, |(_, columns)| usize::from(columns).clamp(40, WIDEST));
         let is_refused = std::env::var_os("NO_COLOR").is_some_and(|value| !value.is_empty());
-        Style { colour: colour && !is_refused, width, is_verbose: false, call_command: String::new() }
+        Style { colour: colour && !is_refused, width, is_verbose: false, call_command: None }
     }
 
     /// A closed pipe means that the reader has seen enough.

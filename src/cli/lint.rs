@@ -8,15 +8,16 @@ use clap::Args;
 use globset::{Glob, GlobSet};
 
 use super::args::{OutputArgs, ScopeArgs, ServerArgs};
-use super::console::{self, Stream, until_interrupted};
+use super::console::until_interrupted;
 use super::error::{CliError, Exit};
 use super::oauth;
-use super::plan::plan;
+use super::outputs::Outputs;
+use super::plan::{plan, target};
 use crate::audit::{Audit, Plan};
-use crate::files;
 use crate::report::{self, ProgressView, Style};
 use crate::safety::{Policy, Secrets};
 use crate::scorecard::{Area, Gate, Passed, Report};
+use crate::target::Target;
 
 #[derive(Args)]
 pub struct LintArgs {
@@ -46,34 +47,26 @@ pub struct LintArgs {
 
 pub async fn lint(args: LintArgs) -> Result<Exit, CliError> {
     let LintArgs { file, words, tool, skip_tool, no_sandbox, seed, mut server, output } = args;
-    if !words.is_empty() {
-        server.server = Some(shell_words::join(&words));
-    }
+    server.take_words(&words);
     let scope = ScopeArgs { tool, skip_tool, no_sandbox, seed: Some(seed), ..ScopeArgs::default() };
-    if let Some(path) = output.json.as_deref().filter(|path| !console::is_stdout(path)) {
-        let input = file.as_ref().and_then(|file| file.canonicalize().ok());
-        if input.is_some() && input == path.canonicalize().ok() {
-            return Err(CliError::Usage("--json would overwrite the list that is being checked".to_owned()));
-        }
-        files::check_writable(path)?;
-    }
+    let outputs = Outputs::prepare(output.files(), file.as_deref().as_slice())?;
     let report = match file {
         Some(path) => {
             let set = |globs: &[Glob]| GlobSet::new(globs).map_err(|error| CliError::Usage(error.to_string()));
             let policy = Policy { only: set(&scope.tool)?, skipped: set(&scope.skip_tool)?, ..Policy::default() };
             Some(Report { seed, ..saved::report(&path, server.protocol, &policy, &output.ignore)? })
         }
-        None if server.server.is_none() && server.config.is_none() => {
+        None if !server.is_named() => {
             return Err(CliError::Usage("name a saved list, or a server as in --server \"npx my-server\"".to_owned()));
         }
-        None => of_server(Plan { ignores: output.ignore, ..plan(&server, &scope)? }).await?,
+        None => of_server(target(&server)?, Plan { ignores: output.ignore, ..plan(&server, &scope)? }).await?,
     };
     let Some(report) = report else { return Ok(Exit::Interrupted) };
 
-    let passed = Gate { threshold: output.threshold }.judge(&report);
-    let stream = if output.json.as_deref().is_some_and(console::is_stdout) { Stream::Err } else { Stream::Out };
+    let passed = Gate::new(output.threshold).judge(&report);
+    let stream = outputs.stream();
     stream.print(&report::terminal(&report, &passed, &Style { is_verbose: output.verbose, ..stream.style() }));
-    output.json.iter().try_for_each(|path| console::deliver(path, &report::json(&report)))?;
+    outputs.write(&report, &passed)?;
     Ok(match passed {
         _ if report.interrupted => Exit::Interrupted,
         Passed::No(_) => Exit::Failed,
@@ -82,14 +75,14 @@ pub async fn lint(args: LintArgs) -> Result<Exit, CliError> {
 }
 
 /// `None` if it was interrupted before the server answered.
-async fn of_server(plan: Plan) -> Result<Option<Report>, CliError> {
+async fn of_server(target: Target, plan: Plan) -> Result<Option<Report>, CliError> {
     let plan = Plan { sections: vec![Area::Conformance, Area::Compatibility], lint_only: true, ..plan };
-    let secrets = Secrets::of(&plan.target);
-    oauth::log_in(&plan.target, &secrets).await?;
+    let secrets = Secrets::of(&target);
+    oauth::log_in(&target, &secrets).await?;
     let progress = ProgressView::start();
-    let mut audit =
-        Audit::new(plan, progress.listener(secrets.clone())).map_err(|error| CliError::audit(error, &secrets))?;
-    let ran = until_interrupted(audit.run()).await;
+    let mut audit = Audit::new(target, plan, progress.listener(secrets.clone()))
+        .map_err(|error| CliError::audit(error, &secrets))?;
+    let ran = until_interrupted(audit.run(None)).await;
     let report = audit.finish(ran.is_none()).await;
     ran.transpose().map_err(|error| CliError::audit(error, &secrets))?;
     Ok(report)

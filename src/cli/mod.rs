@@ -6,9 +6,11 @@ mod call;
 mod client_config;
 mod console;
 mod error;
+mod evals;
 mod explain;
 mod lint;
 mod oauth;
+mod outputs;
 mod plan;
 mod replay;
 
@@ -22,7 +24,7 @@ use error::{CliError, Exit};
 
 /// Runs the `mcp-audit` command line with this process's arguments.
 pub fn run_cli() -> ExitCode {
-    let cli = Cli::parse();
+    let cli = Cli::parse_from(evals::adapt(std::env::args_os().collect()));
     let exit = run(cli.command.unwrap_or(Action::Audit(cli.audit))).unwrap_or_else(|error| {
         Stream::Err.print(&error.render(&Stream::Err.style()));
         error.exit()
@@ -36,6 +38,7 @@ fn run(action: Action) -> Result<Exit, CliError> {
     let exit = runtime.block_on(async {
         match action {
             Action::Audit(args) => audit::audit(args).await,
+            Action::Run(args) => audit::run(*args).await,
             Action::Call(args) => call::call(args).await,
             Action::Lint(args) => lint::lint(args).await,
             Action::Replay(args) => replay::replay(args).await,

@@ -19,7 +19,6 @@ use crate::scorecard::Area;
 use crate::target::{CommandLine, Endpoint, Target, TransportKind};
 use crate::text::printable;
 
-const TIMEOUT: Duration = Duration::from_secs(10);
 /// Long enough for `npx` or `uvx` to download the server.
 const STARTUP: Duration = Duration::from_secs(60);
 
@@ -30,7 +29,6 @@ fn usage(message: impl Into<String>) -> CliError {
 pub fn plan(server: &ServerArgs, scope: &ScopeArgs) -> Result<Plan, CliError> {
     let set = |globs: &[Glob]| GlobSet::new(globs).map_err(|error| usage(error.to_string()));
     Ok(Plan {
-        target: target(server)?,
         revision: server.protocol,
         fixture: server.fixture.clone(),
         policy: Policy {
@@ -44,7 +42,7 @@ pub fn plan(server: &ServerArgs, scope: &ScopeArgs) -> Result<Plan, CliError> {
         // Short enough to type, and to survive a JSON reader that uses floats.
         seed: scope.seed.unwrap_or_else(|| RandomState::new().hash_one(()) % 1_000_000),
         cases: scope.cases.map(|cases| cases as usize),
-        limits: Limits { timeout: server.timeout.unwrap_or(TIMEOUT), max_calls: scope.max_calls },
+        limits: Limits { timeout: server.timeout.unwrap_or(Limits::TIMEOUT), max_calls: scope.max_calls },
         startup: server.startup_timeout.unwrap_or(STARTUP),
         ignores: Vec::new(),
         sections: sections(scope)?,
@@ -60,7 +58,7 @@ fn sections(scope: &ScopeArgs) -> Result<Vec<Area>, CliError> {
         .ok_or_else(|| usage("--only and --skip leave no section to run"))
 }
 
-fn target(args: &ServerArgs) -> Result<Target, CliError> {
+pub fn target(args: &ServerArgs) -> Result<Target, CliError> {
     let configured = match (args.server.as_deref().map(str::trim), &args.config) {
         (Some(url), _) if ["http://", "https://"].iter().any(|scheme| url.to_lowercase().starts_with(scheme)) => {
             Configured::Remote { url: url.to_owned(), headers: Vec::new(), transport: None }
@@ -117,7 +115,8 @@ fn endpoint(
         return Err(usage("--env, --cwd and --transport stdio need a command as --server"));
     }
     let url = Url::parse(url).map_err(|error| usage(format!("the server's URL is not valid: {error}")))?;
-    let login = args.oauth.settings(args.timeout.unwrap_or(TIMEOUT), args.startup_timeout.unwrap_or(STARTUP))?;
+    let login =
+        args.oauth.settings(args.timeout.unwrap_or(Limits::TIMEOUT), args.startup_timeout.unwrap_or(STARTUP))?;
     // A login replaces the token in a client's file.
     let is_replaced = |name: &str| login.is_some() && name.trim().eq_ignore_ascii_case(AUTHORIZATION.as_str());
     pairs.retain(|(name, _)| !is_replaced(name));

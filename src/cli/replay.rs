@@ -4,7 +4,7 @@ use super::args::{ReplayArgs, ScopeArgs};
 use super::console::{self, Stream, until_interrupted};
 use super::error::{CliError, Exit};
 use super::oauth;
-use super::plan::plan;
+use super::plan::{plan, target};
 use crate::audit::replay::Status;
 use crate::audit::{Audit, Plan};
 use crate::files;
@@ -14,11 +14,10 @@ use crate::scorecard::{Report, Severity};
 
 pub async fn replay(args: ReplayArgs) -> Result<Exit, CliError> {
     let ReplayArgs { report: path, words, mut server, include_writes, no_sandbox, allow_tool, value, json } = args;
-    if !words.is_empty() {
-        server.server = Some(shell_words::join(&words));
-    }
+    server.take_words(&words);
     let plan = plan(&server, &ScopeArgs { include_writes, no_sandbox, allow_tool, value, ..ScopeArgs::default() })?;
-    let (secrets, target) = (Secrets::of(&plan.target), plan.target.clone());
+    let target = target(&server)?;
+    let secrets = Secrets::of(&target);
     let stored = Report::read(&path).map_err(|error| CliError::Usage(secrets.redact(&error.to_string())))?;
     if let Some(output) = json.as_deref().filter(|output| !console::is_stdout(output)) {
         if output.canonicalize().is_ok_and(|output| path.canonicalize().is_ok_and(|input| input == output)) {
@@ -28,7 +27,7 @@ pub async fn replay(args: ReplayArgs) -> Result<Exit, CliError> {
     }
     oauth::log_in(&target, &secrets).await?;
     let progress = ProgressView::start();
-    let mut audit = Audit::new(Plan { seed: stored.seed, ..plan }, progress.listener(secrets.clone()))
+    let mut audit = Audit::new(target.clone(), Plan { seed: stored.seed, ..plan }, progress.listener(secrets.clone()))
         .map_err(|error| CliError::audit(error, &secrets))?;
     let replay = until_interrupted(audit.replay(&stored)).await;
     audit.finish(replay.is_none()).await;

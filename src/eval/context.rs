@@ -9,7 +9,7 @@ use futures_util::{StreamExt, stream};
 
 use super::formats::{mcp_assert, mcpmark};
 use super::providers::ModelSpec;
-use super::server::Sightings;
+use super::sighting::Sighting;
 use crate::audit::{Listener, Progress};
 use crate::client::Revision;
 use crate::safety::Secrets;
@@ -49,7 +49,7 @@ pub struct Context {
     /// The share of tests that the files ask to pass; the strictest counts.
     pub success_rate: Cell<Option<f64>>,
     pub review: RefCell<Option<String>>,
-    pub(super) sightings: Rc<RefCell<Sightings>>,
+    pub(super) sightings: RefCell<Vec<Rc<RefCell<Sighting>>>>,
     batch: Cell<usize>,
     results: RefCell<Vec<((usize, usize), EvalTest)>>,
     notices: RefCell<Vec<String>>,
@@ -63,7 +63,7 @@ impl Context {
             secrets,
             success_rate: Cell::default(),
             review: RefCell::default(),
-            sightings: Rc::default(),
+            sightings: RefCell::default(),
             batch: Cell::default(),
             results: RefCell::default(),
             notices: RefCell::default(),
@@ -77,7 +77,7 @@ impl Context {
 
     /// `place` orders the batch's results in the report, whenever they finish.
     pub fn record(&self, place: usize, test: EvalTest) {
-        (self.listener)(Progress::Step(format!("evals: {}", test.name)));
+        self.announce(Progress::Step(format!("evals: {}", test.name)));
         self.results.borrow_mut().push(((self.batch.get(), place), test));
     }
 
@@ -92,6 +92,15 @@ impl Context {
     /// Runs independent tests, `--jobs` at a time.
     pub async fn side_by_side(&self, tests: impl IntoIterator<Item = impl Future<Output = ()>>) {
         stream::iter(tests).for_each_concurrent(self.options.jobs.max(1), |test| test).await;
+    }
+
+    /// What each server was seen to do.
+    pub fn sighted(&self) -> Vec<Sighting> {
+        self.sightings.borrow().iter().map(|sighting| sighting.borrow().clone()).collect()
+    }
+
+    pub(super) fn announce(&self, progress: Progress) {
+        (self.listener)(progress);
     }
 
     pub(super) fn begin_batch(&self) {

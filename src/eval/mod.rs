@@ -1,18 +1,24 @@
 //! Evals: every format is read into batches of tests, which run through one agent loop and our one client.
 #![allow(dead_code, unused)]
 
+mod advisor;
 pub mod agent;
 mod command;
 mod context;
+mod discover;
 pub mod formats;
 pub mod model;
 pub mod providers;
+mod run;
 mod server;
+mod sighting;
 
 use futures_util::future::LocalBoxFuture;
 
 pub use context::{Context, Options};
+pub use run::Evaluation;
 pub use server::{Server, ServerSpec};
+pub use sighting::{Doubt, Sighting};
 
 use crate::scorecard::EvalTest;
 

@@ -47,6 +47,10 @@ pub struct Limits {
     pub max_calls: Option<usize>,
 }
 
+impl Limits {
+    pub const TIMEOUT: Duration = Duration::from_secs(10);
+}
+
 /// A suspicion, with what had been sent when it arose.
 pub struct Suspect {
     pub suspicion: Suspicion,
@@ -378,6 +382,11 @@ impl Harness {
             self.look();
         }
         self.instance = None;
+    }
+
+    /// Adds what was suspected of another instance.
+    pub fn suspect(&mut self, suspect: Suspect) {
+        self.suspects.push(suspect);
     }
 
     pub fn take_suspects(&mut self) -> Vec<Suspect> {

@@ -1,5 +1,6 @@
 //! Drives the fuzzing of a server's tools, and turns suspicions into findings.
 
+mod advice;
 mod budget;
 mod confirm;
 mod harness;
@@ -16,12 +17,14 @@ mod sequence;
 mod step;
 mod wire;
 
+use std::rc::Rc;
 use std::sync::Arc;
 use std::time::Duration;
 
 use serde_json::Value;
 
-pub use harness::{Halt, Harness, Limits};
+pub use advice::{Advisor, Puzzle};
+pub use harness::{Halt, Harness, Limits, Suspect};
 pub use ledger::Ledger;
 pub use perform::PerformError;
 pub use phases::{FEWEST_CASES, MOST_CASES};
@@ -49,6 +52,7 @@ pub struct Fuzzer {
     pub values: Values,
     /// Whether the server completes arguments.
     pub completes: bool,
+    pub advisor: Option<Rc<dyn Advisor>>,
     seed: u64,
     /// Calls per tool, if the user chose.
     cases: Option<usize>,
@@ -66,6 +70,7 @@ impl Fuzzer {
             runs: Vec::new(),
             values,
             completes: false,
+            advisor: None,
             seed,
             cases,
             caps_metered: cases.is_none(),
@@ -89,6 +94,7 @@ impl Fuzzer {
         self.in_play.clone_from(&order);
         self.harness.announce(Progress::Planned { steps: order.len() * 2 });
         self.reach_all(&order).await?;
+        self.take_advice(&order).await?;
         if self.harness.has_written() && self.harness.may_restart_for_state() && !self.witnesses().is_empty() {
             self.harness.restart().await?;
         }

@@ -29,6 +29,14 @@ enum Need {
 }
 
 impl Obstacle {
+    pub fn said(&self) -> &str {
+        &self.said
+    }
+
+    pub fn wants_value(&self) -> bool {
+        matches!(self.need, Need::Value | Need::Fix)
+    }
+
     pub fn new(failure: &Observed, pointer: Option<String>) -> Self {
         static CREDENTIAL: LazyLock<Regex> = pattern!(
             r"(?i)api.?key|(access|auth|api|bearer|bot)[ _]token|_token\b|credential|unauthori[sz]ed|authenticat|\b40[13]\b|not configured|environment variable|not logged in"

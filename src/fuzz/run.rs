@@ -125,6 +125,16 @@ impl ToolRun {
         }
     }
 
+    /// What the tool said when we got furthest.
+    pub fn complaint(&self) -> Option<&str> {
+        self.obstacle.as_ref().map(Obstacle::said)
+    }
+
+    /// Whether better arguments could be all that it lacks.
+    pub fn may_yield_to_values(&self) -> bool {
+        self.obstacle.as_ref().is_none_or(Obstacle::wants_value)
+    }
+
     /// A large size that keeps a quick tool busy is not waited out: the repeat, with twice the timeout, decides.
     pub fn patience(&self, step: &Step, timeout: Duration, slowest_success: Duration) -> Duration {
         let is_large_size =

@@ -21,7 +21,7 @@ pub struct Style {
     /// Show notes in full, and every conformance check.
     pub is_verbose: bool,
     /// Such as `mcp-audit call --server 'npx my-server'`.
-    pub call_command: String,
+    pub call_command: Option<String>,
 }
 
 impl Style {
@@ -121,7 +121,7 @@ impl Style {
             );
         }
         let quote = |text: &str| shell_words::quote(&printable(text)).into_owned();
-        let mut words = vec![self.call_command.clone()];
+        let mut words = vec![self.call_command.clone()?];
         for call in &finding.before {
             words.extend([
                 "--after".to_owned(),
@@ -134,7 +134,7 @@ impl Style {
         words.push(quote(tool));
         words.extend(finding.arguments.iter().map(|arguments| quote(&arguments.to_string())));
         let command = words.join(" ");
-        Some(if command.len() > self.call_command.len() + PASTED_LENGTH {
+        Some(if command.len() > words[0].len() + PASTED_LENGTH {
             "too long to show; --json has the whole call".to_owned()
         } else {
             command

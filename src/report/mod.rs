@@ -1,6 +1,8 @@
 //! Outputs. Each is drawn from what a run found; none asks the server anything.
 
 mod diagnostic;
+mod evals;
+mod format;
 mod matrix;
 mod progress;
 pub mod reference;
@@ -9,6 +11,8 @@ pub mod suite;
 mod terminal;
 
 pub use diagnostic::Style;
+pub use evals::planned as planned_evals;
+pub use format::Format;
 pub use progress::ProgressView;
 pub use replay::render as replay;
 pub use terminal::{render as terminal, table};

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering};
 use std::time::Duration;
 
-use indicatif::{ProgressBar, ProgressStyle};
+use indicatif::{ProgressBar, ProgressDrawTarget, ProgressStyle};
 
 use crate::audit::{Listener, Progress};
 use crate::safety::Secrets;
@@ -19,15 +19,28 @@ pub struct ProgressView {
 
 impl ProgressView {
     pub fn start() -> Self {
+        let view = Self::new();
+        view.show();
+        view
+    }
+
+    /// Draws nothing until it is shown.
+    pub fn new() -> Self {
         let is_live = std::io::stderr().is_terminal() && !std::env::var("TERM").is_ok_and(|term| term == "dumb");
         let bar = is_live.then(|| {
             let style = ProgressStyle::with_template("{spinner:.cyan} {bar:20.cyan/dim} {prefix} {wide_msg:.dim}")
                 .unwrap_or_else(|_| ProgressStyle::default_bar());
-            let bar = ProgressBar::new(1).with_style(style.progress_chars("━╸─")).with_message("starting the server");
-            bar.enable_steady_tick(Duration::from_millis(100));
-            bar
+            ProgressBar::hidden().with_style(style.progress_chars("━╸─")).with_message("starting the server")
         });
         Self { bar }
+    }
+
+    pub fn show(&self) {
+        if let Some(bar) = &self.bar {
+            bar.set_length(1);
+            bar.set_draw_target(ProgressDrawTarget::stderr());
+            bar.enable_steady_tick(Duration::from_millis(100));
+        }
     }
 
     pub fn listener(&self, secrets: Secrets) -> Listener {
@@ -35,7 +48,10 @@ impl ProgressView {
         let shown = move |text: &str| clip(&printable(&secrets.redact(text)), 120);
         let say = |line: String| drop(writeln!(std::io::stderr(), "{line}"));
         Arc::new(move |progress| match (&bar, progress) {
-            (Some(bar), Progress::Planned { steps }) => bar.set_length(steps as u64),
+            (Some(bar), Progress::Planned { steps }) => {
+                bar.set_position(0);
+                bar.set_length(steps as u64);
+            }
             (Some(bar), Progress::Step(what)) => {
                 bar.inc(1);
                 bar.set_message(shown(&what));

@@ -5,7 +5,7 @@ use std::collections::HashSet;
 use comfy_table::{CellAlignment, ContentArrangement, Table, presets};
 
 use super::Style;
-use crate::scorecard::{Grade, Passed, Report, Severity, ToolReport, ToolStatus};
+use crate::scorecard::{Grade, Passed, Report, Severity, TestStatus, ToolReport, ToolStatus};
 use crate::text::{clip, count, printable};
 
 /// With more clean tools than this, they share one row, so that a clean report fits a screen.
@@ -25,9 +25,14 @@ pub fn render(report: &Report, passed: &Passed, style: &Style) -> String {
     );
     let checks = if report.is_locked_out() { super::matrix::render_locked_out } else { super::matrix::render };
     let parts = [
-        format!("Audit of {}  {}\n", style.plain(title).bold(), style.plain(context).dim()),
-        tools(report, style),
+        match report.is_of_evals() {
+            true if server.protocol_version.is_empty() => String::new(),
+            true => format!("Evals of {}  {}\n", style.plain(title).bold(), style.plain(context).dim()),
+            false => format!("Audit of {}  {}\n", style.plain(title).bold(), style.plain(context).dim()),
+        },
+        if report.is_of_evals() { String::new() } else { tools(report, style) },
         reasons(report, style),
+        report.sections.evals.as_ref().map(|section| super::evals::render(section, style)).unwrap_or_default(),
         findings(report, style),
         report.sections.conformance.as_ref().map(|section| checks(section, style)).unwrap_or_default(),
         summary(report, passed, style),
@@ -97,7 +102,7 @@ fn tools(report: &Report, style: &Style) -> String {
 /// Why tools were not reached or were skipped, each reason once.
 fn reasons(report: &Report, style: &Style) -> String {
     let mut groups: Vec<(&ToolReport, Vec<&str>)> = Vec::new();
-    for tool in report.tools.iter().filter(|tool| tool.reason.is_some()) {
+    for tool in report.tools.iter().filter(|tool| tool.reason.is_some() && !report.is_of_evals()) {
         match groups.iter_mut().find(|(first, _)| first.reason == tool.reason) {
             Some((_, names)) => names.push(&tool.name),
             None => groups.push((tool, vec![&tool.name])),
@@ -145,15 +150,19 @@ fn findings(report: &Report, style: &Style) -> String {
 }
 
 fn summary(report: &Report, passed: &Passed, style: &Style) -> String {
-    let (Some(score), Some(grade)) = (report.score, report.grade) else {
+    if report.is_locked_out() {
         return format!("{}\n", style.plain("Not scored: the audit needs credentials").yellow().bold());
-    };
-    let score = style.plain(format!("Score {score}/100 ({grade:?})")).bold();
-    let score = match grade {
-        _ if report.tested_nothing => style.plain("Not scored".to_owned()).bold(),
-        Grade::A | Grade::B => score.green(),
-        Grade::C | Grade::D => score.yellow(),
-        Grade::F => score.red(),
+    }
+    let score = match report.score.zip(report.grade).filter(|_| !report.tested_nothing) {
+        Some((score, grade)) => {
+            let score = style.plain(format!("Score {score}/100 ({grade:?})")).bold();
+            match grade {
+                Grade::A | Grade::B => score.green(),
+                Grade::C | Grade::D => score.yellow(),
+                Grade::F => score.red(),
+            }
+        }
+        None => style.plain("Not scored".to_owned()).bold(),
     };
     let sections =
         report.sections.scores().into_iter().map(|(name, score)| format!(" · {name} {score}")).collect::<String>();
@@ -168,7 +177,16 @@ fn summary(report: &Report, passed: &Passed, style: &Style) -> String {
         count(report.calls(), "call"),
         report.duration_ms as f64 / 1000.0
     );
-    let work = if report.calls() == 0 && !report.tested_nothing {
+    let tests = report.sections.evals.as_ref().map(|evals| {
+        let others = [TestStatus::Failed, TestStatus::Errored, TestStatus::Skipped];
+        let others =
+            others.map(|status| (evals.count(status), status.title())).into_iter().filter(|(number, _)| *number > 0);
+        let others: String = others.map(|(number, status)| format!(", {number} {status}")).collect();
+        format!("{} of {} passed{others}", evals.count(TestStatus::Passed), count(evals.tests.len(), "eval"))
+    });
+    let work = if report.is_of_evals() {
+        format!("{:.1} s", report.duration_ms as f64 / 1000.0)
+    } else if report.calls() == 0 && !report.tested_nothing {
         count(report.tools.len(), "tool") + ", none called"
     } else {
         work
@@ -180,7 +198,11 @@ fn summary(report: &Report, passed: &Passed, style: &Style) -> String {
         }
         Passed::Yes => style.plain("Passed".to_owned()).green(),
         Passed::No(reason) => style.plain(format!("Failed: {reason}")).red(),
-        Passed::NothingTested => style.plain("Nothing was tested: no tool was called".to_owned()).yellow(),
+        Passed::Undecided(reason) if report.tested_nothing => {
+            style.plain(format!("Nothing was tested: {reason}")).yellow()
+        }
+        Passed::Undecided(reason) => style.plain(format!("Not all was tested: {reason}")).yellow(),
     };
-    format!("{score}{sections}\n{} · {work}\n{}\n", counts.join(", "), outcome.bold())
+    let tests = tests.map(|tests| tests + " · ").unwrap_or_default();
+    format!("{score}{sections}\n{tests}{} · {work}\n{}\n", counts.join(", "), outcome.bold())
 }

@@ -25,11 +25,14 @@ pub struct Secrets {
 }
 
 impl Secrets {
-    /// The secrets in the target and in the environment that a server inherits.
+    /// The secrets in the environment, which a server inherits.
+    pub fn inherited() -> Self {
+        Self::default().with_variables(environment())
+    }
+
+    /// Those, and the target's own.
     pub fn of(target: &Target) -> Self {
-        let inherited = std::env::vars_os()
-            .map(|(name, value)| (name.to_string_lossy().into_owned(), value.to_string_lossy().into_owned()));
-        Self::collect(target, inherited)
+        Self::collect(target, environment())
     }
 
     fn collect(target: &Target, inherited: impl Iterator<Item = (String, String)>) -> Self {
@@ -37,30 +40,38 @@ impl Secrets {
             Target::Remote(Endpoint { oauth: Some(session), .. }) => session.secrets.clone(),
             _ => Self::default(),
         };
-        inherited.for_each(|(name, value)| secrets.add_variable(&name, &value));
+        secrets.add_target(target);
+        secrets.with_variables(inherited)
+    }
+
+    fn with_variables(self, variables: impl Iterator<Item = (String, String)>) -> Self {
+        variables.for_each(|(name, value)| self.add_variable(&name, &value));
+        self
+    }
+
+    pub fn add_target(&self, target: &Target) {
         match target {
             Target::Command(command) => {
-                command.environment.iter().for_each(|(name, value)| secrets.add_variable(name, value));
+                command.environment.iter().for_each(|(name, value)| self.add_variable(name, value));
                 let mut flag = "";
                 for word in &command.arguments {
-                    secrets.add_variable(flag, word);
+                    self.add_variable(flag, word);
                     if let Some((name, value)) = word.split_once('=') {
-                        secrets.add_variable(name, value);
+                        self.add_variable(name, value);
                     }
                     if let Some((name, value)) = word.split_once(':').filter(|(name, _)| looks_secret(name)) {
-                        secrets.add_header(name, value.trim());
+                        self.add_header(name, value.trim());
                     }
                     flag = if word.starts_with('-') && !word.contains('=') { word } else { "" };
                 }
             }
             Target::Remote(endpoint) => {
-                secrets.add_url(&endpoint.url);
+                self.add_url(&endpoint.url);
                 for (name, value) in &endpoint.headers {
-                    secrets.add_header(name.as_str(), &String::from_utf8_lossy(value.as_bytes()));
+                    self.add_header(name.as_str(), &String::from_utf8_lossy(value.as_bytes()));
                 }
             }
         }
-        secrets
     }
 
     fn add_variable(&self, name: &str, value: &str) {
@@ -170,6 +181,10 @@ impl Secrets {
             values.iter().flat_map(|secret| (SHORTEST_CREDENTIAL..secret.len()).filter_map(|end| secret.get(..end)));
         starts.filter_map(|start| text.strip_suffix(start)).min_by_key(|before| before.len())
     }
+}
+
+fn environment() -> impl Iterator<Item = (String, String)> {
+    std::env::vars_os().map(|(name, value)| (name.to_string_lossy().into_owned(), value.to_string_lossy().into_owned()))
 }
 
 /// Whether a variable, flag, header or query parameter of this name holds a credential.

@@ -7,7 +7,7 @@ mod layout;
 mod placeholders;
 mod scratch;
 mod snapshot;
-mod world;
+pub mod world;
 
 pub use fixture::copy as copy_fixture;
 pub use placeholders::Placeholders;

@@ -158,3 +158,14 @@ impl EvalTest {
         Self { status, reason, checks, ..self }
     }
 }
+
+impl TestStatus {
+    pub fn title(self) -> &'static str {
+        match self {
+            Self::Passed => "passed",
+            Self::Failed => "failed",
+            Self::Errored => "errored",
+            Self::Skipped => "skipped",
+        }
+    }
+}

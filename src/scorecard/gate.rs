@@ -4,13 +4,13 @@ use std::str::FromStr;
 
 use globset::{Glob, GlobMatcher};
 
-use super::{Finding, Report, Severity};
+use super::{Finding, Report, Severity, TestStatus};
 use crate::rules;
 use crate::text::count;
 
 #[derive(Debug, Clone, Copy, Default)]
 pub struct Gate {
-    pub threshold: Option<u8>,
+    threshold: Option<u8>,
 }
 
 #[derive(Debug, PartialEq, Eq)]
@@ -18,18 +18,32 @@ pub enum Passed {
     Yes,
     /// With the reason.
     No(String),
-    /// Tools were listed, none was called, and nothing was found.
-    NothingTested,
+    /// Too little could be tested to say, for this reason.
+    Undecided(String),
 }
 
 impl Gate {
+    pub fn new(threshold: Option<u8>) -> Self {
+        Self { threshold }
+    }
+
     pub fn judge(self, report: &Report) -> Passed {
-        let errors = report.count(Severity::Error);
+        let evals = |status| report.sections.evals.as_ref().map_or(0, |evals| evals.unexcused(status));
+        let faults = [(report.count(Severity::Error), "error"), (evals(TestStatus::Failed), "failed eval")];
+        let faults: Vec<_> =
+            faults.iter().filter(|(number, _)| *number > 0).map(|(number, noun)| count(*number, noun)).collect();
+        let errored = evals(TestStatus::Errored);
         match self.threshold {
-            _ if report.is_locked_out() => Passed::NothingTested,
-            Some(threshold) if report.score < Some(threshold) => Passed::No(format!("the score is below {threshold}")),
-            None if errors > 0 => Passed::No(count(errors, "error")),
-            _ if report.tested_nothing => Passed::NothingTested,
+            _ if report.is_locked_out() => Passed::Undecided("the server wants credentials".to_owned()),
+            Some(threshold) if report.score.is_some_and(|score| score < threshold) => {
+                Passed::No(format!("the score is below {threshold}"))
+            }
+            None if !faults.is_empty() => Passed::No(faults.join(" and ")),
+            _ if errored > 0 => Passed::Undecided(format!("{} could not be run", count(errored, "eval"))),
+            _ if report.sections.evals.is_some() && !report.has_judged_evals() => {
+                Passed::Undecided("no eval was run".to_owned())
+            }
+            _ if report.tested_nothing => Passed::Undecided("no tool was called".to_owned()),
             _ => Passed::Yes,
         }
     }

@@ -1,6 +1,7 @@
 //! The report that every output is drawn from, its score, and the gate.
 
 mod conformance;
+mod eval_summary;
 mod evals;
 mod gate;
 mod model;

@@ -11,14 +11,14 @@ use crate::target::TransportKind;
 pub const FORMAT_VERSION: u32 = 1;
 
 /// The result of one run of mcp-audit.
-#[derive(Debug, Clone, Serialize, Deserialize, JsonSchema)]
+#[derive(Debug, Clone, Default, Serialize, Deserialize, JsonSchema)]
 pub struct Report {
     pub format_version: u32,
     /// The version of mcp-audit that wrote the report.
     pub auditor_version: String,
     pub server: ServerInfo,
     pub seed: u64,
-    /// From 0 to 100; null if the server wanted credentials, so that nothing could be scored.
+    /// From 0 to 100; null if nothing could be scored: the server wanted credentials, or no eval ran to a verdict.
     pub score: Option<u8>,
     pub grade: Option<Grade>,
     /// Whether the server ran in the sandbox.
@@ -48,7 +48,8 @@ pub struct Report {
     pub duration_ms: u64,
 }
 
-#[derive(Debug, Clone, Serialize, Deserialize, JsonSchema)]
+/// Empty for evals that need no server.
+#[derive(Debug, Clone, Default, Serialize, Deserialize, JsonSchema)]
 pub struct ServerInfo {
     pub name: String,
     pub version: String,
@@ -191,8 +192,29 @@ impl Severity {
 }
 
 impl Report {
+    /// A report of nothing yet.
+    pub fn new(server: ServerInfo, seed: u64) -> Self {
+        Self {
+            format_version: FORMAT_VERSION,
+            auditor_version: env!("CARGO_PKG_VERSION").to_owned(),
+            server,
+            seed,
+            ..Self::default()
+        }
+    }
+
     pub fn is_locked_out(&self) -> bool {
-        self.score.is_none()
+        self.score.is_none() && self.sections.conformance.is_some()
+    }
+
+    pub fn has_judged_evals(&self) -> bool {
+        self.sections.evals.as_ref().is_some_and(|evals| evals.pass_rate().is_some())
+    }
+
+    /// Whether evals were all that ran.
+    pub fn is_of_evals(&self) -> bool {
+        let Sections { robustness, conformance, compatibility, evals, .. } = &self.sections;
+        evals.is_some() && robustness.is_none() && conformance.is_none() && compatibility.is_none()
     }
 
     pub fn calls(&self) -> usize {
@@ -216,6 +238,7 @@ impl Report {
             tool.example.iter_mut().for_each(|call| call.rewrite_text(rewrite));
         }
         self.sections.conformance.iter_mut().for_each(|section| section.rewrite_text(rewrite));
+        self.sections.evals.iter_mut().for_each(|section| section.rewrite_text(rewrite));
         self.findings.iter_mut().chain(&mut self.ignored).for_each(|finding| finding.rewrite_text(rewrite));
     }
 }

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use super::{Area, Finding, Grade, Report, Section, Severity, ToolReport};
+use super::{Area, Evals, Finding, Grade, Report, Section, Severity, ToolReport};
 
 const BEST_WITH_AN_ERROR: u8 = 79;
 
@@ -10,10 +10,16 @@ impl Report {
     /// Works out the scores of the sections that are present, the total and the grade from the findings.
     pub fn tally(&mut self) {
         let has_errors = self.count(Severity::Error) > 0;
-        self.tested_nothing = self.sections.robustness.is_some()
-            && !self.tools.is_empty()
-            && self.tools.iter().all(|tool| tool.calls == 0)
-            && !has_errors;
+        let evals = self.sections.evals.as_ref().and_then(Evals::pass_rate);
+        self.sections.evals.iter_mut().for_each(|section| section.score = evals.map(percent));
+        if self.is_of_evals() && evals.is_none() && !self.tested_nothing {
+            self.tested_nothing = true;
+            return;
+        }
+        let called_nothing = !self.tools.is_empty() && self.tools.iter().all(|tool| tool.calls == 0);
+        // A report is tallied again once its evals are in, and by then a robustness of nothing has been dropped.
+        let was_to_call = self.sections.robustness.is_some() || self.tested_nothing;
+        self.tested_nothing = was_to_call && called_nothing && !has_errors && evals.is_none();
         let robustness = self.robustness();
         let conformance = self.per_rule(Area::Conformance, 0.99, 0.9);
         let compatibility = self.per_rule(Area::Compatibility, 0.99, 0.99);
@@ -21,7 +27,8 @@ impl Report {
         self.sections.conformance.iter_mut().for_each(|section| section.score = Some(percent(conformance)));
         self.sections.compatibility.iter_mut().for_each(|section| section.score = percent(compatibility));
         let ceiling = if has_errors { BEST_WITH_AN_ERROR } else { 100 };
-        let score = percent(robustness.unwrap_or(1.0) * conformance * compatibility).min(ceiling);
+        let score =
+            percent(robustness.unwrap_or(1.0) * conformance * compatibility * evals.unwrap_or(1.0)).min(ceiling);
         self.score = Some(score);
         self.grade = Some(match score {
             90.. => Grade::A,
@@ -63,7 +70,7 @@ impl Report {
         let mean = if called.is_empty() { 1.0 } else { called.iter().sum::<f64>() / called.len() as f64 };
         let fraction =
             server_wide.iter().fold(mean, |fraction, finding| fraction * weigh(Some(finding.severity), 0.98, 0.75));
-        (!called.is_empty() || !server_wide.is_empty()).then_some(fraction)
+        (!called.is_empty() || (!server_wide.is_empty() && !self.is_of_evals())).then_some(fraction)
     }
 }
 

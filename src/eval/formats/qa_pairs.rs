@@ -6,6 +6,11 @@ use crate::eval::Batch;
 use crate::yaml::{Problem, ReadError};
 
 /// `None` for XML that has no `qa_pair`.
-pub fn load(path: &Path, text: &str, warnings: &mut Vec<Problem>) -> Result<Option<Box<dyn Batch>>, ReadError> {
+pub fn load(
+    path: &Path,
+    text: &str,
+    options: &crate::eval::Options,
+    warnings: &mut Vec<Problem>,
+) -> Result<Option<Box<dyn Batch>>, ReadError> {
     todo!()
 }

@@ -1,0 +1,188 @@
+//! The flags of evals, with those of the tools whose files we run.
+
+use std::ffi::OsString;
+use std::path::{Path, PathBuf};
+
+use clap::Args;
+
+use super::args::{AuditArgs, ServerArgs};
+use super::error::CliError;
+use super::outputs::Output;
+use crate::audit::Plan;
+use crate::eval::Options;
+use crate::eval::formats::{mcp_assert, mcpmark};
+use crate::eval::providers::ModelSpec;
+use crate::report::Format;
+use crate::target::Target;
+
+const ORIGINALS: &str = "As in other tools";
+
+#[derive(Args, Default)]
+#[command(next_help_heading = "Evals")]
+pub struct EvalArgs {
+    /// A file or folder of evals, in any of the formats; repeatable. Eval files run commands
+    #[arg(long, visible_alias = "suite", short = 's', short_alias = 'f', value_name = "PATH")]
+    pub evals: Vec<PathBuf>,
+    /// The model for evals that name none, and for tools that are hard to reach; repeatable
+    #[arg(short, long, alias = "models", value_name = "PROVIDER/NAME", value_delimiter = ',')]
+    model: Vec<String>,
+    /// Where --model is served, as by Ollama or llama.cpp; no key is needed then
+    #[arg(long, value_name = "URL", requires = "model")]
+    base_url: Option<url::Url>,
+    /// Run each test this many times, and give pass@1, pass@k and pass^k
+    #[arg(long, alias = "k", value_name = "K", value_parser = clap::value_parser!(u32).range(1..=1000))]
+    trials: Option<u32>,
+    /// Cap the model's turns in one test
+    #[arg(long, value_name = "N", value_parser = clap::value_parser!(u32).range(1..))]
+    max_turns: Option<u32>,
+    /// Cap the tokens of one test
+    #[arg(long, value_name = "N", value_parser = clap::value_parser!(u64).range(1..))]
+    max_tokens: Option<u64>,
+    /// How many independent tests run at once [default: 4]
+    #[arg(long, value_name = "N", value_parser = clap::value_parser!(u16).range(1..=256))]
+    jobs: Option<u16>,
+    /// Store the models' turns in this file
+    #[arg(long, value_name = "FILE")]
+    record: Option<PathBuf>,
+    /// Take the models' turns from this file: no key and no cost
+    #[arg(long, value_name = "FILE", conflicts_with = "record")]
+    replay_model: Option<PathBuf>,
+}
+
+#[derive(Args)]
+pub struct RunArgs {
+    /// Files or folders of evals, in place of --suite
+    #[arg(value_name = "PATH")]
+    paths: Vec<PathBuf>,
+    #[command(flatten)]
+    shared: AuditArgs,
+    #[command(flatten, next_help_heading = "mcp-assert files")]
+    mcp_assert: mcp_assert::Flags,
+    #[command(flatten, next_help_heading = "Task folders")]
+    mcpmark: mcpmark::Flags,
+    /// The server's program, in place of --server
+    #[arg(short, long, conflicts_with_all = ["server", "config", "words"], help_heading = ORIGINALS)]
+    command: Option<String>,
+    /// Its arguments
+    #[arg(short, long, num_args = 1.., requires = "command", help_heading = ORIGINALS)]
+    args: Vec<String>,
+    /// Its variables
+    #[arg(short = 'e', num_args = 1.., value_name = "K=V", help_heading = ORIGINALS)]
+    variables: Vec<String>,
+    /// The server's URL, in place of --server
+    #[arg(short, long, conflicts_with_all = ["server", "config", "words", "command"], help_heading = ORIGINALS)]
+    url: Option<String>,
+    /// Write a report here: Markdown for XML evals; else each --report-type, with its extension added
+    #[arg(short, long, value_name = "PATH", help_heading = ORIGINALS)]
+    output: Option<PathBuf>,
+    /// The kinds of report for --output, also as -reportType [default: html]
+    #[arg(long, value_enum, value_delimiter = ',', ignore_case = true, help_heading = ORIGINALS)]
+    report_type: Vec<Format>,
+}
+
+impl EvalArgs {
+    pub fn options(&self, target: Option<Target>, server: &ServerArgs, plan: &Plan) -> Result<Options, CliError> {
+        let model = |name: &String| {
+            let spec: ModelSpec = self.with_provider(name.trim()).parse().map_err(CliError::Usage)?;
+            Ok(ModelSpec { base_url: self.base_url.as_ref().map(url::Url::to_string).or(spec.base_url), ..spec })
+        };
+        Ok(Options {
+            paths: self.evals.clone(),
+            target,
+            revision: server.protocol,
+            fixture: server.fixture.clone(),
+            models: self.model.iter().map(model).collect::<Result<_, CliError>>()?,
+            seed: plan.seed,
+            timeout: server.timeout,
+            startup: server.startup_timeout,
+            trials: self.trials,
+            max_turns: self.max_turns,
+            max_tokens: self.max_tokens,
+            jobs: self.jobs.map_or(4, usize::from),
+            record: self.record.clone(),
+            replay: self.replay_model.clone(),
+            ..Options::default()
+        })
+    }
+
+    /// The other tools take a bare name.
+    fn with_provider(&self, name: &str) -> String {
+        let families = [("claude", "anthropic"), ("gemini", "gemini"), ("gpt", "openai")];
+        let family = families.into_iter().find(|(family, _)| name.starts_with(family)).map(|(_, provider)| provider);
+        match family.or(self.base_url.as_ref().map(|_| "openai")) {
+            Some(provider) if !name.contains('/') => format!("{provider}/{name}"),
+            _ => name.to_owned(),
+        }
+    }
+}
+
+/// What `run` adds to the audit's flags.
+#[derive(Default)]
+pub struct Extras {
+    pub mcp_assert: mcp_assert::Flags,
+    pub mcpmark: mcpmark::Flags,
+    pub outputs: Vec<Output>,
+}
+
+impl RunArgs {
+    pub fn resolve(mut self) -> Result<(AuditArgs, Extras), CliError> {
+        // The original's -H takes several values, and its -a and -e take the file that follows them as one more.
+        let is_header = |path: &mut PathBuf| !path.exists() && path.to_string_lossy().contains(':');
+        if !self.shared.server.header.is_empty() {
+            let headers = self.paths.extract_if(.., is_header).map(|header| header.to_string_lossy().into_owned());
+            self.shared.server.header.extend(headers);
+        }
+        let AuditArgs { server, evals: EvalArgs { evals: paths, .. }, .. } = &mut self.shared;
+        paths.append(&mut self.paths);
+        for swallower in [&mut self.variables, &mut self.args] {
+            let file = swallower.pop_if(|last| paths.is_empty() && is_xml(Path::new(last)));
+            paths.extend(file.map(PathBuf::from));
+        }
+        let Some(first) = paths.first() else {
+            return Err(CliError::Usage("name the evals: --suite FILE or --suite FOLDER".to_owned()));
+        };
+        let command = self.command.map(|program| shell_words::join([program].into_iter().chain(self.args)));
+        server.server = server.server.take().or(command).or(self.url);
+        server.env.extend(self.variables);
+        let outputs = outputs(first, self.output, self.report_type);
+        Ok((self.shared, Extras { mcp_assert: self.mcp_assert, mcpmark: self.mcpmark, outputs }))
+    }
+}
+
+fn is_xml(path: &Path) -> bool {
+    path.extension().is_some_and(|extension| extension.eq_ignore_ascii_case("xml"))
+}
+
+fn outputs(input: &Path, output: Option<PathBuf>, mut formats: Vec<Format>) -> Vec<Output> {
+    match &output {
+        Some(path) if formats.is_empty() && is_xml(input) => return vec![(Format::Markdown, path.clone())],
+        Some(_) if formats.is_empty() => formats.push(Format::Html),
+        _ => {}
+    }
+    let folder = if input.is_dir() { input } else { input.parent().unwrap_or(input) };
+    let base = output.unwrap_or_else(|| folder.join("test_results/report"));
+    formats.into_iter().map(|format| (format, base.with_added_extension(format.extension()))).collect()
+}
+
+/// Lets the other tools' command lines through: Go's flags with one dash, and no subcommand before their own flags.
+pub fn adapt(mut words: Vec<OsString>) -> Vec<OsString> {
+    let end = words.iter().position(|word| word == "--").unwrap_or(words.len());
+    for word in &mut words[..end] {
+        let Some(text) = word.to_str() else { continue };
+        let (flag, value) = text.find('=').map_or((text, ""), |at| text.split_at(at));
+        match flag {
+            "-reportType" | "--reportType" => *word = format!("--report-type{value}").into(),
+            "-verbose" => *word = "--verbose".into(),
+            _ => {}
+        }
+    }
+    let is_flag = |word: &OsString| word.as_encoded_bytes().starts_with(b"-") || is_xml(Path::new(word));
+    let is_theirs = |word: &OsString| ["-f", "-s", "-c", "-u", "--command", "--url"].iter().any(|flag| word == flag);
+    if words.get(1).is_some_and(is_flag) && words[..end].iter().any(is_theirs) {
+        words.insert(1, "run".into());
+    }
+    if words.get(1).is_some_and(|word| word == "snapshot") {
+        words.insert(2, "--snapshot".into());
+    }
+    words
+}

@@ -1,0 +1,86 @@
+//! Asks a model for arguments to a tool that the fuzzer has not reached.
+
+use std::time::Duration;
+
+use futures_util::future::LocalBoxFuture;
+use serde_json::Value;
+
+use super::Context;
+use super::agent::{Assignment, Ending};
+use crate::fuzz::{Advisor, Puzzle};
+use crate::text::clip;
+
+const SYSTEM: &str = "You help to test a tool. Write arguments with which one call of it will succeed, and do no \
+    harm. Answer with one JSON object, the arguments, and nothing else.";
+const DEFINITION_LENGTH: usize = 6000;
+const CLUE_LENGTH: usize = 400;
+
+impl Advisor for Context {
+    fn suggest<'a>(&'a self, puzzle: &'a Puzzle<'a>) -> LocalBoxFuture<'a, Option<Vec<Value>>> {
+        Box::pin(async move {
+            let assignment = Assignment {
+                key: format!("arguments/{}/{}", puzzle.tool.name, puzzle.round + 1),
+                model: self.options.models.first()?,
+                system: Some(SYSTEM),
+                prompt: &self.question(puzzle),
+                tools: &[],
+                max_turns: 1,
+                tool_timeout: Duration::ZERO,
+                time_limit: None,
+                varying: Vec::new(),
+            };
+            let conversation = self.converse(assignment, &mut Vec::new()).await;
+            if let Ending::Provider(error) = conversation.ending {
+                self.notice(format!("no model wrote arguments for the tools that were not reached: {error}"));
+                return None;
+            }
+            Some(objects_in(&conversation.answer, &puzzle.tool.definition["inputSchema"]))
+        })
+    }
+}
+
+impl Context {
+    fn question(&self, puzzle: &Puzzle) -> String {
+        let shown = |text: &str, length| clip(&self.secrets.redact(text), length);
+        let list = |lines: &[String]| lines.iter().map(|line| format!("- {}\n", shown(line, CLUE_LENGTH))).collect();
+        let parts: [(&str, String); 5] = [
+            ("Description", shown(puzzle.tool.description(), DEFINITION_LENGTH)),
+            ("Schema of its arguments", shown(&puzzle.tool.definition["inputSchema"].to_string(), DEFINITION_LENGTH)),
+            ("Files that exist", puzzle.files.join(", ")),
+            ("Calls of other tools that have succeeded", list(&puzzle.successes)),
+            ("What it said to earlier tries", list(&puzzle.rejections)),
+        ];
+        let parts = parts.iter().filter(|(_, text)| !text.is_empty());
+        let parts: String = parts.map(|(title, text)| format!("{title}:\n{}\n\n", text.trim_end())).collect();
+        format!("The tool: {}\n\n{parts}Write the arguments as one JSON object.", puzzle.tool.name)
+    }
+}
+
+/// The JSON objects in an answer, whatever prose or fences stand around them.
+fn objects_in(mut answer: &str, schema: &Value) -> Vec<Value> {
+    const ATTEMPTS: usize = 20;
+    let mut objects = Vec::new();
+    for _ in 0..ATTEMPTS {
+        let Some(start) = answer.find('{') else { break };
+        let mut values = serde_json::Deserializer::from_str(&answer[start..]).into_iter::<Value>();
+        let parsed = values.next().and_then(Result::ok);
+        answer = &answer[start + parsed.as_ref().map_or(1, |_| values.byte_offset())..];
+        // A model that is trained to call tools wraps the arguments in a call.
+        let is_call = |object: &Value| object["arguments"].is_object() && schema["properties"]["arguments"].is_null();
+        objects.extend(parsed.map(|object| if is_call(&object) { object["arguments"].clone() } else { object }));
+    }
+    objects
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use serde_json::json;
+
+    #[test]
+    fn arguments_are_found_among_prose() {
+        let answer =
+            "Use {this}:\n```json\n{\"a\": {\"b\": 1}}\n```\nor {\"name\": \"t\", \"arguments\": {\"a\": 2}} {";
+        assert_eq!(objects_in(answer, &json!({})), [json!({"a": {"b": 1}}), json!({"a": 2})]);
+    }
+}

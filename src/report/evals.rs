@@ -1,0 +1,107 @@
+//! The evals at a terminal: what did not pass, then the agents side by side.
+
+use super::{Style, table};
+use crate::scorecard::{AgentSummary, EvalTest, Evals, TestStatus};
+use crate::text::{clip, count, printable};
+
+/// With more tests than this, those that passed or were skipped are only counted.
+const ROWS: usize = 20;
+const NAMES: usize = 12;
+const REASON_LENGTH: usize = 600;
+
+pub fn render(evals: &Evals, style: &Style) -> String {
+    let has_trials = evals.agents.iter().any(|agent| agent.k > 1);
+    let shows_all = style.is_verbose || evals.tests.len() <= ROWS;
+    let is_shown = |test: &&EvalTest| {
+        shows_all || matches!(test.status, TestStatus::Failed | TestStatus::Errored) || !test.drift.is_empty()
+    };
+    let mut previous = None;
+    let tests = evals.tests.iter().filter(is_shown).map(|test| {
+        let is_repeat = previous.replace(&test.reason) == Some(&test.reason);
+        one_test(test, has_trials, is_repeat, style)
+    });
+    let parts = [tests.collect(), agents(&evals.agents, has_trials, style), remarks(evals, style)];
+    parts.into_iter().filter(|part| !part.is_empty()).collect::<Vec<_>>().join("\n")
+}
+
+/// What a dry run would test.
+pub fn planned(evals: &Evals, style: &Style) -> String {
+    let row = |test: &EvalTest| vec![test.name.clone(), test.agent.clone().unwrap_or_default(), test.file.clone()];
+    table(&["Test", "Agent", "File"], &[], evals.tests.iter().map(row).collect(), style)
+}
+
+fn one_test(test: &EvalTest, has_trials: bool, has_same_reason: bool, style: &Style) -> String {
+    let status = style.plain(format!("{:>9}", test.status.title())).bold();
+    let status = match test.status {
+        TestStatus::Passed => status.green(),
+        TestStatus::Failed => status.red(),
+        TestStatus::Errored => status.yellow(),
+        TestStatus::Skipped => status.dim(),
+    };
+    let about: Vec<_> = test.agent.iter().cloned().chain(has_trials.then(|| format!("trial {}", test.trial))).collect();
+    let about = if about.is_empty() { String::new() } else { format!(" ({})", about.join(", ")) };
+    let mut shown = style.wrapped(&format!("{status} "), 10, &printable(&format!("{}{about}", clip(&test.name, 160))));
+    if let Some(reason) = &test.reason {
+        let is_same = has_same_reason && test.status != TestStatus::Failed;
+        shown += &style.field("why", &if is_same { "as above".to_owned() } else { clip(reason, REASON_LENGTH) });
+    }
+    if test.status == TestStatus::Failed {
+        shown += &style.field("file", &test.file);
+    }
+    shown.extend(test.drift.iter().take(3).map(|drift| style.field("drift", &clip(drift, REASON_LENGTH))));
+    if style.is_verbose {
+        shown.extend(test.summary.iter().map(|summary| style.field("summary", summary)));
+        shown.extend(test.feedback.iter().map(|feedback| style.field("feedback", feedback)));
+    }
+    shown
+}
+
+fn agents(agents: &[AgentSummary], has_trials: bool, style: &Style) -> String {
+    if !has_trials && agents.iter().all(|agent| agent.agent.is_none()) {
+        return String::new();
+    }
+    let percent = |rate: Option<f64>| rate.map_or("-".to_owned(), |rate| format!("{:.0}%", rate * 100.0));
+    let row = |agent: &AgentSummary| {
+        let mut row = vec![
+            agent.agent.clone().unwrap_or("(no model)".to_owned()),
+            format!("{}/{}", agent.passed, agent.passed + agent.failed),
+            agent.errored.to_string(),
+            format!("{:.1} s", agent.duration_ms as f64 / 1000.0),
+            agent.turns.to_string(),
+            agent.tool_calls.to_string(),
+            indicatif::HumanCount(agent.input_tokens.saturating_add(agent.output_tokens)).to_string(),
+        ];
+        let rates = [agent.pass_at_1, agent.pass_at_k, agent.pass_all_k];
+        row.extend(rates.into_iter().filter(|_| has_trials).map(percent));
+        row
+    };
+    let header = ["Agent", "Passed", "Errored", "Time", "Turns", "Calls", "Tokens", "pass@1", "pass@k", "pass^k"];
+    table(&header[..if has_trials { 10 } else { 7 }], &header[1..], agents.iter().map(row).collect(), style)
+}
+
+fn remarks(evals: &Evals, style: &Style) -> String {
+    let line = |label: &str, text: &str| style.wrapped(&format!("{} ", style.plain(label).bold()), 2, &printable(text));
+    let mut shown = String::new();
+    if evals.tools_listed > 0 {
+        let (unused, listed) = (&evals.unused_tools, evals.tools_listed);
+        let used = listed.saturating_sub(unused.len());
+        let names = match unused.split_at_checked(NAMES).filter(|(_, rest)| !rest.is_empty() && !style.is_verbose) {
+            Some((first, rest)) => format!("; not {} and {} more", first.join(", "), rest.len()),
+            None if unused.is_empty() => String::new(),
+            None => format!("; not {}", unused.join(", ")),
+        };
+        shown += &line(
+            "coverage",
+            &format!("evals used {used} of {} ({}%){names}", count(listed, "tool"), used * 100 / listed),
+        );
+    }
+    for misuse in &evals.misused_tools {
+        let who = match &misuse.models[..] {
+            [only] => format!("{only}, the only model, broke its schema"),
+            all => format!("all {} models that tried it broke its schema, so look at its definition", all.len()),
+        };
+        shown += &line("misused", &format!("{}: {who}: {}", misuse.tool, clip(&misuse.mistake, REASON_LENGTH)));
+    }
+    shown.extend(evals.review.iter().map(|review| line("review", review)));
+    shown
+}
