@@ -103,7 +103,7 @@ impl Secrets {
         }
     }
 
-    fn add_url(&self, url: &Url) {
+    pub fn add_url(&self, url: &Url) {
         // Hosted servers often put the key in the path.
         static OPAQUE: LazyLock<Regex> = pattern!(r"^[\w=-]{24,}$");
         let credential = url.password().unwrap_or(url.username());

@@ -234,6 +234,10 @@ impl Link {
 
 /// A client that follows no redirect off the endpoint's origin.
 pub fn http_client(endpoint: &Endpoint) -> Result<Client, HttpError> {
+    client_builder(endpoint).build().map_err(|error| HttpError::Unreachable(describe(error)))
+}
+
+pub fn client_builder(endpoint: &Endpoint) -> reqwest::ClientBuilder {
     // Fails only when a provider is already installed.
     #[expect(deprecated, reason = "ring lacks post-quantum key exchange, but builds with a C compiler alone")]
     rustls::crypto::ring::default_provider().install_default().ok();
@@ -253,7 +257,7 @@ pub fn http_client(endpoint: &Endpoint) -> Result<Client, HttpError> {
         // Loading the system's roots is slow, and fails on a machine that has none.
         builder = builder.tls_certs_only([]);
     }
-    builder.build().map_err(|error| HttpError::Unreachable(describe(error)))
+    builder
 }
 
 fn head_of(response: &Response) -> HttpHead {

@@ -16,7 +16,7 @@ use serde_json::Value;
 use tokio::task::AbortHandle;
 
 pub use event_stream::{EventParser, StreamEvent};
-pub use http::{Http, HttpError, describe, http_client};
+pub use http::{Http, HttpError, client_builder, describe, http_client};
 pub use process::Stop;
 pub use stdio::Stdio;
 

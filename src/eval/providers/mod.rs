@@ -1,7 +1,21 @@
 //! The providers of models.
 
+mod api;
+mod groq;
+mod http;
+mod ollama;
+mod openai;
+mod pace;
+mod schema;
+mod settings;
+mod toolbox;
+mod wire;
+
 use std::rc::Rc;
 use std::str::FromStr;
+
+use api::{Api, Remote};
+use settings::Settings;
 
 use super::model::{Model, ProviderError};
 use crate::safety::Secrets;
@@ -16,7 +30,17 @@ pub enum Provider {
     Azure,
     Vertex,
     Bedrock,
+    Ollama,
 }
+
+type Locate = fn(&Settings) -> Result<Api, ProviderError>;
+
+/// A provider's first row has the name that reports use.
+const PROVIDERS: &[(&str, Provider, Locate)] = &[
+    ("openai", Provider::OpenAi, openai::locate),
+    ("groq", Provider::Groq, groq::locate),
+    ("ollama", Provider::Ollama, ollama::locate),
+];
 
 /// A model and how to reach it. What is `None` comes from the provider's usual variables, or its default.
 #[derive(Clone, Default)]
@@ -45,18 +69,38 @@ impl FromStr for ModelSpec {
 
     /// `PROVIDER/NAME`.
     fn from_str(text: &str) -> Result<Self, String> {
-        todo!()
+        let text = text.trim();
+        // The `-m` of mcp-builder's evaluations takes a bare name.
+        let bare = text.starts_with("claude-").then_some(("anthropic", text));
+        let (prefix, name) = text.split_once('/').or(bare).unwrap_or_default();
+        let row = PROVIDERS.iter().find(|(known, ..)| known.eq_ignore_ascii_case(prefix));
+        match row {
+            Some(&(_, provider, _)) if !name.is_empty() => Ok(Self { provider, name: name.into(), ..Self::default() }),
+            _ => {
+                let known: Vec<_> = PROVIDERS.iter().map(|(known, ..)| *known).collect();
+                Err(format!(
+                    "expected PROVIDER/NAME, where PROVIDER is one of {}; any OpenAI-compatible server is openai/NAME \
+                     with --base-url",
+                    known.join(", ")
+                ))
+            }
+        }
     }
 }
 
 impl ModelSpec {
+    fn row(&self) -> Option<&'static (&'static str, Provider, Locate)> {
+        PROVIDERS.iter().find(|(_, provider, _)| *provider == self.provider)
+    }
+
     /// `provider/name`.
     pub fn title(&self) -> String {
-        todo!()
+        format!("{}/{}", self.row().map_or("", |(prefix, ..)| prefix), self.name)
     }
 
     /// Sends nothing. The credentials that it finds, now or later, are added to `secrets`.
     pub fn open(&self, secrets: &Secrets) -> Result<Rc<dyn Model>, ProviderError> {
-        todo!()
+        let settings = Settings { spec: self, secrets, variables: &|name| std::env::var(name).ok() };
+        Ok(Rc::new(Remote::new(settings.locate()?, self, secrets)?))
     }
 }

@@ -1,5 +1,6 @@
 //! What the tests share: running the binary, reading its report, and the servers to point it at.
 
+mod model;
 mod report;
 mod run;
 mod servers;
@@ -9,6 +10,7 @@ use std::time::{Duration, Instant};
 
 use tempfile::TempDir;
 
+pub use model::{Heard, Say, ScriptedModel};
 pub use report::{Finding, Report};
 pub use run::{Call, Outcome, Run};
 pub use servers::{Listening, Website, clean, faulty, faulty_path, protected};
