@@ -1,5 +1,8 @@
 //! The start states: each is made afresh for one run of one task, and undone afterwards.
 
+mod github;
+mod notion;
+mod rest;
 mod undo;
 
 use std::path::{Path, PathBuf};
@@ -12,7 +15,7 @@ use crate::eval::{Context, Options};
 use crate::target::Target;
 
 /// By the name of their folder under `tasks`.
-pub const SERVICES: &[(&str, &dyn Service)] = &[];
+pub const SERVICES: &[(&str, &dyn Service)] = &[("github", &github::GitHub), ("notion", &notion::Notion)];
 
 #[derive(Debug, Clone, Default)]
 pub struct Task {
