@@ -13,6 +13,16 @@ pub struct Answers {
     pub roots: Vec<PathBuf>,
     /// Declare no capability. Requests are still answered.
     pub declares_nothing: bool,
+    /// Replaces our own answers.
+    pub script: Option<Script>,
+}
+
+/// The results that a test dictates. What has none is neither declared nor answered.
+#[derive(Debug, Clone)]
+pub struct Script {
+    pub roots: Option<Value>,
+    pub sampling: Option<Value>,
+    pub elicitation: Option<Value>,
 }
 
 impl Answers {
@@ -20,30 +30,31 @@ impl Answers {
         if self.declares_nothing {
             return json!({});
         }
-        let mut capabilities = json!({"roots": {}, "sampling": {}});
-        if revision >= Revision::Jun2025 {
-            capabilities["elicitation"] = json!({});
-        }
-        capabilities
+        let elicitation = (revision >= Revision::Jun2025).then_some(("elicitation", "elicitation/create"));
+        let known = [("roots", "roots/list"), ("sampling", "sampling/createMessage")].into_iter().chain(elicitation);
+        known.filter(|(_, method)| self.result(method).is_some()).map(|(name, _)| (name, json!({}))).collect()
     }
 
     pub fn result(&self, method: &str) -> Option<Value> {
-        match method {
-            "ping" => Some(json!({})),
-            "roots/list" => {
+        match (method, &self.script) {
+            ("ping", _) => Some(json!({})),
+            ("roots/list", Some(script)) => script.roots.clone(),
+            ("sampling/createMessage", Some(script)) => script.sampling.clone(),
+            ("elicitation/create", Some(script)) => script.elicitation.clone(),
+            ("roots/list", None) => {
                 let uris = self.roots.iter().filter_map(|root| Url::from_file_path(root).ok());
                 Some(
                     json!({"roots": uris.map(|uri| json!({"uri": uri.as_str(), "name": "scratch"})).collect::<Value>()}),
                 )
             }
-            "sampling/createMessage" => Some(json!({
+            ("sampling/createMessage", None) => Some(json!({
                 "role": "assistant",
                 "content": {"type": "text", "text": "A sample answer."},
                 "model": "mcp-audit",
                 "stopReason": "endTurn",
             })),
             // Accepting could confirm something destructive on the user's behalf.
-            "elicitation/create" => Some(json!({"action": "decline"})),
+            ("elicitation/create", None) => Some(json!({"action": "decline"})),
             _ => None,
         }
     }

@@ -16,7 +16,7 @@ use reqwest::header::{HeaderMap, HeaderName, HeaderValue};
 use serde_json::{Value, json};
 use tokio::task::AbortHandle;
 
-pub use answers::Answers;
+pub use answers::{Answers, Script};
 pub use connect::{ConnectError, Connector, Dial, Greeting};
 pub use event::{Event, Exchange, Outcome, Payload};
 pub use revision::Revision;
@@ -43,6 +43,7 @@ pub mod codes {
 pub const META_VERSION: &str = "io.modelcontextprotocol/protocolVersion";
 pub const META_CAPABILITIES: &str = "io.modelcontextprotocol/clientCapabilities";
 pub const META_CLIENT: &str = "io.modelcontextprotocol/clientInfo";
+pub const META_LOG_LEVEL: &str = "io.modelcontextprotocol/logLevel";
 pub const META_SERVER: &str = "io.modelcontextprotocol/serverInfo";
 
 /// How many times a call is retried with the input that its server asked for.
