@@ -4,7 +4,7 @@ use std::path::PathBuf;
 
 use crate::common::{BINARY, Report, Run, quote};
 
-const JAIL: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/../shared/field/jail");
+pub const JAIL: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/../shared/field/jail");
 
 /// Starts `$1 $2`, waits for its port, then runs the rest. The jail has its own loopback, so the port
 /// is free, and its own processes, so the server ends with the script.
@@ -14,7 +14,7 @@ for _ in {1..600}; do (: <>/dev/tcp/127.0.0.1/3001) 2>/dev/null && break; sleep 
 "${@:3}"
 "#;
 
-fn installed(program: &str) -> String {
+pub fn installed(program: &str) -> String {
     let default = || std::env::home_dir().unwrap().join(".cache/mcp-audit-field");
     let path = std::env::var_os("FIELD_DIR").map_or_else(default, PathBuf::from).join(program);
     assert!(path.exists(), "{} is missing: run ../shared/field/install", path.display());

@@ -14,6 +14,7 @@ mod flags;
 mod lanes;
 mod limits;
 mod lint;
+mod mcp_assert;
 mod output;
 mod processes;
 mod purity;

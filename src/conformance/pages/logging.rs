@@ -1,7 +1,7 @@
 use super::prelude::*;
+use crate::client::META_LOG_LEVEL;
 
 const LOG: &str = "notifications/message";
-const META_LEVEL: &str = "io.modelcontextprotocol/logLevel";
 const HIGHEST: &str = "emergency";
 
 pub static PAGE: Page = Page {
@@ -49,7 +49,7 @@ pub static PAGE: Page = Page {
                                 .send(
                                     probe
                                         .harmless()
-                                        .edited(|message| message["params"]["_meta"][META_LEVEL] = "loud".into()),
+                                        .edited(|message| message["params"]["_meta"][META_LOG_LEVEL] = "loud".into()),
                                 )
                                 .await?
                         }
@@ -68,7 +68,7 @@ pub static PAGE: Page = Page {
 async fn provoke(probe: &mut Probe<'_>) -> Checked {
     if probe.revision.is_modern() {
         probe.line.asked_for_logs = true;
-        probe.exercise(|message| message["params"]["_meta"][META_LEVEL] = "debug".into()).await?;
+        probe.exercise(|message| message["params"]["_meta"][META_LOG_LEVEL] = "debug".into()).await?;
     }
     Err(skip("no log message was seen"))
 }

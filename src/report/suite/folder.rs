@@ -32,7 +32,7 @@ pub fn write(suite: &Suite, folder: &Path, scratch: &Scratch, secrets: &Secrets)
         }
     }
     let quoted = |path: &Path| shell_words::quote(&path.to_string_lossy()).into_owned();
-    let mut command = format!("mcp-assert run --suite {}", quoted(folder));
+    let mut command = format!("mcp-audit run --suite {}", quoted(folder));
     let (source, world) = (Path::new(&scratch.placeholders.fixture), folder.join(WORLD));
     let failed = |source| FileError::Write { path: world.clone(), source };
     scratch.reset().map_err(failed)?;

@@ -166,7 +166,6 @@ impl Instance {
     pub async fn start(live: &Live, context: &Context) -> Result<Self, String> {
         let (folder, fixture) = copy_fixture(context.options.fixture.as_deref())
             .map_err(|error| format!("could not copy the fixture: {error}"))?;
-        context.secrets.add_target(&live.target);
         let spec = ServerSpec {
             target: live.target.clone(),
             answers: Answers { script: Some(live.server.client_capabilities.script(&fixture)), ..Answers::default() },

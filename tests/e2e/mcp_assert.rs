@@ -1,0 +1,156 @@
+//! `run` on test files in the format of mcp-assert.
+
+use serde_json::{Value, json};
+
+use crate::common::{BINARY, Folder, Listening, Outcome, Run, faulty, faulty_path, quote};
+use crate::field::{JAIL, installed};
+
+const SUITE: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/fixtures/evals/mcp-assert");
+const SAMPLES: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/../shared/samples/mcp-assert");
+const TICKETS: &str = "--full --tools tickets";
+
+fn run(suite: &str) -> Run {
+    Run::bare("run --json - --suite").arg(suite)
+}
+
+fn tests(outcome: &Outcome) -> Vec<Value> {
+    let report: Value = serde_json::from_str(&outcome.stdout).unwrap();
+    report["sections"]["evals"]["tests"].as_array().unwrap().clone()
+}
+
+/// Each test's status, and a part of its reason.
+#[track_caller]
+fn assert_verdicts(outcome: &Outcome, expected: &[(&str, &str)]) {
+    let tests = tests(outcome);
+    assert_eq!(tests.len(), expected.len(), "{tests:#?}");
+    for (test, (status, reason)) in tests.iter().zip(expected) {
+        assert!(test["status"] == *status && test["reason"].as_str().unwrap_or("").contains(reason), "{test:#}");
+    }
+}
+
+/// One file for each body, in this order, all with the faulty server.
+fn suite(server_flags: &[&str], bodies: &[&str]) -> Folder {
+    let (folder, server) = (Folder::new(), json!({"command": faulty_path(), "args": server_flags}));
+    for (index, body) in bodies.iter().enumerate() {
+        folder.write(&format!("{index:02}.yaml"), format!("server: {server}\n{body}"));
+    }
+    folder
+}
+
+#[test]
+fn every_block_passes_with_and_without_a_handshake() {
+    let stdio = faulty(&format!("{TICKETS} --protocol 2026-07-28"));
+    let http = Listening::start(&faulty(&format!("{TICKETS} --transport http --stream --protocol 2025-11-25")));
+    for server in [&stdio, &http.url] {
+        assert_verdicts(&run(SUITE).arg("--server").arg(server).exits(0), &[("passed", ""); 9]);
+    }
+}
+
+#[test]
+fn each_way_not_to_pass_has_its_status_and_reason() {
+    let folder = suite(
+        &["--fault", "internal-error", "--fault", "crash", "--fault", "hang"],
+        &[
+            "assert: {tool: divide, args: {a: 1, b: 0}, expect: {is_error: true}}",
+            "assert: {tool: format_text, args: {text: é}}",
+            "timeout: 200ms\nassert: {tool: count_items, args: {limit: -1}}",
+            "setup: [{tool: get_user, args: {id: u}, capture: {x: $.none}}]\nassert: {tool: divide}",
+            "assert:\n  tool: divide\n  expect: {matches_regex: ['(']}",
+            "trace: [{tool: b}, {tool: a}]\ntrajectory: [{type: order, tools: [a, b]}]",
+            "skip_unless_env: NOT_SET\nassert: {tool: divide}",
+        ],
+    );
+    folder.write("z.yaml", "server: {command: ./no-such-server}\nassert: {tool: divide}");
+    let expected = [
+        ("failed", "-32603"),
+        ("failed", "ascii codec"),
+        ("failed", "timeout of 200ms"),
+        ("failed", "could not capture `x`"),
+        ("failed", "04.yaml:4: `(` is not a valid pattern"),
+        ("failed", "b does not come in its turn"),
+        ("skipped", "NOT_SET"),
+        ("errored", "no-such-server"),
+    ];
+    assert_verdicts(&run(folder.root()).exits(1), &expected);
+}
+
+#[test]
+fn each_trial_gets_its_own_copy_of_the_fixture() {
+    let (fixture, save) = (Folder::new(), "assert: {tool: save_report, args: {message: m}, expect: ");
+    fixture.write("report", "old");
+    let folder = suite(
+        &["--tools", "effects", "--target-file", "{{fixture}}/report"],
+        &[
+            &[save, "{file_contains: {'{{fixture}}/report': written}, file_not_exists: ['{{fixture}}/x']}}"].concat(),
+            &[save, "{file_unchanged: ['{{fixture}}/report']}}"].concat(),
+        ],
+    );
+    let outcome = run(folder.root()).flags("--trials 2 --fixture").arg(fixture.root()).exits(1);
+    assert_verdicts(&outcome, &[("passed", ""), ("passed", ""), ("failed", "changed"), ("failed", "changed")]);
+    assert_eq!(fixture.read("report"), "old");
+}
+
+#[test]
+fn a_server_is_shared_only_on_request() {
+    let create = "assert: {tool: create_ticket, args: {name: a}, expect: {not_error: true}}";
+    let folder = suite(&["--tools", "tickets"], &[create, create]);
+    assert_verdicts(&run(folder.root()).exits(0), &[("passed", ""); 2]);
+    assert_verdicts(&run(folder.root()).arg("--reuse-server").exits(1), &[("passed", ""), ("failed", "exists")]);
+}
+
+#[test]
+fn snapshots_are_saved_and_compared() {
+    let folder = suite(&[], &["assert: {tool: format_text, args: {text: A, style: lower}}"]);
+    assert_verdicts(&run(folder.root()).arg("--snapshot").exits(1), &[("failed", "--update")]);
+    let file = folder.read("00.yaml");
+    run(folder.root()).arg("--update").exits(0);
+    assert!(folder.read(".snapshots.json").contains("\"checksum\": \"354d64e3a0fbf52b\""));
+    run(folder.root()).arg("--snapshot").exits(0);
+    folder.write("00.yaml", file.replace("lower", "upper"));
+    assert_verdicts(&run(folder.root()).arg("--snapshot").exits(1), &[("failed", "is now \"Formatted: A\"")]);
+}
+
+#[test]
+fn docker_gets_the_command_and_a_secret_by_name_only() {
+    let folder = Folder::new();
+    let script = format!("#!/bin/sh\necho \"$API_KEY $*\" >{}\nexec {}\n", quote(&folder.path("seen")), faulty(""));
+    let docker = folder.write("docker", script);
+    std::fs::set_permissions(docker, std::os::unix::fs::PermissionsExt::from_mode(0o755)).unwrap();
+    let server = "server: {command: serve, args: [now], env: {API_KEY: $GIVEN, MODE: '${GIVEN}x'}}";
+    let file = folder.write("test.yaml", format!("{server}\nassert: {{tool: divide}}"));
+    run(&file).flags("--docker image").env("PATH", folder.root()).env("GIVEN", "v").exits(0);
+    let seen = folder.read("seen");
+    assert!(
+        seen.starts_with("v run --rm -i -v /") && seen.ends_with(" -e MODE=vx -e API_KEY image serve now\n"),
+        "{seen}"
+    );
+}
+
+#[test]
+fn an_emitted_suite_fails_until_the_fault_is_fixed() {
+    let folder = Folder::new();
+    let audit = Run::audit(&faulty("--fault missing-is-error")).flags("--tool get_user --emit-suite");
+    audit.arg(folder.root()).exits(1).prints("mcp-audit run --suite");
+    assert_verdicts(&run(folder.root()).exits(1), &[("failed", "is_error"), ("passed", "")]);
+    assert_verdicts(&run(folder.root()).arg("--server").arg(&faulty("")).exits(0), &[("passed", ""); 2]);
+}
+
+#[test]
+#[ignore = "needs ../shared"]
+fn every_sample_loads() {
+    let examples = std::fs::read_dir(format!("{SAMPLES}/examples")).unwrap().map(|entry| entry.unwrap().path());
+    for suite in examples.chain([format!("{SAMPLES}/from-docs/whole").into()]) {
+        let outcome = Run::bare("run --dry-run --suite").arg(suite.to_str().unwrap()).exits(0);
+        assert!(!outcome.mentions("unknown key"), "{outcome}");
+    }
+}
+
+#[test]
+#[ignore = "needs ../shared"]
+fn file_and_text_checks_pass_on_the_filesystem_server() {
+    let server = quote(&installed("filesystem/node_modules/.bin/mcp-server-filesystem")) + " {{fixture}}";
+    let jail = Run::program(JAIL).env("PATH", &std::env::var("PATH").unwrap()).arg(BINARY);
+    let run = jail.flags("run --json - --suite").arg(&format!("{SAMPLES}/written-for-this-project"));
+    let run = run.arg("--fixture").arg(&format!("{SAMPLES}/examples/filesystem/fixtures"));
+    assert_verdicts(&run.arg("--server").arg(&server).exits(0), &[("passed", ""); 4]);
+}
