@@ -1,6 +1,6 @@
 //! Fuzzes, checks and scores a Model Context Protocol server.
 //!
-//! The stable interfaces are the command line, its exit codes and the JSON report.
+//! The stable interfaces are the command line, its exit codes, the JSON report, and [`Audit`], which joins them.
 
 mod audit;
 mod auth;
@@ -27,4 +27,4 @@ mod text;
 mod transport;
 mod yaml;
 
-pub use cli::run_cli;
+pub use cli::{Audit, Error, Outcome, run_cli};

@@ -15,7 +15,7 @@ use crate::pass::Pass;
 use crate::report::suite::{self, Sources, Suite};
 use crate::report::{self, ProgressView, Style};
 use crate::safety::Secrets;
-use crate::scorecard::{Gate, Passed, Severity};
+use crate::scorecard::{Gate, Passed, Report, Severity};
 use crate::target::Target;
 use crate::text::printable;
 use crate::yaml::Problem;
@@ -24,6 +24,8 @@ use crate::yaml::Problem;
 pub struct Setup {
     pub target: Option<Target>,
     pub secrets: Secrets,
+    pub gate: Gate,
+    pub outputs: Outputs,
     plan: Plan,
     evals: Options,
     audits: bool,
@@ -31,7 +33,7 @@ pub struct Setup {
 
 impl Setup {
     /// `extras` are given when evals run alone.
-    pub fn new(args: &mut AuditArgs, extras: Option<&Extras>) -> Result<Self, CliError> {
+    pub fn new(args: &mut AuditArgs, extras: Option<Extras>) -> Result<Self, CliError> {
         args.server.take_words(&args.words);
         let audits = extras.is_none();
         let target = (audits || args.server.is_named()).then(|| target(&args.server)).transpose()?;
@@ -40,11 +42,13 @@ impl Setup {
         }
         let plan = Plan { ignores: args.output.ignore.clone(), ..plan(&args.server, &args.scope)? };
         let mut evals = args.evals.options(target.clone(), &args.server, &plan)?;
-        if let Some(extras) = extras {
-            (evals.mcp_assert, evals.mcpmark) = (extras.mcp_assert.clone(), extras.mcpmark.clone());
-        }
+        let Extras { mcp_assert, mcpmark, outputs } = extras.unwrap_or_default();
+        (evals.mcp_assert, evals.mcpmark) = (mcp_assert, mcpmark);
+        let inputs = evals.paths.iter().chain(&evals.record).chain(&evals.replay).chain(&args.server.config);
+        let inputs: Vec<_> = inputs.map(PathBuf::as_path).collect();
+        let outputs = Outputs::prepare([args.output.files(), outputs].concat(), &inputs)?;
         let secrets = target.as_ref().map_or_else(Secrets::inherited, Secrets::of);
-        Ok(Self { target, secrets, plan, evals, audits })
+        Ok(Self { target, secrets, gate: Gate::new(args.output.threshold), outputs, plan, evals, audits })
     }
 
     /// Reads the evals. A warning is worth showing beside an error too: a misspelt key may be its cause.
@@ -67,11 +71,8 @@ pub async fn run(args: RunArgs) -> Result<Exit, CliError> {
 }
 
 async fn pass(mut args: AuditArgs, extras: Option<Extras>) -> Result<Exit, CliError> {
-    let setup = Setup::new(&mut args, extras.as_ref())?;
-    let (Setup { target, secrets, plan, evals, .. }, is_dry_run) = (&setup, args.scope.dry_run);
-    let inputs = evals.paths.iter().chain(&evals.record).chain(&evals.replay).chain(&args.server.config);
-    let outputs = args.output.files().into_iter().chain(extras.into_iter().flat_map(|extras| extras.outputs));
-    let outputs = Outputs::prepare(outputs.collect(), &inputs.map(PathBuf::as_path).collect::<Vec<_>>())?;
+    let setup = Setup::new(&mut args, extras)?;
+    let (Setup { target, secrets, gate, outputs, plan, .. }, is_dry_run) = (&setup, args.scope.dry_run);
     args.emit_suite.iter().try_for_each(|folder| suite::prepare(folder))?;
     let (progress, mut warnings) = (ProgressView::new(), Vec::new());
     let pass = setup.pass(progress.listener(secrets.clone()), &mut warnings);
@@ -91,7 +92,7 @@ async fn pass(mut args: AuditArgs, extras: Option<Extras>) -> Result<Exit, CliEr
     drop(progress);
     let ran = ran.transpose().map_err(|error| CliError::audit(error, secrets));
     // A server that turns us away still gets the checks that need no credentials, and evals that were paid for are kept.
-    let has_results = |report: &crate::scorecard::Report| report.is_locked_out() || report.has_judged_evals();
+    let has_results = |report: &Report| report.is_locked_out() || report.has_judged_evals();
     let Some(report) = report.filter(|report| ran.is_ok() || has_results(report)) else {
         return ran.map(|_| Exit::Interrupted);
     };
@@ -101,7 +102,7 @@ async fn pass(mut args: AuditArgs, extras: Option<Extras>) -> Result<Exit, CliEr
     let call_command =
         target.as_ref().map(|_| format!("{} call {}{sandbox}", own_name(), server_flags(&args.server, secrets)));
     let style = Style { call_command, is_verbose: args.output.verbose, ..stream.style() };
-    let passed = match Gate::new(args.output.threshold).judge(&report) {
+    let passed = match gate.judge(&report) {
         Passed::Yes if ran.is_err() => Passed::Undecided("the server could not be audited".to_owned()),
         passed => passed,
     };

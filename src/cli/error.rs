@@ -67,19 +67,23 @@ impl CliError {
         }
     }
 
+    /// With no secret in it.
+    pub fn message(&self) -> String {
+        match self {
+            Self::Audit(_, secrets) | Self::Login(_, secrets) => secrets.redact(&self.to_string()),
+            _ => self.to_string(),
+        }
+    }
+
     pub fn render(&self, style: &Style) -> String {
-        let headline =
-            |message: &str| format!("{}: {}\n", style.by_severity("error", Severity::Error), printable(message));
-        if let Self::Login(error, secrets) = self {
-            return headline(&secrets.redact(&error.to_string())) + &style.field("help", error.advice());
+        let headline = format!("{}: {}\n", style.by_severity("error", Severity::Error), printable(&self.message()));
+        match self {
+            Self::Login(error, _) => headline + &style.field("help", error.advice()),
+            Self::Audit(error, secrets) if let AuditError::Connect(error) = &**error => {
+                headline + &style.stderr(&secrets.redact(stderr_of(error))) + &style.field("help", advice(error))
+            }
+            _ => headline,
         }
-        let Self::Audit(error, secrets) = self else { return headline(&self.to_string()) };
-        let mut shown = headline(&secrets.redact(&error.to_string()));
-        if let AuditError::Connect(error) = &**error {
-            shown += &style.stderr(&secrets.redact(stderr_of(error)));
-            shown += &style.field("help", advice(error));
-        }
-        shown
     }
 }
 

@@ -5,6 +5,7 @@ mod audit;
 mod call;
 mod client_config;
 mod console;
+mod embedded;
 mod error;
 mod evals;
 mod explain;
@@ -20,6 +21,7 @@ use clap::Parser;
 
 use args::{Action, Cli};
 use console::Stream;
+pub use embedded::{Audit, Error, Outcome};
 use error::{CliError, Exit};
 
 /// Runs the `mcp-audit` command line with this process's arguments.
@@ -33,9 +35,7 @@ pub fn run_cli() -> ExitCode {
 }
 
 fn run(action: Action) -> Result<Exit, CliError> {
-    // One thread: a call waits for its reply, and waking another core costs more than the work.
-    let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
-    let exit = runtime.block_on(async {
+    block_on(async {
         match action {
             Action::Audit(args) => audit::audit(args).await,
             Action::Run(args) => audit::run(*args).await,
@@ -48,8 +48,14 @@ fn run(action: Action) -> Result<Exit, CliError> {
                 crate::demo::serve().await.map(|()| Exit::Passed).map_err(|error| std::io::Error::other(error).into())
             }
         }
-    });
+    })
+}
+
+fn block_on<T>(work: impl Future<Output = Result<T, CliError>>) -> Result<T, CliError> {
+    // One thread: a call waits for its reply, and waking another core costs more than the work.
+    let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
+    let result = runtime.block_on(work);
     // A blocked read of stdin or a name lookup must not hold up the exit.
     runtime.shutdown_background();
-    exit
+    result
 }

@@ -13,7 +13,7 @@ pub struct Gate {
     threshold: Option<u8>,
 }
 
-#[derive(Debug, PartialEq, Eq)]
+#[derive(Debug, Clone, PartialEq, Eq)]
 pub enum Passed {
     Yes,
     /// With the reason.

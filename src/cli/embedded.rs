@@ -1,0 +1,136 @@
+//! The library's way in. It takes the command line's flags and gives the JSON report, since those are kept stable.
+
+use std::ffi::OsString;
+use std::path::Path;
+use std::sync::Arc;
+
+use clap::Parser;
+use tokio::sync::oneshot;
+
+use super::args::{Action, Cli};
+use super::audit::Setup;
+use super::error::{CliError, Exit};
+use crate::report;
+use crate::scorecard::Passed;
+
+/// An audit, or a run of evals, that has not begun.
+#[derive(Debug, Clone)]
+#[must_use]
+pub struct Audit {
+    words: Vec<OsString>,
+}
+
+/// What a run found.
+#[derive(Debug, Clone)]
+pub struct Outcome {
+    passed: Passed,
+    score: Option<u8>,
+    json: String,
+}
+
+/// Why a run has no [`Outcome`].
+#[derive(Debug, thiserror::Error)]
+#[non_exhaustive]
+pub enum Error {
+    /// A flag or a file is wrong.
+    #[error("{0}")]
+    BadInput(String),
+    /// The server could not be launched or reached.
+    #[error("{0}")]
+    CouldNotAudit(String),
+}
+
+impl Audit {
+    /// Audits a command or a URL, as `mcp-audit --server` does.
+    pub fn server(server: &str) -> Self {
+        Self { words: vec!["audit".into(), format!("--server={server}").into()] }
+    }
+
+    /// Runs a file or folder of evals alone, as `mcp-audit run --suite` does.
+    pub fn suite(path: impl AsRef<Path>) -> Self {
+        let mut flag = OsString::from("--suite=");
+        flag.push(path.as_ref());
+        Self { words: vec!["run".into(), flag] }
+    }
+
+    /// Adds flags of the command line, such as `["--threshold", "95"]`: any but `--oauth…` and `--emit-suite`.
+    pub fn flags(mut self, flags: impl IntoIterator<Item = impl Into<OsString>>) -> Self {
+        self.words.extend(flags.into_iter().map(Into::into));
+        self
+    }
+
+    /// Runs on a thread of its own, so any async runtime will do. It prints nothing and handles no signal.
+    /// Dropping the future stops the run and its servers.
+    pub async fn run(self) -> Result<Outcome, Error> {
+        let (mut done, outcome) = oneshot::channel();
+        let work = move || {
+            let result = super::block_on(async {
+                tokio::select! {
+                    result = self.pass() => result,
+                    () = done.closed() => Err(CliError::Interrupted),
+                }
+            });
+            done.send(result.map_err(Error::of)).ok();
+        };
+        let thread = std::thread::Builder::new().name("mcp-audit".to_owned()).stack_size(8 << 20);
+        thread.spawn(work).map_err(|error| Error::CouldNotAudit(error.to_string()))?;
+        outcome.await.unwrap_or_else(|_| Err(Error::CouldNotAudit("the run's thread stopped".to_owned())))
+    }
+
+    async fn pass(self) -> Result<Outcome, CliError> {
+        let cli = Cli::try_parse_from([OsString::from("mcp-audit")].into_iter().chain(self.words));
+        let (mut args, extras) = match cli.map_err(|error| CliError::Usage(error.to_string()))?.command {
+            Some(Action::Run(args)) => args.resolve().map(|(args, extras)| (args, Some(extras)))?,
+            Some(Action::Audit(args)) => (args, None),
+            _ => return Err(CliError::Usage("only an audit or evals can be run".to_owned())),
+        };
+        if args.server.oauth.asks_for_login() || args.emit_suite.is_some() {
+            return Err(CliError::Usage("--oauth… and --emit-suite work only on the command line".to_owned()));
+        }
+        let (setup, mut warnings) = (Setup::new(&mut args, extras)?, Vec::new());
+        let mut pass = setup.pass(Arc::new(|_| {}), &mut warnings)?;
+        warnings.iter().for_each(|warning| pass.evals.context.notice(warning.to_string()));
+        let ran = if args.scope.dry_run { pass.rehearse().await } else { pass.run().await };
+        let report = pass.finish(false).await;
+        ran.map_err(|error| CliError::audit(error, &setup.secrets))?;
+        let report = report.ok_or(CliError::Interrupted)?;
+        let passed = setup.gate.judge(&report);
+        setup.outputs.write(&report, &passed)?;
+        Ok(Outcome { passed, score: report.score, json: report::json(&report) })
+    }
+}
+
+impl Outcome {
+    /// Whether the gate passed.
+    pub fn passed(&self) -> bool {
+        self.passed == Passed::Yes
+    }
+
+    /// Why it did not.
+    pub fn reason(&self) -> Option<&str> {
+        match &self.passed {
+            Passed::Yes => None,
+            Passed::No(reason) | Passed::Undecided(reason) => Some(reason),
+        }
+    }
+
+    /// From 0 to 100, if anything could be scored.
+    pub fn score(&self) -> Option<u8> {
+        self.score
+    }
+
+    /// The whole report, as `--json` writes it.
+    pub fn json(&self) -> &str {
+        &self.json
+    }
+}
+
+impl Error {
+    fn of(error: CliError) -> Self {
+        if error.exit() == Exit::BadInput {
+            Self::BadInput(error.message())
+        } else {
+            Self::CouldNotAudit(error.message())
+        }
+    }
+}
