@@ -9,6 +9,7 @@ mod concurrency;
 mod config;
 mod conformance;
 mod containment;
+mod evals;
 mod field;
 mod flags;
 mod lanes;
