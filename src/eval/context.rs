@@ -7,8 +7,10 @@ use std::time::Duration;
 
 use futures_util::{StreamExt, stream};
 
+use super::agent::Models;
 use super::formats::{mcp_assert, mcpmark};
 use super::providers::ModelSpec;
+use super::recording::{self, Tapes};
 use super::sighting::Sighting;
 use crate::audit::{Listener, Progress};
 use crate::client::Revision;
@@ -50,6 +52,8 @@ pub struct Context {
     pub success_rate: Cell<Option<f64>>,
     pub review: RefCell<Option<String>>,
     pub(super) sightings: RefCell<Vec<Rc<RefCell<Sighting>>>>,
+    pub(super) models: Models,
+    pub(super) tapes: Tapes,
     batch: Cell<usize>,
     results: RefCell<Vec<((usize, usize), EvalTest)>>,
     notices: RefCell<Vec<String>>,
@@ -64,6 +68,8 @@ impl Context {
             success_rate: Cell::default(),
             review: RefCell::default(),
             sightings: RefCell::default(),
+            models: Models::default(),
+            tapes: Tapes::default(),
             batch: Cell::default(),
             results: RefCell::default(),
             notices: RefCell::default(),
@@ -77,6 +83,7 @@ impl Context {
 
     /// `place` orders the batch's results in the report, whenever they finish.
     pub fn record(&self, place: usize, test: EvalTest) {
+        let test = recording::fail_if_drifted(test);
         self.announce(Progress::Step(format!("evals: {}", test.name)));
         self.results.borrow_mut().push(((self.batch.get(), place), test));
     }

@@ -9,6 +9,7 @@ mod discover;
 pub mod formats;
 pub mod model;
 pub mod providers;
+mod recording;
 mod run;
 mod server;
 mod sighting;

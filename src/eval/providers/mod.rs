@@ -43,7 +43,7 @@ const PROVIDERS: &[(&str, Provider, Locate)] = &[
 ];
 
 /// A model and how to reach it. What is `None` comes from the provider's usual variables, or its default.
-#[derive(Clone, Default)]
+#[derive(Clone, Default, PartialEq)]
 pub struct ModelSpec {
     pub provider: Provider,
     pub name: String,
