@@ -1,6 +1,10 @@
 //! The providers of models.
 
+mod anthropic;
 mod api;
+mod azure;
+mod bedrock;
+mod gemini;
 mod groq;
 mod http;
 mod ollama;
@@ -8,7 +12,10 @@ mod openai;
 mod pace;
 mod schema;
 mod settings;
+mod sigv4;
+mod token;
 mod toolbox;
+mod vertex;
 mod wire;
 
 use std::rc::Rc;
@@ -38,7 +45,13 @@ type Locate = fn(&Settings) -> Result<Api, ProviderError>;
 /// A provider's first row has the name that reports use.
 const PROVIDERS: &[(&str, Provider, Locate)] = &[
     ("openai", Provider::OpenAi, openai::locate),
+    ("anthropic", Provider::Anthropic, anthropic::locate),
+    ("gemini", Provider::Gemini, gemini::locate),
+    ("google", Provider::Gemini, gemini::locate),
     ("groq", Provider::Groq, groq::locate),
+    ("azure", Provider::Azure, azure::locate),
+    ("vertex", Provider::Vertex, vertex::locate),
+    ("bedrock", Provider::Bedrock, bedrock::locate),
     ("ollama", Provider::Ollama, ollama::locate),
 ];
 

@@ -1,10 +1,16 @@
 //! Wire formats: how a prompt is written and a turn is read.
 
 mod chat;
+mod converse;
+mod generate;
+mod messages;
 
 use serde_json::{Value, json};
 
 pub use chat::Chat;
+pub use converse::Converse;
+pub use generate::Generate;
+pub use messages::Messages;
 
 use super::api::Concessions;
 use super::http::Headers;
@@ -118,4 +124,24 @@ fn read_call(id: &Value, name: &Value, arguments: &Value) -> ToolCall {
 /// The sum of these counts.
 fn tokens(usage: &Value, fields: &[&str]) -> u64 {
     fields.iter().filter_map(|field| usage[field].as_u64()).fold(0, u64::saturating_add)
+}
+
+/// The messages with their blocks under `field`. Roles must alternate, so neighbours with one role are joined.
+fn alternating(request: &Request, model: &str, field: &str, blocks: impl Fn(&Message) -> Vec<Value>) -> Value {
+    let is_model = |message: &Message| matches!(message, Message::Assistant(_));
+    let runs = request.messages.chunk_by(|first, second| is_model(first) == is_model(second));
+    runs.map(|run| {
+        let role = if run.iter().any(is_model) { model } else { "user" };
+        json!({"role": role, field: run.iter().flat_map(&blocks).collect::<Value>()})
+    })
+    .collect()
+}
+
+/// The tools to declare. Anthropic and Bedrock refuse calls in the history when there are none.
+fn declared(request: &Request, declare: impl Fn(&str, &str, &Value) -> Value) -> Option<Value> {
+    if !request.tools.is_empty() {
+        return Some(request.tools.iter().map(|tool| declare(&tool.name, &tool.description, &tool.schema)).collect());
+    }
+    let has_calls = request.messages.iter().any(|message| matches!(message, Message::Results(_)));
+    has_calls.then(|| json!([declare("none", "Never call this.", &json!({"type": "object", "properties": {}}))]))
 }
