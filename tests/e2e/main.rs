@@ -18,6 +18,7 @@ mod lint;
 mod mcp_assert;
 mod output;
 mod processes;
+mod providers;
 mod purity;
 mod reach;
 mod readables;

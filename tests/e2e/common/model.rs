@@ -2,6 +2,7 @@
 //! request that the provider would refuse.
 #![allow(dead_code)]
 
+mod blocks;
 mod chat;
 mod shape;
 
@@ -128,7 +129,13 @@ type Script = dyn Fn(&Heard) -> Say + Send + Sync;
 type Hear = fn(&mut Heard, &Value) -> Result<(), String>;
 type Speak = fn(Spoken) -> Value;
 
-const FORMATS: &[(&str, Hear, Speak)] = &[("/chat/completions", chat::hear, chat::speak)];
+const FORMATS: &[(&str, Hear, Speak)] = &[
+    ("/chat/completions", chat::hear, chat::speak),
+    ("/v1/messages", blocks::hear_messages, blocks::speak_messages),
+    (":rawPredict", blocks::hear_messages, blocks::speak_messages),
+    (":generateContent", blocks::hear_gemini, blocks::speak_gemini),
+    ("/converse", blocks::hear_converse, blocks::speak_converse),
+];
 
 pub struct ScriptedModel {
     url: String,
