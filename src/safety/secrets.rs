@@ -74,7 +74,7 @@ impl Secrets {
         }
     }
 
-    fn add_variable(&self, name: &str, value: &str) {
+    pub fn add_variable(&self, name: &str, value: &str) {
         if looks_secret(name) && !value.contains("{{fixture}}") {
             self.add(value, SHORTEST_VARIABLE);
         }
@@ -123,6 +123,14 @@ impl Secrets {
         for segment in url.path().split('/').filter(|part| OPAQUE.is_match(part) && part.contains(char::is_numeric)) {
             self.add(segment, SHORTEST_VARIABLE);
         }
+    }
+
+    pub fn include(&self, other: &Self) {
+        let added = other.values.read().clone();
+        let mut values = self.values.write();
+        values.extend(added);
+        values.sort_by(|a, b| b.len().cmp(&a.len()).then_with(|| a.cmp(b)));
+        values.dedup();
     }
 
     pub fn add_credential(&self, secret: &str) {

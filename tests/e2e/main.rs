@@ -1,6 +1,7 @@
 //! Runs the real binary against the servers in `fixtures/`, as a user would.
 #![cfg(unix)]
 
+mod agent_benchmark;
 mod auth;
 mod bad_input;
 mod commands;
