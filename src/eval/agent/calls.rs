@@ -14,7 +14,7 @@ use crate::text::{excerpt, nearest};
 const OVERLAPPING_READS: usize = 8;
 const NOT_AN_OBJECT: &str = "the arguments are not a JSON object";
 
-pub async fn run(turn: &Turn, assignment: &Assignment<'_>, clock: &Clock) -> Vec<MadeCall> {
+pub async fn run(turn: &Turn, assignment: &Assignment<'_, '_>, clock: &Clock) -> Vec<MadeCall> {
     let only_reads =
         turn.calls.iter().filter_map(|call| find(call, assignment.tools)).all(|equipped| equipped.tool.reads_only());
     let made = stream::iter(turn.calls.iter().enumerate()).map(|(index, call)| async move {
@@ -32,7 +32,7 @@ pub fn outcome(exchange: &Exchange) -> Result<Value, String> {
     exchange.result().filter(|result| result.is_object()).cloned().ok_or_else(|| exchange.describe())
 }
 
-async fn make(call: &ToolCall, assignment: &Assignment<'_>, clock: &Clock) -> MadeCall {
+async fn make(call: &ToolCall, assignment: &Assignment<'_, '_>, clock: &Clock) -> MadeCall {
     let Some(equipped) = find(call, assignment.tools) else {
         return refused(call, unknown(call, assignment.tools));
     };

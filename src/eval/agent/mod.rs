@@ -41,13 +41,13 @@ pub enum Handler<'a> {
     Local(Rc<dyn Fn(Value) -> LocalBoxFuture<'a, Value> + 'a>),
 }
 
-pub struct Assignment<'a> {
+pub struct Assignment<'a, 't> {
     /// Names this conversation in a recording, alike in every run, from any directory: no paths but a file's name.
     pub key: String,
     pub model: &'a ModelSpec,
     pub system: Option<&'a str>,
     pub prompt: &'a str,
-    pub tools: &'a [Equipped<'a>],
+    pub tools: &'a [Equipped<'t>],
     /// `--max-turns` beats it.
     pub max_turns: u32,
     pub tool_timeout: Duration,

@@ -34,7 +34,7 @@ pub struct Clock {
 
 impl Context {
     /// Adds the prompt and all that follows to `history`, which a later conversation may go on from.
-    pub async fn converse(&self, assignment: Assignment<'_>, history: &mut Vec<Message>) -> Conversation {
+    pub async fn converse(&self, assignment: Assignment<'_, '_>, history: &mut Vec<Message>) -> Conversation {
         let clock = Clock { began: Instant::now(), limit: assignment.time_limit.unwrap_or(Duration::MAX) };
         let mut conversation = Conversation {
             prompt: assignment.prompt.to_owned(),
@@ -81,7 +81,7 @@ impl Context {
 
     async fn take_turns(
         &self,
-        assignment: &Assignment<'_>,
+        assignment: &Assignment<'_, '_>,
         opening: &Opening,
         speaker: &mut Speaker,
         clock: &Clock,
