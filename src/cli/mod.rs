@@ -1,6 +1,6 @@
 //! Flags to a plan; errors to advice and exit codes.
 
-mod args;
+pub mod args;
 mod audit;
 mod call;
 mod client_config;

@@ -9,7 +9,8 @@ mod scratch;
 mod snapshot;
 pub mod world;
 
-pub use fixture::copy as copy_fixture;
+pub use disk::remove;
+pub use fixture::{copy as copy_fixture, survey as survey_fixture};
 pub use placeholders::Placeholders;
 pub use scratch::{Scratch, ScratchError};
 pub use snapshot::{Change, ChangeKind, Snapshot};

@@ -3,30 +3,33 @@
 mod github;
 mod notion;
 mod rest;
+pub mod commands;
+mod filesystem;
+mod playwright;
+pub mod postgres;
 mod undo;
+mod website;
 
+use std::ffi::OsStr;
 use std::path::{Path, PathBuf};
 
 use futures_util::future::LocalBoxFuture;
 
+pub use super::task::Task;
 pub use undo::Undo;
 
 use crate::eval::{Context, Options};
-use crate::target::Target;
+use crate::target::{CommandLine, Target};
 
 /// By the name of their folder under `tasks`.
-pub const SERVICES: &[(&str, &dyn Service)] = &[("github", &github::GitHub), ("notion", &notion::Notion)];
-
-#[derive(Debug, Clone, Default)]
-pub struct Task {
-    /// Absolute. Its parent is the category's folder.
-    pub folder: PathBuf,
-    pub service: String,
-    pub category: String,
-    pub id: String,
-    /// The text of `description.md`.
-    pub description: String,
-}
+pub const SERVICES: &[(&str, &dyn Service)] = &[
+    ("filesystem", &filesystem::Filesystem),
+    ("github", &github::GitHub),
+    ("notion", &notion::Notion),
+    ("playwright", &playwright::Playwright::Pages),
+    ("playwright_webarena", &playwright::Playwright::Application),
+    ("postgres", &postgres::Postgres),
+];
 
 pub trait Service {
     /// What is missing for this task, and how to supply it. Asked before anything is made, launched or sent.
@@ -77,3 +80,29 @@ pub struct State {
 #[derive(Debug, thiserror::Error)]
 #[error("{0}")]
 pub struct SetUpError(pub String);
+
+pub fn service(name: &str) -> Option<&'static dyn Service> {
+    SERVICES.iter().find(|(known, _)| *known == name).map(|(_, service)| *service)
+}
+
+/// A program on `PATH`.
+pub fn program(name: &str) -> Option<PathBuf> {
+    let name = format!("{name}{}", std::env::consts::EXE_SUFFIX);
+    std::env::split_paths(&std::env::var_os("PATH")?).map(|folder| folder.join(&name)).find(|path| path.is_file())
+}
+
+fn command_line(program: &str, arguments: &[&str]) -> CommandLine {
+    let arguments = arguments.iter().map(|&word| word.to_owned()).collect();
+    CommandLine { program: program.to_owned(), arguments, ..CommandLine::default() }
+}
+
+pub fn variable(name: &str, value: impl AsRef<OsStr>) -> (String, String) {
+    (name.to_owned(), value.as_ref().to_string_lossy().into_owned())
+}
+
+impl Site<'_> {
+    /// A place for a file of this run, outside the folder that the agent works in.
+    pub fn aside(&self, name: &str) -> PathBuf {
+        self.folder.with_file_name(name)
+    }
+}

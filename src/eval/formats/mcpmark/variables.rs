@@ -1,0 +1,65 @@
+//! Lists of variables: read from `NAME=value` files, and put in place of `{{NAME}}`.
+
+use std::path::Path;
+use std::rc::Rc;
+use std::sync::LazyLock;
+
+use regex::{Captures, Regex};
+
+use crate::files;
+use crate::text::pattern;
+use crate::yaml::{Problem, ReadError};
+
+pub type Variables = Vec<(String, String)>;
+
+/// What `.mcp_env` in the working directory sets and our environment does not.
+pub fn fallbacks() -> Result<Rc<[(String, String)]>, ReadError> {
+    let path = Path::new(".mcp_env");
+    let variables = if path.exists() { read(path)? } else { Vec::new() };
+    Ok(variables.into_iter().filter(|(name, _)| std::env::var_os(name).is_none()).collect())
+}
+
+pub fn read(path: &Path) -> Result<Variables, ReadError> {
+    Ok(parse(path, &files::read_text(path)?)?)
+}
+
+fn parse(path: &Path, text: &str) -> Result<Variables, Problem> {
+    static LINE: LazyLock<Regex> =
+        pattern!(r#"^(?:export\s+)?([\w.]+)\s*=\s*(?:"(.*?)"|'(.*?)'|([^"'].*?|))(?:\s+#.*)?$"#);
+    let lines = text.lines().map(str::trim).zip(1..).filter(|(line, _)| !line.is_empty() && !line.starts_with('#'));
+    let variable = |(line, number)| {
+        // The line is not quoted back, since it may hold a secret.
+        let found = LINE.captures(line).ok_or_else(|| Problem::new(path, number, "expected NAME=value on one line"))?;
+        let (_, [name, value]) = found.extract();
+        Ok((name.to_owned(), value.to_owned()))
+    };
+    lines.map(variable).collect()
+}
+
+/// The last one counts, as in an environment.
+pub fn value<'a>(variables: &'a [(String, String)], name: &str) -> Option<&'a str> {
+    variables.iter().rfind(|(known, _)| known == name).map(|(_, value)| &**value)
+}
+
+/// Any other `{{…}}` stays as it is.
+pub fn fill(text: &str, variables: &[(String, String)]) -> String {
+    static PLACE: LazyLock<Regex> = pattern!(r"\{\{(\w+)\}\}");
+    let replace = |found: &Captures| {
+        let (whole, [name]) = found.extract();
+        value(variables, name).unwrap_or(whole).to_owned()
+    };
+    PLACE.replace_all(text, replace).into_owned()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn reads_the_usual_spellings_and_names_a_broken_line() {
+        let text = "# keys\n\nexport A = \"x # y\" # why\nB='z'\nC=\nD=p#q r # why\n";
+        let variables = parse(Path::new("env"), text).unwrap();
+        assert_eq!(fill("{{A}}|{{B}}|{{C}}|{{D}}|{{E}}", &variables), "x # y|z||p#q r|{{E}}");
+        assert_eq!(parse(Path::new("env"), "A=1\nB=\"open").unwrap_err().line, Some(2));
+    }
+}
