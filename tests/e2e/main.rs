@@ -17,6 +17,7 @@ mod lanes;
 mod limits;
 mod lint;
 mod mcp_assert;
+mod mcpmark;
 mod output;
 mod processes;
 mod providers;
