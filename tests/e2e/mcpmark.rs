@@ -207,3 +207,21 @@ fn a_task_reads_alike_however_it_was_saved_and_a_broken_one_names_its_line() {
     suite.write("a/b/META.json", "{\n\"server\": \"sh -c 'open\"}");
     run(suite.root(), &model).exits(2).complains("META.json:2");
 }
+
+#[test]
+fn the_variables_file_fills_gaps_and_its_secrets_stay_hidden() {
+    let folder = Folder::new();
+    folder.write(".mcp_env", "FILESYSTEM_TEST_ROOT=states\nCITY=Bergen\nAPI_TOKEN='kept-from-view'\n");
+    folder.write("states/weather/calls", "from the root");
+    folder.write("tasks/weather/oslo/description.md", "Do nothing.");
+    folder
+        .write("tasks/weather/oslo/verify.sh", r#"echo "$(cat "$FILESYSTEM_TEST_DIR/calls") $CITY $API_TOKEN"; false"#);
+    let model = ScriptedModel::turns([Say::text("Done.")]);
+    let run = Run::program("sh").flags(r#"-c 'cd "$0" && exec "$@"'"#).arg(folder.root()).arg(crate::common::BINARY);
+    let run = run.flags("run --suite tasks --exp-name one --model openai/scripted --base-url").arg(model.url());
+    let outcome = run.arg("--server").arg(&faulty("")).env("CITY", "Oslo").reported().exits(1);
+    assert_reasons(&outcome, &[("failed", "from the root Oslo [redacted]")]);
+    assert!(
+        folder.read("results/one/openai/scripted/run-1/filesystem/weather/oslo/result.json").contains("[redacted]")
+    );
+}

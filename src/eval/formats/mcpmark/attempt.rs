@@ -111,7 +111,7 @@ impl Attempt<'_> {
         let target = match target {
             Target::Command(line) => {
                 let mut line = line.map(|word| variables::fill(word, &state.server_variables));
-                line.environment = [&self.task.fallbacks[..], &line.environment, &state.server_variables].concat();
+                line.environment = [variables::fallbacks(), &line.environment, &state.server_variables].concat();
                 let folder = site.folder.to_string_lossy();
                 Target::Command(line.map(|word| word.replace(&*folder, "{{fixture}}")))
             }

@@ -74,10 +74,10 @@ pub fn is_data(folder: &Path) -> bool {
 
 /// All task folders under one of the user's paths, in name order.
 pub fn load(folders: &[PathBuf], options: &Options, warnings: &mut Vec<Problem>) -> Result<Box<dyn Batch>, ReadError> {
-    let fallbacks = variables::fallbacks()?;
+    variables::load_fallbacks()?;
     let mut tasks: Vec<Task> = Vec::new();
     for folder in folders {
-        let task = Task { fallbacks: fallbacks.clone(), ..Task::read(folder, &options.mcpmark, warnings)? };
+        let task = Task::read(folder, &options.mcpmark, warnings)?;
         if let Some(twin) = tasks.iter().find(|other| other.name() == task.name()) {
             let cause = format!("{} is also called {}; change a task_id", twin.given.display(), task.name());
             return Err(Problem::new(folder, None, cause).into());
@@ -130,8 +130,7 @@ impl Batch for Tasks {
     fn run<'a>(&'a self, context: &'a Context) -> LocalBoxFuture<'a, ()> {
         Box::pin(async move {
             self.give_notices(context);
-            let fallbacks = self.0.first().into_iter().flat_map(|task| task.fallbacks.iter());
-            fallbacks.for_each(|(name, value)| context.secrets.add_variable(name, value));
+            variables::fallbacks().iter().for_each(|(name, value)| context.secrets.add_variable(name, value));
             let store = Store::of(&context.options);
             let (mut isolated, mut sharing) = (Vec::new(), Vec::new());
             for (place, (task, model, test)) in self.runs(context).into_iter().enumerate() {

@@ -1,11 +1,10 @@
 //! Reads one task folder.
 
 use std::path::{Path, PathBuf};
-use std::rc::Rc;
 
 use serde::Deserialize;
 
-use super::{Flags, states, variables};
+use super::{Flags, states};
 use crate::files::{self, FileError};
 use crate::target::CommandLine;
 use crate::yaml::{Document, Located, Node, Problem, ReadError};
@@ -34,8 +33,6 @@ pub struct Task {
     pub tear_down: Option<String>,
     /// The task's own word on whether its runs may overlap others.
     pub is_isolated: Option<bool>,
-    /// From `.mcp_env`: the variables that our environment lacks.
-    pub fallbacks: Rc<[(String, String)]>,
 }
 
 #[derive(Default, Deserialize)]
@@ -107,19 +104,12 @@ impl Task {
             set_up: meta.set_up,
             tear_down: meta.tear_down,
             is_isolated: meta.isolated,
-            fallbacks: Rc::default(),
         })
     }
 
     pub fn name(&self) -> String {
         let suite = self.suite.as_ref().map(|suite| format!("{suite}/")).unwrap_or_default();
         format!("{}/{suite}{}/{}", self.service, self.category, self.id)
-    }
-
-    /// From the environment, or else `.mcp_env`. An empty one counts as unset.
-    pub fn variable(&self, name: &str) -> Option<String> {
-        let fallback = || variables::value(&self.fallbacks, name).map(str::to_owned);
-        std::env::var(name).ok().or_else(fallback).filter(|value| !value.is_empty())
     }
 
     /// A file or folder of the task's own, or else one that its category shares.

@@ -1,8 +1,7 @@
 //! Lists of variables: read from `NAME=value` files, and put in place of `{{NAME}}`.
 
 use std::path::Path;
-use std::rc::Rc;
-use std::sync::LazyLock;
+use std::sync::{LazyLock, OnceLock};
 
 use regex::{Captures, Regex};
 
@@ -12,11 +11,24 @@ use crate::yaml::{Problem, ReadError};
 
 pub type Variables = Vec<(String, String)>;
 
-/// What `.mcp_env` in the working directory sets and our environment does not.
-pub fn fallbacks() -> Result<Rc<[(String, String)]>, ReadError> {
+/// What `.mcp_env` in the working directory sets and our environment does not. Like those two, it is the process's.
+static FALLBACKS: OnceLock<Variables> = OnceLock::new();
+
+pub fn load_fallbacks() -> Result<(), ReadError> {
     let path = Path::new(".mcp_env");
-    let variables = if path.exists() { read(path)? } else { Vec::new() };
-    Ok(variables.into_iter().filter(|(name, _)| std::env::var_os(name).is_none()).collect())
+    let mut variables = if path.exists() { read(path)? } else { Vec::new() };
+    variables.retain(|(name, _)| std::env::var_os(name).is_none());
+    FALLBACKS.get_or_init(|| variables);
+    Ok(())
+}
+
+pub fn fallbacks() -> &'static [(String, String)] {
+    FALLBACKS.get().map_or(&[], Vec::as_slice)
+}
+
+/// From the environment, or else `.mcp_env`. An empty one counts as unset.
+pub fn setting(name: &str) -> Option<String> {
+    std::env::var(name).ok().or_else(|| value(fallbacks(), name).map(str::to_owned)).filter(|value| !value.is_empty())
 }
 
 pub fn read(path: &Path) -> Result<Variables, ReadError> {

@@ -5,6 +5,7 @@ use std::time::Duration;
 
 use super::states::{SetUpError, State, program, variable};
 use super::task::{Task, find};
+use super::variables;
 use crate::eval::command;
 use crate::scorecard::EvalCheck;
 use crate::target::CommandLine;
@@ -27,7 +28,7 @@ pub fn interpreted(script: &Path, task: &Task) -> CommandLine {
     let mut environment = vec![variable("PYTHONDONTWRITEBYTECODE", "1"), variable("PYTHONUTF8", "1")];
     // Some scripts import `tasks.utils`.
     if let Some(root) = task.folder.ancestors().find(|folder| folder.join("tasks/utils").is_dir()) {
-        let inherited = task.variable("PYTHONPATH");
+        let inherited = variables::setting("PYTHONPATH");
         let paths = inherited.iter().flat_map(std::env::split_paths).chain([root.to_owned()]);
         environment.extend(std::env::join_paths(paths).map(|paths| variable("PYTHONPATH", paths)));
     }
@@ -39,7 +40,7 @@ impl Verifier {
         let missing = || SetUpError("it has no verifier: add verify.py or verify.sh".to_owned());
         let mut line = interpreted(&script(&task.folder).ok_or_else(missing)?, task);
         program(&line.program).ok_or_else(|| SetUpError(format!("its verifier needs {} on PATH", line.program)))?;
-        line.environment.splice(..0, task.fallbacks.iter().cloned());
+        line.environment.splice(..0, variables::fallbacks().iter().cloned());
         Ok(Self(line))
     }
 

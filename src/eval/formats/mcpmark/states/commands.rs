@@ -44,7 +44,7 @@ pub async fn extend(state: &mut State, site: Site<'_>) -> Result<(), SetUpError>
     state.server_variables.extend(own.clone());
     state.verifier_variables.extend(own);
     let line = |script: &str| CommandLine {
-        environment: [&site.task.fallbacks[..], &state.verifier_variables, &[variable("MCP_STATE_ENV", &exports)]]
+        environment: [variables::fallbacks(), &state.verifier_variables, &[variable("MCP_STATE_ENV", &exports)]]
             .concat(),
         directory: Some(site.task.folder.clone()),
         ..command::shell(script)

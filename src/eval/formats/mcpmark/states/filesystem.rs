@@ -5,6 +5,7 @@ use std::path::PathBuf;
 use futures_util::future::LocalBoxFuture;
 
 use super::super::task::find;
+use super::super::variables;
 use super::{Service, SetUpError, Site, State, Task, command_line, variable};
 use crate::eval::Options;
 use crate::sandbox::copy_fixture;
@@ -14,8 +15,8 @@ const SERVER: &str = "@modelcontextprotocol/server-filesystem@2025.12.18";
 
 pub struct Filesystem;
 
-fn test_root(task: &Task) -> PathBuf {
-    task.variable("FILESYSTEM_TEST_ROOT").unwrap_or_else(|| "test_environments".to_owned()).into()
+fn test_root() -> PathBuf {
+    variables::setting("FILESYSTEM_TEST_ROOT").unwrap_or_else(|| "test_environments".to_owned()).into()
 }
 
 fn original(task: &Task, options: &Options) -> Option<PathBuf> {
@@ -23,7 +24,7 @@ fn original(task: &Task, options: &Options) -> Option<PathBuf> {
         |fixture: &PathBuf| find(fixture, &task.category).filter(|path| path.is_dir()).unwrap_or(fixture.clone());
     task.own_or_shared("state")
         .or_else(|| options.fixture.as_ref().map(given))
-        .or_else(|| find(&test_root(task), &task.category))
+        .or_else(|| find(&test_root(), &task.category))
 }
 
 impl Service for Filesystem {
@@ -34,7 +35,7 @@ impl Service for Filesystem {
         Err(SetUpError(format!(
             "it has no start state: put the files in a folder named state in the task or its category, or in {}, \
              or give --fixture",
-            test_root(task).join(&task.category).display()
+            test_root().join(&task.category).display()
         )))
     }
 

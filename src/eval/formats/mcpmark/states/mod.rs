@@ -1,12 +1,12 @@
 //! The start states: each is made afresh for one run of one task, and undone afterwards.
 
-mod github;
-mod notion;
-mod rest;
 pub mod commands;
 mod filesystem;
+mod github;
+mod notion;
 mod playwright;
 pub mod postgres;
+mod rest;
 mod undo;
 mod website;
 

@@ -55,8 +55,8 @@ impl Service for Playwright {
 }
 
 /// As variables, so that they also reach a `--server`. Those that the user has set are left alone.
-fn browser_settings(Site { task, context, folder, .. }: Site) -> Variables {
-    let setting = |name, default: &str| task.variable(name).unwrap_or_else(|| default.to_owned()).to_lowercase();
+fn browser_settings(Site { context, folder, .. }: Site) -> Variables {
+    let setting = |name, default: &str| variables::setting(name).unwrap_or_else(|| default.to_owned()).to_lowercase();
     let browser = setting("PLAYWRIGHT_BROWSER", "chromium");
     let viewport = [setting("PLAYWRIGHT_VIEWPORT_WIDTH", "1280"), setting("PLAYWRIGHT_VIEWPORT_HEIGHT", "720")];
     let mut settings = vec![
@@ -79,6 +79,6 @@ fn browser_settings(Site { task, context, folder, .. }: Site) -> Variables {
         Some(Target::Command(line)) => &line.environment[..],
         _ => &[],
     };
-    settings.retain(|(name, _)| task.variable(name).is_none() && variables::value(given, name).is_none());
+    settings.retain(|(name, _)| variables::setting(name).is_none() && variables::value(given, name).is_none());
     settings
 }

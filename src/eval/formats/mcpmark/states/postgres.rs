@@ -6,6 +6,7 @@ use futures_util::future::LocalBoxFuture;
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 
 use super::super::task::find;
+use super::super::variables;
 use super::super::verifier;
 use super::commands::output;
 use super::{Service, SetUpError, Site, State, Task, command_line, program, variable};
@@ -58,9 +59,9 @@ impl Service for Postgres {
 
     fn set_up<'a>(&'a self, site: Site<'a>) -> LocalBoxFuture<'a, Result<State, SetUpError>> {
         Box::pin(async move {
-            let login = Login::of(site.task);
+            let login = Login::given();
             let own = Login { database: site.name.to_owned(), ..login.clone() };
-            if let Some(password) = site.task.variable("POSTGRES_PASSWORD") {
+            if let Some(password) = variables::setting("POSTGRES_PASSWORD") {
                 site.context.secrets.add_variable("POSTGRES_PASSWORD", &password);
                 // However short it is, it is masked inside a URL.
                 site.context.secrets.add_credential(&format!(":{}@", utf8_percent_encode(&password, RESERVED)));
@@ -118,7 +119,7 @@ async fn fill(origin: Origin, task: &Task, own: &Login) -> Result<(), SetUpError
         }
         Origin::Script(path) => (PREPARE, verifier::interpreted(&path, task)),
     };
-    let environment = [&task.fallbacks[..], &line.environment, &own.variables()].concat();
+    let environment = [variables::fallbacks(), &line.environment, &own.variables()].concat();
     output(title, &CommandLine { environment, directory: Some(task.folder.clone()), ..line }).await.map(drop)
 }
 
@@ -127,8 +128,8 @@ fn quoted(name: &str) -> String {
 }
 
 impl Login {
-    fn of(task: &Task) -> Self {
-        let setting = |name, default: &str| task.variable(name).unwrap_or_else(|| default.to_owned());
+    fn given() -> Self {
+        let setting = |name, default: &str| variables::setting(name).unwrap_or_else(|| default.to_owned());
         Self {
             host: setting("POSTGRES_HOST", "localhost"),
             port: setting("POSTGRES_PORT", "5432"),

@@ -141,7 +141,7 @@ impl Rest {
 
 /// A blank variable counts as unset.
 pub fn variable(name: &str) -> Option<String> {
-    std::env::var(name).ok().map(|value| value.trim().to_owned()).filter(|value| !value.is_empty())
+    super::super::variables::setting(name).map(|value| value.trim().to_owned()).filter(|value| !value.is_empty())
 }
 
 pub fn protects_a_token(url: &Url) -> bool {
