@@ -13,6 +13,7 @@ mod containment;
 mod evals;
 mod field;
 mod flags;
+mod hosted_states;
 mod lanes;
 mod limits;
 mod lint;
