@@ -105,7 +105,7 @@ impl Renewals {
 
 /// A date is a clock's only if it is today's, somewhere on Earth. Any other is data.
 fn is_clock(old: &str, new: &str, live: &str) -> bool {
-    let today = Timestamp::now().to_zoned(TimeZone::UTC).date();
+    let today = Timestamp::now().to_zoned_datetime(TimeZone::UTC).date();
     let days = [-1, 0, 1].map(|days: i8| today.saturating_add(days.days()));
     let is_today = |token: &str| date_of(token).is_some_and(|date| days.contains(&date));
     let is_weekday = |token: &str| token.len() > 5 && token.ends_with("day");
@@ -118,7 +118,9 @@ fn is_clock(old: &str, new: &str, live: &str) -> bool {
 fn date_of(token: &str) -> Option<Date> {
     let whole = token.split('.').next().filter(|digits| is_number(digits) && [10, 13].contains(&digits.len()));
     if let Some(epoch) = whole {
-        return Some(Timestamp::from_second(epoch.get(..10)?.parse().ok()?).ok()?.to_zoned(TimeZone::UTC).date());
+        return Some(
+            Timestamp::from_second(epoch.get(..10)?.parse().ok()?).ok()?.to_zoned_datetime(TimeZone::UTC).date(),
+        );
     }
     let read = |format: &str, range: std::ops::Range<usize>| Date::strptime(format, token.get(range)?).ok();
     read("%Y-%m-%d", 0..10).or_else(|| read("%b %d %Y", 4..15)).or_else(|| read("%d %b %Y", 5..16))

@@ -29,6 +29,7 @@ fn conversation(calls: Vec<MadeCall>) -> Conversation {
         rate_limited: 0,
         elapsed: Duration::from_millis(50),
         drift: Vec::new(),
+        secrets: Default::default(),
     }
 }
 
