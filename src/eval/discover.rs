@@ -2,11 +2,15 @@
 
 use std::collections::HashSet;
 use std::path::{Path, PathBuf};
+use std::sync::LazyLock;
+
+use regex::Regex;
 
 use super::formats::{agent_benchmark, mcp_assert, mcpmark, qa_pairs};
 use super::{Batch, Options};
 use crate::files::{self, FileError};
-use crate::yaml::{Document, Problem, ReadError};
+use crate::text::pattern;
+use crate::yaml::{Document, Kind, Problem, ReadError};
 
 const DEPTH_LIMIT: usize = 12;
 const ENTRY_LIMIT: usize = 100_000;
@@ -102,9 +106,10 @@ impl Search<'_> {
         let may_be_data = depth > 0 && kind == Some("json");
         let cause = match self.read(path) {
             Ok(None) => return Ok(()),
-            Ok(Some(_)) | Err(_) if may_be_data => return Ok(()),
+            Ok(Some(_)) if may_be_data => return Ok(()),
+            Err(_) if may_be_data && !may_be_test(path) => return Ok(()),
             Ok(Some(cause)) => cause,
-            Err(ReadError::Content(problem)) if depth > STRICT_DEPTH && !self.may_be_test(path) => {
+            Err(ReadError::Content(problem)) if depth > STRICT_DEPTH && !may_be_test(path) => {
                 self.warnings.push(Problem { cause: format!("left out: {}", problem.cause), ..problem });
                 return Ok(());
             }
@@ -115,12 +120,6 @@ impl Search<'_> {
         }
         self.warnings.push(Problem::new(path, None, format!("left out: {cause}")));
         Ok(())
-    }
-
-    /// Whether a file that does not parse has the words of a test in it.
-    fn may_be_test(&self, path: &Path) -> bool {
-        let text = files::read_text(path).unwrap_or_default().to_lowercase();
-        ["\nassert", "\ntrajectory:", "\nsessions:", "\ntest_files:", "<qa_pair"].iter().any(|mark| text.contains(mark))
     }
 
     /// Keeps the file's tests, or says why it has none.
@@ -137,7 +136,7 @@ impl Search<'_> {
         let names_server = document.root.get("server").is_some_and(|server| {
             server.get("command").is_some() || server.get("transport").is_some() || server.get("docker").is_some()
         });
-        let has_expectations = matches!(&document.root.kind, crate::yaml::Kind::Map(entries)
+        let has_expectations = matches!(&document.root.kind, Kind::Map(entries)
             if entries.iter().any(|(_, block)| block.get("expect").is_some()));
         if has(&["sessions", "test_files"]) {
             self.found.benchmarks.push(document);
@@ -152,6 +151,13 @@ impl Search<'_> {
         }
         Ok(None)
     }
+}
+
+/// Whether a file that does not parse has the words of a test in it.
+fn may_be_test(path: &Path) -> bool {
+    static MARK: LazyLock<Regex> =
+        pattern!(r#"(?im)(^|")(assert(_[a-z]+)?|trajectory|sessions|test_files)"?:|<qa_pair"#);
+    files::read_text(path).is_ok_and(|text| MARK.is_match(&text))
 }
 
 fn kind_of(path: &Path) -> Option<&'static str> {

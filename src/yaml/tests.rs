@@ -60,6 +60,12 @@ fn unquoted_templates_and_merges_are_read() {
 }
 
 #[test]
+fn json_may_have_tabs_and_surrogate_pairs() {
+    let (sample, _) = read(&["{\n\t\"words\":\t", r#"["\ud83d\uDE00", "\\ud83d\\ude00", "a\/b"]}"#].concat()).unwrap();
+    assert_eq!(sample.words, ["😀", r"\ud83d\ude00", "a/b"]);
+}
+
+#[test]
 fn errors_give_line_and_cause() {
     let cases = [
         ("name: x\nwords:\n  - a\n  - [b]", "t.yaml:4: in `words`: expected text, found a list"),

@@ -1,12 +1,15 @@
 //! YAML as a tree that keeps lines and the spelling of scalars.
 
+use std::borrow::Cow;
 use std::collections::{HashMap, HashSet};
-use std::sync::Arc;
+use std::sync::{Arc, LazyLock};
 
+use regex::{Captures, Regex};
 use saphyr_parser::{Event, Parser, ScalarStyle};
 use serde_json::{Number, Value};
 
 use super::Flaw;
+use crate::text::pattern;
 
 const DEPTH_LIMIT: usize = 64;
 /// With every alias written out: a node counts as `NODE_WEIGHT` bytes, and text as its length.
@@ -96,7 +99,21 @@ struct Open {
     height: usize,
 }
 
+/// Respells the two things that JSON has and the YAML parser refuses: tabs between tokens, and surrogate pairs.
+fn as_yaml(text: &str) -> Cow<'_, str> {
+    static TOKEN: LazyLock<Regex> = pattern!(r"(?i)\\ud[89ab]..\\ud[c-f]..|\\\\|\t");
+    if serde_json::from_str::<serde::de::IgnoredAny>(text).is_err() {
+        return text.into();
+    }
+    TOKEN.replace_all(text, |found: &Captures| match &found[0] {
+        "\t" => " ".to_owned(),
+        escape => serde_json::from_str::<char>(&format!("\"{escape}\""))
+            .map_or_else(|_| escape.to_owned(), |character| format!("\\U{:08x}", u32::from(character))),
+    })
+}
+
 pub(super) fn parse(text: &str) -> Result<Node, Flaw> {
+    let text = &*as_yaml(text);
     let (mut open, mut anchors, mut root) = (Vec::<Open>::new(), HashMap::<usize, Measured>::new(), None::<Node>);
     for event in Parser::new_from_str(text) {
         let (event, span) = event.map_err(|error| syntax(text, error.marker().line(), error.info()))?;

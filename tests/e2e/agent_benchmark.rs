@@ -189,16 +189,3 @@ fn a_bad_reference_stops_the_run_before_any_model_is_asked() {
     }
     assert!(model.requests().is_empty());
 }
-
-#[test]
-#[ignore = "needs ../shared/samples"]
-fn the_originals_own_examples_load_without_a_warning() {
-    let examples = concat!(env!("CARGO_MANIFEST_DIR"), "/../shared/samples/agent-benchmark/examples");
-    let paths = std::fs::read_dir(examples).unwrap().map(|entry| entry.unwrap().path().display().to_string());
-    let paths: Vec<_> = paths.filter(|path| path.ends_with("-test.yaml")).collect();
-    assert!(paths.len() >= 3);
-    for path in paths {
-        let outcome = Run::bare("run --dry-run --suite").arg(&path).exits(0);
-        assert!(!outcome.mentions("warning"), "{outcome}");
-    }
-}

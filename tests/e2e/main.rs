@@ -27,6 +27,7 @@ mod reach;
 mod readables;
 mod replay;
 mod rules;
+mod samples;
 mod secrets;
 mod sequences;
 mod transports;

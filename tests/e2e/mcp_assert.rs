@@ -136,12 +136,13 @@ fn an_emitted_suite_fails_until_the_fault_is_fixed() {
 }
 
 #[test]
-#[ignore = "needs ../shared"]
-fn every_sample_loads() {
-    let examples = std::fs::read_dir(format!("{SAMPLES}/examples")).unwrap().map(|entry| entry.unwrap().path());
-    for suite in examples.chain([format!("{SAMPLES}/from-docs/whole").into()]) {
-        let outcome = Run::bare("run --dry-run --suite").arg(suite.to_str().unwrap()).exits(0);
-        assert!(!outcome.mentions("unknown key"), "{outcome}");
+fn a_broken_test_is_never_taken_for_data() {
+    for (name, text) in [("a.json", r#"{"assert": {"tool": "divide"}"#), ("deep/er/a.yaml", "assert: {tool: divide")] {
+        let folder = suite(&[], &["assert: {tool: divide}"]);
+        folder.write("data.json", "{\"a\": 1}\n{\"a\": 2}\n");
+        run(folder.root()).arg("--dry-run").exits(0);
+        folder.write(name, text);
+        run(folder.root()).exits(2).complains(name);
     }
 }
 
