@@ -38,6 +38,12 @@ fn text_is_as_written_and_free_values_are_typed() {
 }
 
 #[test]
+fn whole_numbers_take_the_prefixes_of_go() {
+    let (sample, _) = read("args: [0644, 0o17, 0x1f, 0b11, 0, 09, -12, 0.5, 0-1, 2024-01-02]").unwrap();
+    assert_eq!(sample.args, json!([420, 15, 31, 3, 0, 9, -12, 0.5, "0-1", "2024-01-02"]));
+}
+
+#[test]
 fn keys_and_choices_take_any_case_and_keep_their_lines() {
     let (sample, warnings) = read("\nName: x\nMaxTurns: 3\nmode: GO-ON\nwords:\nraw: [a]").unwrap();
     assert_eq!((sample.name.as_str(), sample.mode, warnings.len()), ("x", Some(Mode::GoOn), 0));

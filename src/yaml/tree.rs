@@ -74,9 +74,13 @@ pub(super) fn number(text: &str) -> Option<Number> {
         return None;
     }
     let text = text.replace('_', "");
-    let radix = |prefix, radix| i64::from_str_radix(text.strip_prefix(prefix)?, radix).ok();
-    let whole = text.parse::<i64>().ok().or_else(|| radix("0x", 16)).or_else(|| radix("0o", 8));
-    whole
+    // As Go reads them, so a file mode of 0644 is octal.
+    let prefixed = [("0x", 16), ("0o", 8), ("0b", 2), ("0", 8)].into_iter().find_map(|(prefix, radix)| {
+        let digits = text.strip_prefix(prefix).filter(|digits| !digits.starts_with(['+', '-']))?;
+        i64::from_str_radix(digits, radix).ok()
+    });
+    prefixed
+        .or_else(|| text.parse().ok())
         .map(Number::from)
         .or_else(|| text.parse::<u64>().ok().map(Number::from))
         .or_else(|| Number::from_f64(text.parse().ok()?))
