@@ -1,5 +1,4 @@
 //! Evals: every format is read into batches of tests, which run through one agent loop and our one client.
-#![allow(dead_code, unused)]
 
 mod advisor;
 pub mod agent;

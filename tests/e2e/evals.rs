@@ -1,5 +1,9 @@
 //! What the eval formats share: finding files, the gate, and the one pass with the audit.
 
+mod agent;
+mod questions;
+mod recordings;
+
 use serde_json::{Value, json};
 
 use crate::common::{Folder, Outcome, Run, Say, ScriptedModel, faulty, quote};
@@ -26,9 +30,12 @@ fn json_of(outcome: &Outcome) -> Value {
     serde_json::from_str(&outcome.json).unwrap()
 }
 
+fn tests(outcome: &Outcome) -> Vec<Value> {
+    json_of(outcome)["sections"]["evals"]["tests"].as_array().unwrap().clone()
+}
+
 fn statuses(outcome: &Outcome) -> Vec<String> {
-    let tests = json_of(outcome)["sections"]["evals"]["tests"].clone();
-    tests.as_array().unwrap().iter().map(|test| test["status"].as_str().unwrap().to_owned()).collect()
+    tests(outcome).iter().map(|test| test["status"].as_str().unwrap().to_owned()).collect()
 }
 
 #[test]

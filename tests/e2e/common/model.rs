@@ -1,6 +1,5 @@
 //! A scripted model on loopback. It speaks each provider's wire format, told by the path, and answers 400 to a
 //! request that the provider would refuse.
-#![allow(dead_code)]
 
 mod blocks;
 mod chat;
