@@ -61,7 +61,7 @@ pub struct Context {
 }
 
 impl Context {
-    pub fn new(options: Options, secrets: Secrets, listener: Listener) -> Self {
+    pub(super) fn new(options: Options, tapes: Tapes, secrets: Secrets, listener: Listener) -> Self {
         Self {
             options,
             secrets,
@@ -69,7 +69,7 @@ impl Context {
             review: RefCell::default(),
             sightings: RefCell::default(),
             models: Models::default(),
-            tapes: Tapes::default(),
+            tapes,
             batch: Cell::default(),
             results: RefCell::default(),
             notices: RefCell::default(),

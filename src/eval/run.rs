@@ -3,6 +3,7 @@
 use std::collections::BTreeSet;
 use std::rc::Rc;
 
+use super::recording::Tapes;
 use super::sighting::Sighting;
 use super::{Batch, Context, Options, discover};
 use crate::audit::{Listener, Progress};
@@ -18,13 +19,14 @@ pub struct Evaluation {
 impl Evaluation {
     /// Reads every file, and launches and asks nothing.
     pub fn load(
-        options: Options,
+        mut options: Options,
         secrets: Secrets,
         listener: Listener,
         warnings: &mut Vec<Problem>,
     ) -> Result<Self, ReadError> {
+        let tapes = Tapes::prepare(&mut options)?;
         let batches = discover::load(&options, warnings)?;
-        let evaluation = Self { context: Rc::new(Context::new(options, secrets, listener)), batches };
+        let evaluation = Self { context: Rc::new(Context::new(options, tapes, secrets, listener)), batches };
         match evaluation.context.options.paths.first() {
             Some(path) if evaluation.planned().is_empty() => {
                 let cause = "no tests found: evals are YAML files, `qa_pair` XML files or task folders";
@@ -46,8 +48,11 @@ impl Evaluation {
         }
     }
 
-    /// The section, unless there were no files, and the notices.
+    /// Saves the recording. Gives the section, unless there were no files, and the notices.
     pub fn finish(&self, is_dry_run: bool) -> (Option<Evals>, Vec<String>) {
+        if !is_dry_run {
+            self.context.save_recording();
+        }
         let (mut tests, notices) = self.context.take_results();
         if is_dry_run {
             tests = self.planned().into_iter().map(|test| test.ended(TestStatus::Skipped, "a dry run")).collect();

@@ -83,6 +83,16 @@ impl Recording {
         }
     }
 
+    /// Refuses, before a model is paid, a path that cannot be written or that holds something else.
+    pub fn check_replaceable(path: &Path) -> Result<(), ReadError> {
+        files::check_writable(path)?;
+        let text = if path.is_file() { files::read_text(path)? } else { String::new() };
+        if text.trim().is_empty() || text.contains("\"recording_version\"") {
+            return Ok(());
+        }
+        Err(Problem::new(path, None, "--record would overwrite this file, which is not a recording").into())
+    }
+
     /// The models that `--model` named when it was made.
     pub fn models(&self) -> Vec<ModelSpec> {
         self.models.iter().filter_map(|title| title.parse().ok()).collect()

@@ -10,14 +10,15 @@ use std::collections::HashMap;
 
 use serde_json::Value;
 
-pub use self::file::Recording;
+use self::file::Recording;
 use self::replay::Past;
 pub use self::replay::Replayer;
-use super::Context;
 use super::model::{Message, ProviderError};
-use crate::files::{self, FileError};
+use super::{Context, Options};
+use crate::files;
 use crate::scorecard::{EvalTest, TestStatus};
 use crate::text::stable_hash;
+use crate::yaml::ReadError;
 
 /// How a conversation begins, with no secrets in it.
 pub struct Opening {
@@ -40,25 +41,33 @@ pub struct Tapes {
 }
 
 impl Context {
-    /// Takes the model's turns from this recording, which is the one at `options.replay`.
-    pub fn replay(&self, recording: Recording) {
-        self.tapes.unplayed.replace(recording);
-    }
-
     /// Writes the conversations that have ended, if `--record` asks for that.
-    pub fn save_recording(&self) -> Result<(), FileError> {
-        let Some(path) = &self.options.record else { return Ok(()) };
+    pub fn save_recording(&self) {
+        let Some(path) = &self.options.record else { return };
         let mut recording = self.tapes.made.take();
         if recording.conversations.is_empty() {
-            self.notice(format!("No conversation with a model ended, so {} was not written.", path.display()));
-            return Ok(());
+            return self.notice(format!("No conversation with a model ended, so {} was not written.", path.display()));
         }
         recording.models = self.options.models.iter().map(|model| model.title()).collect();
-        files::write_whole(path, &recording.into_text(&self.secrets))
+        if let Err(error) = files::write_whole(path, &recording.into_text(&self.secrets)) {
+            self.notice(format!("The recording was not kept: {error}."));
+        }
     }
 }
 
 impl Tapes {
+    /// Reads the recording to replay, whose models stand in for `--model`, and checks the place for a new one.
+    pub fn prepare(options: &mut Options) -> Result<Self, ReadError> {
+        if let Some(path) = &options.record {
+            Recording::check_replaceable(path)?;
+        }
+        let unplayed = options.replay.as_deref().map(Recording::read).transpose()?.unwrap_or_default();
+        if options.models.is_empty() {
+            options.models = unplayed.models();
+        }
+        Ok(Self { unplayed: RefCell::new(unplayed), ..Self::default() })
+    }
+
     pub fn keep(&self, opening: &Opening, messages: &[Message]) {
         self.made.borrow_mut().add(opening, messages);
     }

@@ -91,10 +91,6 @@ impl Say {
         Self::Calls(calls.into_iter().map(|(tool, arguments)| (tool.to_owned(), arguments)).collect())
     }
 
-    pub fn raw_call(tool: &str, arguments: &str) -> Self {
-        Self::call(tool, arguments.into())
-    }
-
     pub fn cut_off(text: impl Into<String>) -> Self {
         Self::CutOff(text.into())
     }

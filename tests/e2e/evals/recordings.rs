@@ -86,6 +86,9 @@ fn a_file_that_is_no_recording_is_refused() {
         recorded.store.write("turns.json", text);
         recorded.replay("").exits(2).complains(cause);
     }
+    recorded.store.write("turns.json", QUESTION);
+    recorded.record(&ScriptedModel::turns([Say::text("")])).exits(2).complains("--record would overwrite");
+    assert_eq!(recorded.store.read("turns.json"), QUESTION);
 }
 
 #[test]
