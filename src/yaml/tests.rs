@@ -84,7 +84,18 @@ fn errors_give_line_and_cause() {
     for (text, error) in cases {
         assert_eq!(read(text).unwrap_err(), error);
     }
-    assert!(read("name: a\nenv:\n\tA: b").unwrap_err().ends_with("indent with spaces, not tabs"));
+}
+
+#[test]
+fn slips_of_typing_and_pasting_are_named() {
+    for (text, hint) in [
+        ("name: a\nenv:\n\tA: b", "indent with spaces, not tabs"),
+        ("```yaml\nname: a\n```", "remove the Markdown fence"),
+        ("name:\u{a0}a\nwords: []", "line 1 has a no-break space"),
+        ("// saved\n{\n  \"name\": \"a\"\n}", "line 1 has a // comment"),
+    ] {
+        assert!(read(text).unwrap_err().contains(hint), "{text}");
+    }
 }
 
 #[test]

@@ -178,12 +178,20 @@ fn check_depth(depth: usize, line: usize) -> Result<(), Flaw> {
 
 fn syntax(text: &str, line: usize, cause: &str) -> Flaw {
     let written = text.lines().nth(line.saturating_sub(1)).unwrap_or_default();
+    // The parser takes these two for text, and stumbles only later.
+    let earlier = |is_it: fn(&str) -> bool| text.lines().take(line).position(is_it).map(|index| index + 1);
     let hint = if written.starts_with('\t') {
-        "; indent with spaces, not tabs"
+        "; indent with spaces, not tabs".to_owned()
+    } else if written.starts_with("```") {
+        "; remove the Markdown fence".to_owned()
     } else if written.contains(": {{") || written.contains("- {{") {
-        "; put quotes around a value that starts with {{"
+        "; put quotes around a value that starts with {{".to_owned()
+    } else if let Some(line) = earlier(|text| text.contains(":\u{a0}") || text.starts_with('\u{a0}')) {
+        format!("; line {line} has a no-break space in place of a plain one")
+    } else if let Some(line) = earlier(|text| text.trim_start().starts_with("//")) {
+        format!("; line {line} has a // comment, but a comment starts with #")
     } else {
-        ""
+        String::new()
     };
     Flaw::at(line, format!("not valid YAML: {cause}{hint}"))
 }

@@ -8,6 +8,7 @@ use std::time::Duration;
 
 use futures_util::FutureExt;
 use futures_util::future::LocalBoxFuture;
+use unicode_normalization::UnicodeNormalization;
 
 use self::read::Pair;
 use self::shared_server::SharedServer;
@@ -156,7 +157,13 @@ fn score(pair: &Pair, conversation: &Conversation, test: EvalTest) -> EvalTest {
         (None, None) => "but the model wrote no <response>".to_owned(),
     };
     let detail = Some(format!("expected `{}`, {found}", quoted(&pair.answer)));
-    test.judged(vec![EvalCheck { name: "answer".to_owned(), passed: part("response") == Some(&pair.answer), detail }])
+    let passed = part("response").is_some_and(|response| is_same_text(response, &pair.answer));
+    test.judged(vec![EvalCheck { name: "answer".to_owned(), passed, detail }])
+}
+
+/// An accent may be saved as part of its letter or after it, and nobody can see which.
+fn is_same_text(one: &str, other: &str) -> bool {
+    one.nfc().eq(other.nfc())
 }
 
 /// The trimmed text of the last whole element with this tag, in any letter case.
@@ -171,6 +178,12 @@ fn last_element<'a>(text: &'a str, tag: &str) -> Option<&'a str> {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn only_the_encoding_of_an_accent_may_differ() {
+        assert!(is_same_text("café", "cafe\u{301}"));
+        assert!(!is_same_text("café", "cafe") && !is_same_text("café", "Café") && !is_same_text("m²", "m2"));
+    }
 
     #[test]
     fn the_last_whole_element_counts() {
