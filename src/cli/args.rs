@@ -12,7 +12,7 @@ use super::oauth::OAuthArgs;
 use super::outputs::Output;
 use crate::client::Revision;
 use crate::generate::Supplied;
-use crate::report::Format;
+use crate::report::FileArgs;
 use crate::scorecard::{Area, Ignore};
 use crate::target::TransportKind;
 
@@ -152,15 +152,8 @@ pub struct OutputArgs {
     /// Show notes in full, and every conformance check
     #[arg(short, long)]
     pub verbose: bool,
-    /// Write the JSON report; - is stdout
-    #[arg(long, value_name = "PATH")]
-    json: Option<PathBuf>,
-    /// Write the report as one self-contained web page
-    #[arg(long, value_name = "PATH")]
-    html: Option<PathBuf>,
-    /// Write the report as Markdown
-    #[arg(long, value_name = "PATH")]
-    markdown: Option<PathBuf>,
+    #[command(flatten)]
+    files: FileArgs,
 }
 
 #[derive(Args, Default)]
@@ -251,8 +244,7 @@ impl ServerArgs {
 
 impl OutputArgs {
     pub fn files(&self) -> Vec<Output> {
-        let asked = [(Format::Json, &self.json), (Format::Html, &self.html), (Format::Markdown, &self.markdown)];
-        asked.into_iter().filter_map(|(format, path)| Some((format, path.clone()?))).collect()
+        self.files.asked()
     }
 }
 

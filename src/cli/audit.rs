@@ -93,7 +93,7 @@ async fn pass(mut args: AuditArgs, extras: Option<Extras>) -> Result<Exit, CliEr
     let ran = ran.transpose().map_err(|error| CliError::audit(error, secrets));
     // A server that turns us away still gets the checks that need no credentials, and evals that were paid for are kept.
     let has_results = |report: &Report| report.is_locked_out() || report.has_judged_evals();
-    let Some(report) = report.filter(|report| ran.is_ok() || has_results(report)) else {
+    let Some(mut report) = report.filter(|report| ran.is_ok() || has_results(report)) else {
         return ran.map(|_| Exit::Interrupted);
     };
 
@@ -102,18 +102,15 @@ async fn pass(mut args: AuditArgs, extras: Option<Extras>) -> Result<Exit, CliEr
     let call_command =
         target.as_ref().map(|_| format!("{} call {}{sandbox}", own_name(), server_flags(&args.server, secrets)));
     let style = Style { call_command, is_verbose: args.output.verbose, ..stream.style() };
-    let passed = match gate.judge(&report) {
-        Passed::Yes if ran.is_err() => Passed::Undecided("the server could not be audited".to_owned()),
-        passed => passed,
-    };
+    gate.decide(&mut report, ran.is_err());
     if is_dry_run {
         let lanes = budgets.map(|rows| report::table(&["Tool", "Lane", "Calls"], &[], rows, &style));
         let tests = report.sections.evals.as_ref().map(|evals| report::planned_evals(evals, &style));
         stream.print(&lanes.into_iter().chain(tests).collect::<Vec<_>>().join("\n"));
     } else {
-        stream.print(&report::terminal(&report, &passed, &style));
+        stream.print(&report::terminal(&report, &style));
     }
-    outputs.write(&report, &passed)?;
+    outputs.write(&report)?;
     let check_lapse = || target.iter().try_for_each(|target| oauth::check_lapse(target, secrets));
     ran.or_else(|error| check_lapse().and(Err(error)))?;
     if let (Some(folder), Some(target), Some((scratch, tools))) = (&args.emit_suite, target, &audited) {
@@ -121,7 +118,7 @@ async fn pass(mut args: AuditArgs, extras: Option<Extras>) -> Result<Exit, CliEr
         stream.print(&format!("\n{}", suite::write(&tests, folder, scratch, secrets)?));
     }
     check_lapse()?;
-    Ok(match passed {
+    Ok(match report.verdict() {
         _ if report.interrupted => Exit::Interrupted,
         _ if is_dry_run => Exit::Passed,
         Passed::Yes => Exit::Passed,

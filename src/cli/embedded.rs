@@ -93,10 +93,10 @@ impl Audit {
         let ran = if args.scope.dry_run { pass.rehearse().await } else { pass.run().await };
         let report = pass.finish(false).await;
         ran.map_err(|error| CliError::audit(error, &setup.secrets))?;
-        let report = report.ok_or(CliError::Interrupted)?;
-        let passed = setup.gate.judge(&report);
-        setup.outputs.write(&report, &passed)?;
-        Ok(Outcome { passed, score: report.score, json: report::json(&report) })
+        let mut report = report.ok_or(CliError::Interrupted)?;
+        setup.gate.decide(&mut report, false);
+        setup.outputs.write(&report)?;
+        Ok(Outcome { passed: report.verdict(), score: report.score, json: report::json(&report) })
     }
 }
 

@@ -61,13 +61,13 @@ pub async fn lint(args: LintArgs) -> Result<Exit, CliError> {
         }
         None => of_server(target(&server)?, Plan { ignores: output.ignore, ..plan(&server, &scope)? }).await?,
     };
-    let Some(report) = report else { return Ok(Exit::Interrupted) };
+    let Some(mut report) = report else { return Ok(Exit::Interrupted) };
 
-    let passed = Gate::new(output.threshold).judge(&report);
+    Gate::new(output.threshold).decide(&mut report, false);
     let stream = outputs.stream();
-    stream.print(&report::terminal(&report, &passed, &Style { is_verbose: output.verbose, ..stream.style() }));
-    outputs.write(&report, &passed)?;
-    Ok(match passed {
+    stream.print(&report::terminal(&report, &Style { is_verbose: output.verbose, ..stream.style() }));
+    outputs.write(&report)?;
+    Ok(match report.verdict() {
         _ if report.interrupted => Exit::Interrupted,
         Passed::No(_) => Exit::Failed,
         _ => Exit::Passed,

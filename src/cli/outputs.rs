@@ -6,7 +6,7 @@ use super::console::{self, Stream};
 use super::error::CliError;
 use crate::files;
 use crate::report::Format;
-use crate::scorecard::{Passed, Report};
+use crate::scorecard::Report;
 
 pub type Output = (Format, PathBuf);
 
@@ -38,8 +38,8 @@ impl Outputs {
     }
 
     /// One that cannot be written does not cost the others.
-    pub fn write(&self, report: &Report, passed: &Passed) -> Result<(), CliError> {
-        let written = self.0.iter().map(|(format, path)| console::deliver(path, &format.render(report, passed)));
+    pub fn write(&self, report: &Report) -> Result<(), CliError> {
+        let written = self.0.iter().map(|(format, path)| console::deliver(path, &format.render(report)));
         Ok(written.fold(Ok(()), Result::and)?)
     }
 }

@@ -3,9 +3,10 @@
 use console::{Color, StyledObject};
 use serde_json::Value;
 
+use super::wording;
 use crate::rules;
 use crate::scorecard::{Finding, Severity};
-use crate::text::{clip, count, printable};
+use crate::text::{clip, printable};
 
 const LABEL_WIDTH: usize = 9;
 const STDERR_LINES: usize = 6;
@@ -59,18 +60,7 @@ impl Style {
     /// `advise` adds why it matters and how to fix it.
     pub fn finding(&self, finding: &Finding, advise: bool) -> String {
         let heading = self.by_severity(format!("{}[{}]", finding.severity.title(), finding.rule), finding.severity);
-        let subject = match (&finding.tool, finding.tools.len()) {
-            (Some(tool), _) => printable(tool),
-            (None, 0) => {
-                finding.called.as_deref().filter(|name| name.contains(':')).map_or("server".to_owned(), printable)
-            }
-            (None, several) if finding.tools.iter().all(|name| name.contains(':')) => {
-                format!("{several} prompts or resources")
-            }
-            (None, tools) => count(tools, "tool"),
-        };
-        let message =
-            printable(&finding.message) + if finding.intermittent { " (intermittent: it did not repeat)" } else { "" };
+        let (subject, message) = (printable(&wording::subject(finding)), printable(&wording::message(finding)));
         let mut shown = self.wrapped(&format!("{heading} {}: ", self.plain(clip(&subject, 60)).bold()), 2, &message);
         if finding.severity == Severity::Note && !advise {
             return shown;
@@ -143,8 +133,5 @@ impl Style {
 }
 
 fn describe_call(tool: &str, arguments: Option<&Value>) -> String {
-    clip(
-        &arguments.map_or(format!("{tool} with no `arguments` key"), |arguments| format!("{tool} {arguments}")),
-        SHOWN_LENGTH,
-    )
+    clip(&wording::call(tool, arguments), SHOWN_LENGTH)
 }

@@ -1,7 +1,7 @@
 //! The evals at a terminal: what did not pass, then the agents side by side.
 
-use super::{Style, table};
-use crate::scorecard::{AgentSummary, EvalTest, Evals, TestStatus};
+use super::{Style, table, wording};
+use crate::scorecard::{EvalTest, Evals, TestStatus};
 use crate::text::{clip, count, printable};
 
 /// With more tests than this, those that passed or were skipped are only counted.
@@ -10,7 +10,7 @@ const NAMES: usize = 12;
 const REASON_LENGTH: usize = 600;
 
 pub fn render(evals: &Evals, style: &Style) -> String {
-    let has_trials = evals.agents.iter().any(|agent| agent.k > 1);
+    let has_trials = wording::has_trials(evals);
     let shows_all = style.is_verbose || evals.tests.len() <= ROWS;
     let is_shown = |test: &&EvalTest| {
         shows_all || matches!(test.status, TestStatus::Failed | TestStatus::Errored) || !test.drift.is_empty()
@@ -20,7 +20,7 @@ pub fn render(evals: &Evals, style: &Style) -> String {
         let is_repeat = previous.replace(&test.reason) == Some(&test.reason);
         one_test(test, has_trials, is_repeat, style)
     });
-    let parts = [tests.collect(), agents(&evals.agents, has_trials, style), remarks(evals, style)];
+    let parts = [tests.collect(), agents(evals, style), remarks(evals, style)];
     parts.into_iter().filter(|part| !part.is_empty()).collect::<Vec<_>>().join("\n")
 }
 
@@ -38,8 +38,7 @@ fn one_test(test: &EvalTest, has_trials: bool, has_same_reason: bool, style: &St
         TestStatus::Errored => status.yellow(),
         TestStatus::Skipped => status.dim(),
     };
-    let about: Vec<_> = test.agent.iter().cloned().chain(has_trials.then(|| format!("trial {}", test.trial))).collect();
-    let about = if about.is_empty() { String::new() } else { format!(" ({})", about.join(", ")) };
+    let about = wording::attempt(test, has_trials);
     let mut shown = style.wrapped(&format!("{status} "), 10, &printable(&format!("{}{about}", clip(&test.name, 160))));
     if let Some(reason) = &test.reason {
         let is_same = has_same_reason && test.status != TestStatus::Failed;
@@ -56,27 +55,8 @@ fn one_test(test: &EvalTest, has_trials: bool, has_same_reason: bool, style: &St
     shown
 }
 
-fn agents(agents: &[AgentSummary], has_trials: bool, style: &Style) -> String {
-    if !has_trials && agents.iter().all(|agent| agent.agent.is_none()) {
-        return String::new();
-    }
-    let percent = |rate: Option<f64>| rate.map_or("-".to_owned(), |rate| format!("{:.0}%", rate * 100.0));
-    let row = |agent: &AgentSummary| {
-        let mut row = vec![
-            agent.agent.clone().unwrap_or("(no model)".to_owned()),
-            format!("{}/{}", agent.passed, agent.passed + agent.failed),
-            agent.errored.to_string(),
-            format!("{:.1} s", agent.duration_ms as f64 / 1000.0),
-            agent.turns.to_string(),
-            agent.tool_calls.to_string(),
-            indicatif::HumanCount(agent.input_tokens.saturating_add(agent.output_tokens)).to_string(),
-        ];
-        let rates = [agent.pass_at_1, agent.pass_at_k, agent.pass_all_k];
-        row.extend(rates.into_iter().filter(|_| has_trials).map(percent));
-        row
-    };
-    let header = ["Agent", "Passed", "Errored", "Time", "Turns", "Calls", "Tokens", "pass@1", "pass@k", "pass^k"];
-    table(&header[..if has_trials { 10 } else { 7 }], &header[1..], agents.iter().map(row).collect(), style)
+fn agents(evals: &Evals, style: &Style) -> String {
+    wording::agents(evals).map(|(header, rows)| table(header, &header[1..], rows, style)).unwrap_or_default()
 }
 
 fn remarks(evals: &Evals, style: &Style) -> String {

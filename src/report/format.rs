@@ -1,34 +1,51 @@
 //! The files that a report can be written as.
 
 use std::fmt;
+use std::path::PathBuf;
 
-use clap::ValueEnum;
+use clap::{Args, ValueEnum};
 
-use crate::scorecard::{Passed, Report};
+use crate::scorecard::Report;
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq, ValueEnum)]
-pub enum Format {
-    Json,
-    Html,
-    #[value(alias = "md")]
-    Markdown,
+/// Each entry gives a flag, a value of `--report-type`, a file's extension and the function that renders it.
+macro_rules! formats {
+    ($($(#[$flag_attribute:meta])* $flag:ident: $name:ident $(or $alias:literal)?, $extension:literal, $render:path;)*) => {
+        #[derive(Debug, Clone, Copy, PartialEq, Eq, ValueEnum)]
+        pub enum Format {
+            $($(#[value(alias = $alias)])? $name,)*
+        }
+
+        #[derive(Args, Default)]
+        pub struct FileArgs {
+            $($(#[$flag_attribute])* #[arg(long, value_name = "PATH")] $flag: Option<PathBuf>,)*
+        }
+
+        impl Format {
+            pub fn extension(self) -> &'static str {
+                match self { $(Self::$name => $extension,)* }
+            }
+
+            pub fn render(self, report: &Report) -> String {
+                match self { $(Self::$name => $render(report),)* }
+            }
+        }
+
+        impl FileArgs {
+            pub fn asked(&self) -> Vec<(Format, PathBuf)> {
+                let all = [$((Format::$name, &self.$flag),)*];
+                all.into_iter().filter_map(|(format, path)| Some((format, path.clone()?))).collect()
+            }
+        }
+    };
 }
 
-impl Format {
-    pub fn extension(self) -> &'static str {
-        match self {
-            Self::Json => "json",
-            Self::Html => "html",
-            Self::Markdown => "md",
-        }
-    }
-
-    pub fn render(self, report: &Report, passed: &Passed) -> String {
-        match self {
-            Self::Json => super::json(report),
-            Self::Html | Self::Markdown => todo!("{passed:?}"),
-        }
-    }
+formats! {
+    /// Write the JSON report; here and below, - is stdout
+    json: Json, "json", super::json;
+    /// Write the report as one self-contained web page
+    html: Html, "html", super::html::render;
+    /// Write the report as Markdown that fits a GitHub comment
+    markdown: Markdown or "md", "md", super::markdown::render;
 }
 
 /// As its flag.

@@ -3,16 +3,19 @@
 mod diagnostic;
 mod evals;
 mod format;
+mod html;
+mod markdown;
 mod matrix;
 mod progress;
 pub mod reference;
 mod replay;
 pub mod suite;
 mod terminal;
+mod wording;
 
 pub use diagnostic::Style;
 pub use evals::planned as planned_evals;
-pub use format::Format;
+pub use format::{FileArgs, Format};
 pub use progress::ProgressView;
 pub use replay::render as replay;
 pub use terminal::{render as terminal, table};
@@ -23,4 +26,9 @@ use crate::text::printable;
 pub fn json(report: &impl serde::Serialize) -> String {
     let text = serde_json::to_string_pretty(report).unwrap_or_default().replace("##[", "##\\u005b");
     text.lines().map(|line| printable(line) + "\n").collect()
+}
+
+/// The text on one line, with nothing in it that a terminal or a CI runner would obey. It must not begin a line.
+fn inert(text: &str) -> String {
+    printable(text).replace("##[", "##\\u005b")
 }

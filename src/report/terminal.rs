@@ -5,7 +5,8 @@ use std::collections::HashSet;
 use comfy_table::{CellAlignment, ContentArrangement, Table, presets};
 
 use super::Style;
-use crate::scorecard::{Grade, Passed, Report, Severity, TestStatus, ToolReport, ToolStatus};
+use super::wording::{self, Tone};
+use crate::scorecard::{Report, Severity, ToolReport, ToolStatus};
 use crate::text::{clip, count, printable};
 
 /// With more clean tools than this, they share one row, so that a clean report fits a screen.
@@ -13,16 +14,9 @@ const CLEAN_ROWS: usize = 10;
 const NOTES_SHOWN: usize = 2;
 const NAMES_PER_REASON: usize = 8;
 
-pub fn render(report: &Report, passed: &Passed, style: &Style) -> String {
+pub fn render(report: &Report, style: &Style) -> String {
     let server = &report.server;
-    let title = printable(format!("{} {}", server.name, server.version).trim());
-    let context = format!(
-        "{}{} · MCP {} · seed {}",
-        server.transport.title(),
-        if report.contained { ", contained" } else { "" },
-        printable(&server.protocol_version),
-        report.seed
-    );
+    let (title, context) = (printable(&wording::title(report)), printable(&wording::context(report)));
     let checks = if report.is_locked_out() { super::matrix::render_locked_out } else { super::matrix::render };
     let parts = [
         match report.is_of_evals() {
@@ -35,7 +29,7 @@ pub fn render(report: &Report, passed: &Passed, style: &Style) -> String {
         report.sections.evals.as_ref().map(|section| super::evals::render(section, style)).unwrap_or_default(),
         findings(report, style),
         report.sections.conformance.as_ref().map(|section| checks(section, style)).unwrap_or_default(),
-        summary(report, passed, style),
+        summary(report, style),
     ];
     parts.into_iter().filter(|part| !part.is_empty()).collect::<Vec<_>>().join("\n")
 }
@@ -59,14 +53,7 @@ pub fn table(header: &[&str], numeric: &[&str], rows: Vec<Vec<String>>, style: &
 }
 
 fn tools(report: &Report, style: &Style) -> String {
-    let rules_of = |tool: &ToolReport| {
-        let own = report.findings.iter().filter(|finding| {
-            finding.severity > Severity::Note
-                && finding.tool.iter().chain(&finding.tools).any(|name| *name == tool.name)
-        });
-        let mut seen = HashSet::new();
-        own.map(|finding| finding.rule.as_str()).filter(|rule| seen.insert(*rule)).collect::<Vec<_>>().join(", ")
-    };
+    let rules_of = |tool: &ToolReport| wording::rules_of(report, tool).join(", ");
     let row = |name: String, tools: &[&ToolReport], result: String| {
         let total = |of: fn(&ToolReport) -> usize| {
             indicatif::HumanCount(tools.iter().map(|tool| of(tool) as u64).sum()).to_string()
@@ -149,60 +136,21 @@ fn findings(report: &Report, style: &Style) -> String {
     blocks.join("\n")
 }
 
-fn summary(report: &Report, passed: &Passed, style: &Style) -> String {
+fn summary(report: &Report, style: &Style) -> String {
+    let toned = |text: String, tone: Tone| match tone {
+        Tone::Good => style.plain(text).green().bold(),
+        Tone::Mixed => style.plain(text).yellow().bold(),
+        Tone::Bad => style.plain(text).red().bold(),
+    };
+    let (outcome, tone) = wording::outcome(report);
     if report.is_locked_out() {
-        return format!("{}\n", style.plain("Not scored: the audit needs credentials").yellow().bold());
+        return format!("{}\n", toned(outcome, tone));
     }
-    let score = match report.score.zip(report.grade).filter(|_| !report.tested_nothing) {
-        Some((score, grade)) => {
-            let score = style.plain(format!("Score {score}/100 ({grade:?})")).bold();
-            match grade {
-                Grade::A | Grade::B => score.green(),
-                Grade::C | Grade::D => score.yellow(),
-                Grade::F => score.red(),
-            }
-        }
+    let score = match wording::score(report) {
+        Some((score, grade)) => toned(format!("Score {score}/100 ({grade:?})"), grade.into()),
         None => style.plain("Not scored".to_owned()).bold(),
     };
     let sections =
         report.sections.scores().into_iter().map(|(name, score)| format!(" · {name} {score}")).collect::<String>();
-    let mut counts: Vec<_> = [Severity::Error, Severity::Warning, Severity::Note]
-        .map(|severity| count(report.count(severity), severity.title()))
-        .into();
-    counts.extend((!report.ignored.is_empty()).then(|| format!("{} ignored", report.ignored.len())));
-    let work = format!(
-        "reached {} of {} with {} in {:.1} s",
-        report.reached(),
-        count(report.tools.len(), "tool"),
-        count(report.calls(), "call"),
-        report.duration_ms as f64 / 1000.0
-    );
-    let tests = report.sections.evals.as_ref().map(|evals| {
-        let others = [TestStatus::Failed, TestStatus::Errored, TestStatus::Skipped];
-        let others =
-            others.map(|status| (evals.count(status), status.title())).into_iter().filter(|(number, _)| *number > 0);
-        let others: String = others.map(|(number, status)| format!(", {number} {status}")).collect();
-        format!("{} of {} passed{others}", evals.count(TestStatus::Passed), count(evals.tests.len(), "eval"))
-    });
-    let work = if report.is_of_evals() {
-        format!("{:.1} s", report.duration_ms as f64 / 1000.0)
-    } else if report.calls() == 0 && !report.tested_nothing {
-        count(report.tools.len(), "tool") + ", none called"
-    } else {
-        work
-    };
-    let outcome = match passed {
-        _ if report.interrupted => style.plain("Interrupted: this is what was found so far".to_owned()).yellow(),
-        Passed::Yes if report.reached() == 0 && report.sections.robustness.is_some() && !report.tools.is_empty() => {
-            style.plain("Passed, but no tool was reached, so little was tested".to_owned()).yellow()
-        }
-        Passed::Yes => style.plain("Passed".to_owned()).green(),
-        Passed::No(reason) => style.plain(format!("Failed: {reason}")).red(),
-        Passed::Undecided(reason) if report.tested_nothing => {
-            style.plain(format!("Nothing was tested: {reason}")).yellow()
-        }
-        Passed::Undecided(reason) => style.plain(format!("Not all was tested: {reason}")).yellow(),
-    };
-    let tests = tests.map(|tests| tests + " · ").unwrap_or_default();
-    format!("{score}{sections}\n{tests}{} · {work}\n{}\n", counts.join(", "), outcome.bold())
+    format!("{score}{sections}\n{}\n{}\n", wording::totals(report), toned(printable(&outcome), tone))
 }

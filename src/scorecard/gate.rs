@@ -3,6 +3,8 @@
 use std::str::FromStr;
 
 use globset::{Glob, GlobMatcher};
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
 
 use super::{Finding, Report, Severity, TestStatus};
 use crate::rules;
@@ -13,13 +15,24 @@ pub struct Gate {
     threshold: Option<u8>,
 }
 
-#[derive(Debug, Clone, PartialEq, Eq)]
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(tag = "status", content = "reason")]
 pub enum Passed {
+    #[serde(rename = "passed")]
     Yes,
     /// With the reason.
+    #[serde(rename = "failed")]
     No(String),
     /// Too little could be tested to say, for this reason.
+    #[serde(rename = "undecided")]
     Undecided(String),
+}
+
+impl Report {
+    /// The gate's stored verdict, or the default gate's for a report that has none.
+    pub fn verdict(&self) -> Passed {
+        self.gate.clone().unwrap_or_else(|| Gate::default().judge(self))
+    }
 }
 
 impl Gate {
@@ -27,7 +40,15 @@ impl Gate {
         Self { threshold }
     }
 
-    pub fn judge(self, report: &Report) -> Passed {
+    /// Stores the verdict in the report. A run that `broke_off` before its audit cannot pass.
+    pub fn decide(self, report: &mut Report, broke_off: bool) {
+        report.gate = Some(match self.judge(report) {
+            Passed::Yes if broke_off => Passed::Undecided("the server could not be audited".to_owned()),
+            passed => passed,
+        });
+    }
+
+    fn judge(self, report: &Report) -> Passed {
         let evals = |status| report.sections.evals.as_ref().map_or(0, |evals| evals.unexcused(status));
         let faults = [(report.count(Severity::Error), "error"), (evals(TestStatus::Failed), "failed eval")];
         let faults: Vec<_> =

@@ -4,7 +4,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use super::{Conformance, Evals};
+use super::{Conformance, Evals, Passed};
 use crate::json;
 use crate::target::TransportKind;
 
@@ -21,6 +21,9 @@ pub struct Report {
     /// From 0 to 100; null if nothing could be scored: the server wanted credentials, or no eval ran to a verdict.
     pub score: Option<u8>,
     pub grade: Option<Grade>,
+    /// The verdict of the gate, under the flags of the run.
+    #[serde(default)]
+    pub gate: Option<Passed>,
     /// Whether the server ran in the sandbox.
     #[serde(default)]
     pub contained: bool,

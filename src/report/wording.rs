@@ -1,0 +1,192 @@
+//! What the outputs say alike. The strings may hold a server's text, which each output escapes in its own way.
+
+use std::cmp::Reverse;
+use std::collections::HashSet;
+
+use indicatif::HumanCount;
+use serde::Serialize;
+use serde_json::Value;
+
+use crate::scorecard::{
+    AgentSummary, EvalTest, Evals, Finding, Grade, Passed, Report, Severity, TestStatus, ToolReport,
+};
+use crate::text::count;
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Tone {
+    Good,
+    Mixed,
+    Bad,
+}
+
+impl From<Grade> for Tone {
+    fn from(grade: Grade) -> Self {
+        match grade {
+            Grade::A | Grade::B => Self::Good,
+            Grade::C | Grade::D => Self::Mixed,
+            Grade::F => Self::Bad,
+        }
+    }
+}
+
+pub fn title(report: &Report) -> String {
+    match format!("{} {}", report.server.name, report.server.version).trim() {
+        "" if report.is_of_evals() => "Evals".to_owned(),
+        "" => "an unnamed server".to_owned(),
+        title => title.to_owned(),
+    }
+}
+
+/// How the server was run.
+pub fn context(report: &Report) -> String {
+    let (server, contained) = (&report.server, if report.contained { ", contained" } else { "" });
+    match server.protocol_version.as_str() {
+        "" if report.is_of_evals() => format!("seed {}", report.seed),
+        revision => format!("{}{contained} · MCP {revision} · seed {}", server.transport.title(), report.seed),
+    }
+}
+
+/// `None` where a number would mislead.
+pub fn score(report: &Report) -> Option<(u8, Grade)> {
+    report.score.zip(report.grade).filter(|_| !report.tested_nothing)
+}
+
+/// The gate's verdict, as a sentence.
+pub fn outcome(report: &Report) -> (String, Tone) {
+    let mixed = |text: &str| (text.to_owned(), Tone::Mixed);
+    match report.verdict() {
+        _ if report.is_locked_out() => mixed("Not scored: the audit needs credentials"),
+        _ if report.interrupted => mixed("Interrupted: this is what was found so far"),
+        Passed::Yes if report.reached() == 0 && report.sections.robustness.is_some() && !report.tools.is_empty() => {
+            mixed("Passed, but no tool was reached, so little was tested")
+        }
+        Passed::Yes => ("Passed".to_owned(), Tone::Good),
+        Passed::No(reason) => (format!("Failed: {reason}"), Tone::Bad),
+        Passed::Undecided(reason) if report.tested_nothing => mixed(&format!("Nothing was tested: {reason}")),
+        Passed::Undecided(reason) => mixed(&format!("Not all was tested: {reason}")),
+    }
+}
+
+/// The evals, the findings and the reach, in one line.
+pub fn totals(report: &Report) -> String {
+    let mut counts: Vec<_> = [Severity::Error, Severity::Warning, Severity::Note]
+        .map(|severity| count(report.count(severity), severity.title()))
+        .into();
+    counts.extend((!report.ignored.is_empty()).then(|| format!("{} ignored", report.ignored.len())));
+    let (tools, time) = (count(report.tools.len(), "tool"), seconds(report.duration_ms));
+    let work = if report.is_of_evals() {
+        time
+    } else if report.calls() == 0 && !report.tested_nothing {
+        tools + ", none called"
+    } else {
+        format!("reached {} of {tools} with {} in {time}", report.reached(), count(report.calls(), "call"))
+    };
+    let tests = report.sections.evals.as_ref().map(|evals| tests(evals) + " · ").unwrap_or_default();
+    format!("{tests}{} · {work}", counts.join(", "))
+}
+
+pub fn tests(evals: &Evals) -> String {
+    let others = [TestStatus::Failed, TestStatus::Errored, TestStatus::Skipped];
+    let others =
+        others.map(|status| (evals.count(status), status.title())).into_iter().filter(|(number, _)| *number > 0);
+    let others: String = others.map(|(number, status)| format!(", {number} {status}")).collect();
+    format!("{} of {} passed{others}", evals.count(TestStatus::Passed), count(evals.tests.len(), "eval"))
+}
+
+pub fn seconds(milliseconds: u64) -> String {
+    format!("{:.1} s", milliseconds as f64 / 1000.0)
+}
+
+/// The rules of the tool's errors and warnings, each once.
+pub fn rules_of<'a>(report: &'a Report, tool: &ToolReport) -> Vec<&'a str> {
+    let own = report.findings.iter().filter(|finding| {
+        finding.severity > Severity::Note && finding.tool.iter().chain(&finding.tools).any(|name| *name == tool.name)
+    });
+    let mut seen = HashSet::new();
+    own.map(|finding| finding.rule.as_str()).filter(|rule| seen.insert(*rule)).collect()
+}
+
+/// Errors and warnings by rule, the worst and then the most widespread first. No group is empty.
+pub fn priorities(report: &Report) -> Vec<Vec<&Finding>> {
+    let mut groups: Vec<Vec<&Finding>> = Vec::new();
+    for finding in report.findings.iter().filter(|finding| finding.severity > Severity::Note) {
+        match groups.iter_mut().find(|group| (&group[0].rule, group[0].severity) == (&finding.rule, finding.severity)) {
+            Some(group) => group.push(finding),
+            None => groups.push(vec![finding]),
+        }
+    }
+    groups.sort_by_key(|group| Reverse((group[0].severity, group.len())));
+    groups
+}
+
+/// What a finding is about.
+pub fn subject(finding: &Finding) -> String {
+    match (&finding.tool, finding.tools.len()) {
+        (Some(tool), _) => tool.clone(),
+        (None, 0) => finding.called.as_deref().filter(|name| name.contains(':')).unwrap_or("server").to_owned(),
+        (None, several) if finding.tools.iter().all(|name| name.contains(':')) => {
+            format!("{several} prompts or resources")
+        }
+        (None, tools) => count(tools, "tool"),
+    }
+}
+
+pub fn message(finding: &Finding) -> String {
+    finding.message.clone() + if finding.intermittent { " (intermittent: it did not repeat)" } else { "" }
+}
+
+pub fn call(tool: &str, arguments: Option<&Value>) -> String {
+    arguments.map_or(format!("{tool} with no `arguments` key"), |arguments| format!("{tool} {arguments}"))
+}
+
+/// What was sent and what came back, each with its label.
+pub fn evidence(finding: &Finding) -> Vec<(&'static str, String)> {
+    let list = |names: &[String]| Some(names.join(", "));
+    let earlier = finding.before.iter().map(|first| ("After", Some(call(&first.tool, first.arguments.as_ref()))));
+    let all = earlier.chain([
+        ("Request", finding.called.as_ref().map(|tool| call(tool, finding.arguments.as_ref()))),
+        ("Request", finding.evidence.request.clone()),
+        ("Reply", finding.evidence.reply.clone()),
+        ("Shown by", finding.witness.as_ref().map(|read| call(&read.tool, read.arguments.as_ref()))),
+        ("stdout", finding.evidence.stdout.clone()),
+        ("stderr", finding.evidence.stderr.clone()),
+        ("At", list(&finding.evidence.pointers)),
+        ("Tools", list(&finding.tools)),
+    ]);
+    all.filter_map(|(label, text)| Some((label, text.filter(|text| !text.trim().is_empty())?))).collect()
+}
+
+pub fn has_trials(evals: &Evals) -> bool {
+    evals.agents.iter().any(|agent| agent.k > 1)
+}
+
+/// What follows a test's name to tell its runs apart, such as ` (small, trial 2)`.
+pub fn attempt(test: &EvalTest, has_trials: bool) -> String {
+    let about: Vec<_> = test.agent.iter().cloned().chain(has_trials.then(|| format!("trial {}", test.trial))).collect();
+    if about.is_empty() { String::new() } else { format!(" ({})", about.join(", ")) }
+}
+
+/// The agents side by side, as a header and rows; `None` if there is nothing to compare.
+pub fn agents(evals: &Evals) -> Option<(&'static [&'static str], Vec<Vec<String>>)> {
+    static HEADER: [&str; 10] =
+        ["Agent", "Passed", "Errored", "Time", "Turns", "Calls", "Tokens", "pass@1", "pass@k", "pass^k"];
+    let has_trials = has_trials(evals);
+    let percent = |rate: Option<f64>| rate.map_or("-".to_owned(), |rate| format!("{:.0}%", rate * 100.0));
+    let row = |agent: &AgentSummary| {
+        let mut row = vec![
+            agent.agent.clone().unwrap_or("(no model)".to_owned()),
+            format!("{}/{}", agent.passed, agent.passed.saturating_add(agent.failed)),
+            agent.errored.to_string(),
+            seconds(agent.duration_ms),
+            agent.turns.to_string(),
+            agent.tool_calls.to_string(),
+            HumanCount(agent.input_tokens.saturating_add(agent.output_tokens)).to_string(),
+        ];
+        let rates = [agent.pass_at_1, agent.pass_at_k, agent.pass_all_k];
+        row.extend(rates.into_iter().filter(|_| has_trials).map(percent));
+        row
+    };
+    (has_trials || evals.agents.iter().any(|agent| agent.agent.is_some()))
+        .then(|| (&HEADER[..if has_trials { 10 } else { 7 }], evals.agents.iter().map(row).collect()))
+}
