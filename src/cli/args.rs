@@ -10,6 +10,7 @@ use super::evals::{EvalArgs, RunArgs};
 use super::lint::LintArgs;
 use super::oauth::OAuthArgs;
 use super::outputs::Output;
+use super::report::ReportArgs;
 use crate::client::Revision;
 use crate::generate::Supplied;
 use crate::report::FileArgs;
@@ -50,6 +51,8 @@ pub enum Action {
     Lint(LintArgs),
     /// Run each finding of a report again: fixed, still failing or could not run
     Replay(ReplayArgs),
+    /// Render a stored report again, in any format
+    Report(ReportArgs),
     /// Audit a bundled server that has bugs
     Demo(DemoArgs),
     /// Explain a rule, or list them all

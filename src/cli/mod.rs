@@ -14,6 +14,7 @@ mod oauth;
 mod outputs;
 mod plan;
 mod replay;
+mod report;
 
 use std::process::ExitCode;
 
@@ -42,6 +43,7 @@ fn run(action: Action) -> Result<Exit, CliError> {
             Action::Call(args) => call::call(args).await,
             Action::Lint(args) => lint::lint(args).await,
             Action::Replay(args) => replay::replay(args).await,
+            Action::Report(args) => report::report(&args),
             Action::Demo(args) => audit::demo(args).await,
             Action::Explain { rule } => explain::explain(rule.as_deref()),
             Action::DemoServer => {

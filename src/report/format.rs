@@ -46,6 +46,17 @@ formats! {
     html: Html, "html", super::html::render;
     /// Write the report as Markdown that fits a GitHub comment
     markdown: Markdown or "md", "md", super::markdown::render;
+    /// Write the report as JUnit XML
+    junit: Junit, "xml", super::junit::render;
+    /// Write the findings as SARIF, placed in the sources under the working directory
+    sarif: Sarif, "sarif", super::sarif::render;
+    /// Write the score as an SVG badge
+    badge: Badge, "svg", super::badge::svg;
+    /// Write the score as JSON for a shields.io endpoint badge
+    shields: Shields, "shields.json", super::badge::shields;
+    /// Write errors and warnings as GitHub workflow commands [default: -]
+    #[arg(num_args = 0..=1, default_missing_value = "-")]
+    annotations: Annotations, "txt", super::annotations::render;
 }
 
 /// As its flag.

@@ -1,14 +1,21 @@
 //! Outputs. Each is drawn from what a run found; none asks the server anything.
 
+mod annotations;
+mod badge;
 mod diagnostic;
 mod evals;
 mod format;
 mod html;
+mod junit;
+mod locate;
 mod markdown;
 mod matrix;
 mod progress;
 pub mod reference;
 mod replay;
+mod sarif;
+#[cfg(test)]
+mod schema;
 pub mod suite;
 mod terminal;
 mod wording;

@@ -10,7 +10,9 @@ use serde_json::Value;
 use crate::scorecard::{
     AgentSummary, EvalTest, Evals, Finding, Grade, Passed, Report, Severity, TestStatus, ToolReport,
 };
-use crate::text::count;
+use crate::text::{clip, count};
+
+const ACCOUNT_LINE_LENGTH: usize = 600;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "lowercase")]
@@ -155,6 +157,17 @@ pub fn evidence(finding: &Finding) -> Vec<(&'static str, String)> {
         ("Tools", list(&finding.tools)),
     ]);
     all.filter_map(|(label, text)| Some((label, text.filter(|text| !text.trim().is_empty())?))).collect()
+}
+
+/// A finding as plain lines that are safe to print: what happened, then the evidence.
+pub fn account(finding: &Finding) -> String {
+    let evidence = evidence(finding).into_iter().map(|(label, text)| {
+        // The cause of a crash comes last.
+        let start = if label == "stderr" { text.len().saturating_sub(ACCOUNT_LINE_LENGTH - 20) } else { 0 };
+        format!("{label}: {}", text[text.ceil_char_boundary(start)..].trim())
+    });
+    let lines = std::iter::once(format!("In {}: {}", clip(&subject(finding), 120), message(finding))).chain(evidence);
+    lines.map(|line| super::inert(&clip(&line, ACCOUNT_LINE_LENGTH))).collect::<Vec<_>>().join("\n")
 }
 
 pub fn has_trials(evals: &Evals) -> bool {

@@ -88,6 +88,7 @@ pub fn report(
         seed: 0,
         score: None,
         grade: None,
+        gate: None,
         contained: false,
         tools: tools.iter().map(|tool| uncalled(tool)).collect(),
         prompts: Vec::new(),

@@ -1,0 +1,41 @@
+//! Errors, warnings and failed evals as GitHub's workflow commands, which put each beside its line.
+
+use super::locate::Locations;
+use super::{inert, wording};
+use crate::rules;
+use crate::scorecard::{Report, Severity, TestStatus};
+use crate::text::clip;
+
+const TITLE_LENGTH: usize = 200;
+const REASON_LENGTH: usize = 1000;
+
+pub fn render(report: &Report) -> String {
+    let locations = Locations::in_working_directory(report);
+    let mut commands = String::new();
+    for finding in report.findings.iter().filter(|finding| finding.severity > Severity::Note) {
+        let location = locations.of(finding);
+        let fix = rules::find(&finding.rule).map(|rule| format!("\nFix: {}", rule.fix)).unwrap_or_default();
+        let message = wording::account(finding) + &fix;
+        commands += &command(finding.severity, Some((&location.path, location.line)), &finding.rule, &message);
+    }
+    for test in report.sections.evals.iter().flat_map(|evals| &evals.tests) {
+        let severity = match test.status {
+            TestStatus::Failed => Severity::Error,
+            TestStatus::Errored => Severity::Warning,
+            TestStatus::Passed | TestStatus::Skipped => continue,
+        };
+        let title = format!("eval {}: {}{}", test.status.title(), test.name, wording::attempt(test, test.trial > 1));
+        let reason = inert(&clip(test.reason.as_deref().unwrap_or_default(), REASON_LENGTH));
+        let path = locations.path_of(&test.file);
+        commands += &command(severity, path.as_deref().map(|path| (path, 1)), &title, &format!("Why: {reason}"));
+    }
+    commands
+}
+
+fn command(severity: Severity, place: Option<(&str, usize)>, title: &str, message: &str) -> String {
+    let data = |text: &str| text.replace('%', "%25").replace('\n', "%0A");
+    let property = |text: &str| data(&inert(text)).replace(':', "%3A").replace(',', "%2C");
+    let place = place.map(|(path, line)| format!("file={},line={line},", property(path))).unwrap_or_default();
+    let title = property(&format!("mcp-audit {}", clip(title, TITLE_LENGTH)));
+    format!("::{} {place}title={title}::{}\n", severity.title(), data(message))
+}
