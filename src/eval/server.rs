@@ -35,7 +35,6 @@ pub struct ServerSpec {
 }
 
 pub struct Server {
-    pub greeting: Greeting,
     /// Empty if the server has none, or would not list them.
     pub tools: Vec<Arc<Tool>>,
     client: Client,
@@ -72,21 +71,23 @@ impl Context {
             tools = catalog::tools(&catalog::list(&client, "tools/list", "tools", startup).await.items);
         }
         tools.iter().for_each(|tool| client.learn_tool(&tool.name, &tool.definition["inputSchema"]));
-        let sighting = self.sighting_of(target, &greeting);
+        let sighting = self.sighting_of(target, greeting);
         if sighting.borrow().tools.len() < tools.len() {
             sighting.borrow_mut().tools.clone_from(&tools);
         }
         let patience = self.options.timeout.unwrap_or_default().max(Limits::TIMEOUT);
-        let server = Server { greeting, tools, client, fixture, patience, sighting, seen: RefCell::default() };
+        let server = Server { tools, client, fixture, patience, sighting, seen: RefCell::default() };
         server.look();
         Ok(server)
     }
 
-    fn sighting_of(&self, target: Target, greeting: &Greeting) -> Rc<RefCell<Sighting>> {
+    fn sighting_of(&self, target: Target, greeting: Greeting) -> Rc<RefCell<Sighting>> {
         let mut sightings = self.sightings.borrow_mut();
-        sightings.iter().find(|known| known.borrow().is_of(&target)).cloned().unwrap_or_else(|| {
-            sightings.push_mut(Rc::new(RefCell::new(Sighting::new(target, greeting.clone())))).clone()
-        })
+        sightings
+            .iter()
+            .find(|known| known.borrow().is_of(&target))
+            .cloned()
+            .unwrap_or_else(|| sightings.push_mut(Rc::new(RefCell::new(Sighting::new(target, greeting)))).clone())
     }
 }
 

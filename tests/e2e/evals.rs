@@ -125,7 +125,7 @@ fn arguments_that_worked_seed_the_fuzzer() {
 #[test]
 fn a_model_writes_arguments_for_what_is_not_reached() {
     let model =
-        ScriptedModel::in_order([Say::text(r#"{"waybill": "1"}"#), Say::text(r#"Try {"waybill": "QX-7731-ZK"}"#)]);
+        ScriptedModel::in_order([Say::text(r#"{"waybill": "AB-12"}"#), Say::text(r#"Try {"waybill": "QX-7731-ZK"}"#)]);
     let audit = Run::audit(&faulty("--tools picky"))
         .flags("--tool get_parcel --tool get_knot --tool get_quote --only robustness");
     let report = with_model(audit, &model).exits(0).report();
@@ -133,7 +133,7 @@ fn a_model_writes_arguments_for_what_is_not_reached() {
     // Neither the tool that was reached nor the one that wants a key is asked about.
     let asked = model.requests();
     assert_eq!(asked.len(), 2);
-    assert!(asked[1].prompt().contains(r#"{"waybill":"1"} -> Unknown waybill"#), "{}", asked[1].prompt());
+    assert!(asked[1].prompt().contains(r#"{"waybill":"AB-12"} -> Unknown waybill"#), "{}", asked[1].prompt());
 }
 
 #[test]

@@ -37,7 +37,9 @@ fn run(suite: &str, model: &ScriptedModel) -> Run {
 }
 
 fn tests(outcome: &Outcome) -> Vec<Value> {
-    outcome.report().sections["evals"]["tests"].as_array().unwrap().clone()
+    // Not through `Report`, which has a score: a run that judged nothing has none.
+    let report: Value = serde_json::from_str(&outcome.json).unwrap();
+    report["sections"]["evals"]["tests"].as_array().unwrap().clone()
 }
 
 /// One word for each run.
@@ -195,7 +197,7 @@ fn a_task_reads_alike_however_it_was_saved_and_a_broken_one_names_its_line() {
     let utf16 = |text: &str| format!("\u{feff}{text}").encode_utf16().flat_map(u16::to_le_bytes).collect::<Vec<_>>();
     let server = json!(faulty("--log {{fixture}}/calls"));
     suite.write("a/b/Description.MD", utf16("Look up\r\nOslo.\r\n"));
-    suite.write("a/b/META.json", utf16(&format!("{{\"Task_ID\": 7,\r\n\"server\": {server},\r\n\"setup\": \"x\"}}")));
+    suite.write("a/b/META.json", utf16(&format!("{{\"Task_ID\": 7,\r\n\"server\": {server},\r\n\"set_upp\": \"x\"}}")));
     suite.write("a/b/Verify.sh", VERIFIER);
     suite.write("a/b/State/calls", "");
     let model = solver();

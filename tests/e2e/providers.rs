@@ -26,7 +26,7 @@ fn every_provider_carries_parallel_and_malformed_calls() {
         ("vertex/claude@1", vertex, "authorization", "/anthropic/models/claude@1:rawPredict"),
         ("bedrock/claude:0", "AWS_ACCESS_KEY_ID AWS_SECRET_ACCESS_KEY", "authorization", "/claude%3A0/converse"),
     ] {
-        let calls = Say::calls([("echo", json!({"text": "hello"})), ("echo", json!("{broken"))]);
+        let calls = Say::calls([("echo", json!({"message": "hello"})), ("echo", json!("{broken"))]);
         let (folder, model) = (Folder::new(), ScriptedModel::in_order([Say::status(429), calls, Say::text(ANSWER)]));
         let run = variables.split(' ').fold(ask(&folder, name, model.url()), |run, variable| run.env(variable, KEY));
         assert!(!run.exits(0).mentions(KEY));

@@ -173,7 +173,7 @@ fn postgres_tasks() {
         .env("POSTGRES_PASSWORD", PASSWORD)
         .flags(&format!("--k 2 --fixture {} --server", quote(suite.root())))
         .arg(&crate::common::faulty(""))
-        .exits(0);
+        .exits(3);
     assert_eq!(statuses(&outcome), "passed passed errored errored passed passed passed passed", "{outcome}");
     assert_eq!(client("psql", &["-Atc", "SELECT datname FROM pg_database WHERE datname LIKE 'mcp%'"]), "");
 }
