@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 
-use crate::common::{Folder, Heard, Outcome, Run, Say, ScriptedModel, clean, words};
+use crate::common::{Folder, Heard, Listening, Outcome, Run, Say, ScriptedModel, clean, faulty, words};
 
 const COLORS: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/fixtures/evals/agent-benchmark/colors.yaml");
 const PROVIDER: &str = "providers: [{name: p, type: OPENAI, model: m, baseUrl: '{{MODEL_URL}}'}]\n";
@@ -62,6 +62,31 @@ fn two_agents_run_sessions_and_replay_them_under_another_seed() {
     let replayed = run(COLORS, &model).flags("--seed 2 --replay-model").arg(&folder.path("turns")).start().exits(0);
     assert_eq!(verdicts(&replayed)[0], expected[0]);
     assert_eq!(model.requests().len(), heard.len());
+}
+
+#[test]
+fn an_extractor_keeps_the_last_value_found() {
+    let calls = ["#010000", "#020000", "no color"].map(|color| ("parse_color", json!({"color": color})));
+    let model = ScriptedModel::in_order([Say::calls(calls), Say::text("Done."), Say::text("Done.")]);
+    let file = "
+sessions:
+  - tests:
+      - {prompt: go, extractors: [{type: jsonpath, tool: parse_color, path: $.red, variable_name: red}]}
+      - {prompt: 'It was {{red}}'}
+";
+    run(&Folder::new().write("t.yaml", [PROVIDER, SERVER, file].concat()), &model).exits(0);
+    assert_eq!(model.requests()[2].prompts, ["go", "It was 2"]);
+}
+
+#[test]
+fn a_remote_server_is_sent_its_headers() {
+    let (model, folder) = (ScriptedModel::turns([Say::text("Done.")]), Folder::new());
+    let server = Listening::start(&faulty("--transport http --token open-sesame"));
+    let file = "servers: [{name: s, type: http, url: '{{URL}}', headers: ['Authorization: Bearer {{WORD}}']}]\n";
+    let file = folder.write("t.yaml", [PROVIDER, file, ONE_TEST].concat());
+    let with = |word| run(&file, &model).env("URL", &server.url).env("WORD", word);
+    assert_eq!(verdicts(&with("open-sesame").exits(0)), ["p/t passed"]);
+    assert_eq!(verdicts(&with("open-barley").exits(3)), ["p/t errored"]);
 }
 
 #[test]

@@ -154,11 +154,9 @@ impl<'a> Visit<'a> {
     fn extract(&self, test: &Test, conversation: &Conversation, scope: &mut Scope, context: &Context) {
         for extractor in &test.extractors {
             let calls = conversation.calls().filter(|made| made.call.name == extractor.tool);
-            let readings = calls.map(|made| extractor.path.read(made));
-            match readings.fold(Err(format!("`{}` was not called", extractor.tool)), |last, next| match last {
-                Ok(_) => next.or(last),
-                Err(_) => next,
-            }) {
+            // The last call that gave a value, or else the last call.
+            let reading = calls.map(|made| extractor.path.read(made)).max_by_key(Result::is_ok);
+            match reading.unwrap_or_else(|| Err(format!("`{}` was not called", extractor.tool))) {
                 Ok(value) => scope.set_varying(&extractor.variable, &value),
                 Err(cause) => context.notice(format!(
                     "{}: `{}` gave {} no value for `{}`: {cause}",
