@@ -37,7 +37,7 @@ fn colorist(heard: &Heard) -> Say {
 }
 
 #[test]
-fn two_agents_run_sessions_and_replay_them_under_another_seed() {
+fn two_agents_run_sessions_and_replay_them() {
     let (model, folder) = (ScriptedModel::start(colorist), Folder::new());
     let outcome = run(COLORS, &model).arg("--record").arg(&folder.path("turns")).exits(0);
     let expected = [
@@ -59,8 +59,11 @@ fn two_agents_run_sessions_and_replay_them_under_another_seed() {
     assert!(heard[4].result().contains("#1e90ff"));
     assert_ne!(heard[0].prompt(), heard[5].prompt(), "each agent draws its own values");
 
-    let replayed = run(COLORS, &model).flags("--seed 2 --replay-model").arg(&folder.path("turns")).start().exits(0);
-    assert_eq!(verdicts(&replayed)[0], expected[0]);
+    let replay = || run(COLORS, &model).arg("--replay-model").arg(&folder.path("turns"));
+    assert_eq!(verdicts(&replay().exits(0)), expected);
+    // Another seed draws another color, which the server splits into other numbers.
+    let redrawn = replay().flags("--seed 2").exits(1);
+    assert!(evals(&redrawn)["tests"][0]["reason"].as_str().unwrap().contains("drifted"), "{redrawn}");
     assert_eq!(model.requests().len(), heard.len());
 }
 
