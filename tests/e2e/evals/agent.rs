@@ -54,6 +54,17 @@ fn each_call_of_a_turn_is_answered_in_order_whatever_is_wrong_with_it() {
 }
 
 #[test]
+fn a_tool_that_every_model_misuses_is_named() {
+    let model = ScriptedModel::start(|heard| {
+        let id = if heard.model == "other" { json!("a") } else { json!(1) };
+        let calls = Say::calls([("divide", json!({"a": 6})), ("get_user", json!({"id": id}))]);
+        if heard.turn == 0 { calls } else { Say::text(ANSWER) }
+    });
+    let outcome = ask(&model, "--model openai/other", 0);
+    assert!(!outcome.prints("misused divide: all 2 models").mentions("misused get_user"));
+}
+
+#[test]
 fn an_image_reaches_the_model_in_each_wire_format() {
     let folder = Folder::new();
     folder.write("q.xml", QUESTION);

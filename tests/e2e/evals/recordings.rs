@@ -3,7 +3,7 @@
 use serde_json::{Value, json};
 
 use super::{QUESTION, run, statuses, tests, with_model};
-use crate::common::{Folder, Run, Say, ScriptedModel};
+use crate::common::{Folder, Run, Say, ScriptedModel, faulty};
 
 const KEY: &str = "made-up-key-0123";
 
@@ -109,4 +109,13 @@ fn a_replay_follows_the_ids_that_the_server_makes_afresh() {
     with_model(task(), &model).arg("--record").arg(&store.path("turns.json")).exits(0);
     let outcome = task().arg("--replay-model").arg(&store.path("turns.json")).exits(0);
     assert_eq!(outcome.report().tool("update_ticket").successes, 1);
+}
+
+#[test]
+fn the_arguments_that_a_model_wrote_for_the_fuzzer_are_replayed() {
+    let (store, model) = (Folder::new(), ScriptedModel::turns([Say::text(r#"{"waybill": "QX-7731-ZK"}"#)]));
+    let audit = || Run::audit(&faulty("--tools picky")).flags("--tool get_parcel --cases 10 --only robustness");
+    with_model(audit(), &model).arg("--record").arg(&store.path("turns.json")).exits(0);
+    let report = audit().arg("--replay-model").arg(&store.path("turns.json")).exits(0).report();
+    assert_eq!(report.tool("get_parcel").status, "audited");
 }
