@@ -109,7 +109,7 @@ impl Questions {
         let fixture = &scratch.placeholders.fixture;
         let server = SharedServer::new(context, &self.target, fixture);
         let ask = async |(place, attempt)| context.record(place, self.ask(attempt, &server, fixture, context).await);
-        context.side_by_side(attempts.map(|attempt| ask(attempt))).await;
+        context.side_by_side(attempts.map(ask)).await;
         server.close().await;
     }
 
