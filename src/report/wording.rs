@@ -100,13 +100,17 @@ pub fn seconds(milliseconds: u64) -> String {
     format!("{:.1} s", milliseconds as f64 / 1000.0)
 }
 
-/// The rules of the tool's errors and warnings, each once.
-pub fn rules_of<'a>(report: &'a Report, tool: &ToolReport) -> Vec<&'a str> {
-    let own = report.findings.iter().filter(|finding| {
+/// The tool's errors and warnings, with those that it shares with others.
+pub fn faults_of<'a>(report: &'a Report, tool: &ToolReport) -> impl Iterator<Item = &'a Finding> {
+    report.findings.iter().filter(|finding| {
         finding.severity > Severity::Note && finding.tool.iter().chain(&finding.tools).any(|name| *name == tool.name)
-    });
+    })
+}
+
+/// Their rules, each once.
+pub fn rules_of<'a>(report: &'a Report, tool: &ToolReport) -> Vec<&'a str> {
     let mut seen = HashSet::new();
-    own.map(|finding| finding.rule.as_str()).filter(|rule| seen.insert(*rule)).collect()
+    faults_of(report, tool).map(|finding| finding.rule.as_str()).filter(|rule| seen.insert(*rule)).collect()
 }
 
 /// Errors and warnings by rule, the worst and then the most widespread first. No group is empty.

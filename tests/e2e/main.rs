@@ -26,6 +26,7 @@ mod purity;
 mod reach;
 mod readables;
 mod replay;
+mod reports;
 mod rules;
 mod samples;
 mod secrets;

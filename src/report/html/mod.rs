@@ -71,11 +71,8 @@ fn finding(finding: &Finding) -> Value {
 }
 
 fn tool(report: &Report, tool: &ToolReport) -> Value {
-    let is_own = |finding: &&Finding| {
-        finding.severity > Severity::Note && finding.tool.iter().chain(&finding.tools).any(|name| *name == tool.name)
-    };
     let link = |finding: &Finding| context!(id => finding.id.as_str(), rule => finding.rule.as_str(), severity => finding.severity.title());
-    context!(findings => list(report.findings.iter().filter(is_own), link), ..Serde(tool))
+    context!(findings => list(wording::faults_of(report, tool), link), ..Serde(tool))
 }
 
 fn conformance(section: &Conformance) -> Value {

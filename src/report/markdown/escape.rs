@@ -31,11 +31,11 @@ pub fn prose(text: &str) -> String {
     static PIECE: LazyLock<Regex> = pattern!(r"(\(?)`([^`]+)`([).,:;]*)(?: |$)|\S+");
     static PLAIN: LazyLock<Regex> =
         pattern!(r#"^[("']*(?:[\p{L}\p{N}]+(?:['’/-]\p{L}+)*|-?[0-9][0-9.,/-]*%?|[·…-])[)"'.,:;!?…]*$"#);
-    static COMMIT: LazyLock<Regex> = pattern!("[0-9a-fA-F]{7}");
+    static LINKED: LazyLock<Regex> = pattern!(r"[0-9a-fA-F]{7}|www\.");
     let line = inert(&clip(&text.split_whitespace().collect::<Vec<_>>().join(" "), PROSE_LENGTH));
     let pieces = PIECE.captures_iter(&line).map(|piece| match piece.get(2) {
         Some(quoted) => format!("{}{}{}", &piece[1], span(quoted.as_str()), &piece[3]),
-        None if PLAIN.is_match(&piece[0]) && !COMMIT.is_match(&piece[0]) => piece[0].to_owned(),
+        None if PLAIN.is_match(&piece[0]) && !LINKED.is_match(&piece[0]) => piece[0].to_owned(),
         None => span(&piece[0]),
     });
     pieces.collect::<Vec<_>>().join(" ")

@@ -1,5 +1,6 @@
 //! What the tests share: running the binary, reading its report, and the servers to point it at.
 
+mod browser;
 mod model;
 mod report;
 mod run;
@@ -10,6 +11,7 @@ use std::time::{Duration, Instant};
 
 use tempfile::TempDir;
 
+pub use browser::Browser;
 pub use model::{Heard, Say, ScriptedModel};
 pub use report::{Finding, Report};
 pub use run::{Call, Outcome, Run};
