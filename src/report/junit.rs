@@ -20,7 +20,9 @@ pub fn render(report: &Report) -> String {
     let mut document = quick_junit::Report::new(text(&format!("mcp-audit: {}", wording::title(report))));
     document.set_time(Duration::from_millis(report.duration_ms));
     document.add_test_suites(suites.into_iter().filter(|suite| !suite.test_cases.is_empty()));
-    document.to_string().expect("XML can be written to memory")
+    let xml = document.to_string().expect("XML can be written to memory");
+    // The library counts skipped cases on the root too, where Jenkins's schemas refuse the attribute.
+    xml.replacen(&format!(" skipped=\"{}\"", document.skipped), "", 1)
 }
 
 /// On one line, and without the two characters that XML forbids and the library lets through.

@@ -108,3 +108,15 @@ fn grid(evals: &Evals) -> Value {
     }
     list(rows, |(name, cells)| context!(name, cells => Serde(cells)))
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_page_of_a_site_links_the_stylesheet() {
+        let page = page(&Report::default(), &Frame { stylesheet: Some("site.css"), home: Some("index.html") });
+        assert!(page.contains("style-src 'self';") && !page.contains("<style"));
+        assert!(page.contains(r#"href="site.css""#) && page.contains(r#"href="index.html""#));
+    }
+}
