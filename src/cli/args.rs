@@ -41,14 +41,14 @@ pub struct Cli {
 #[derive(Subcommand)]
 pub enum Action {
     /// Audit a server (the default)
-    Audit(AuditArgs),
+    Audit(Box<AuditArgs>),
     /// Run evals alone: mcp-assert or agent-benchmark YAML, qa_pair XML, or task folders
     #[command(aliases = ["ci", "snapshot", "coverage"])]
     Run(Box<RunArgs>),
     /// Make one call and show its verdict
     Call(CallArgs),
     /// Check the definitions of the tools, on a server or in a saved list, and call none
-    Lint(LintArgs),
+    Lint(Box<LintArgs>),
     /// Run each finding of a report again: fixed, still failing or could not run
     Replay(ReplayArgs),
     /// Render a stored report again, in any format

@@ -81,7 +81,7 @@ impl Audit {
         let cli = Cli::try_parse_from([OsString::from("mcp-audit")].into_iter().chain(self.words));
         let (mut args, extras) = match cli.map_err(|error| CliError::Usage(error.to_string()))?.command {
             Some(Action::Run(args)) => args.resolve().map(|(args, extras)| (args, Some(extras)))?,
-            Some(Action::Audit(args)) => (args, None),
+            Some(Action::Audit(args)) => (*args, None),
             _ => return Err(CliError::Usage("only an audit or evals can be run".to_owned())),
         };
         if args.server.oauth.asks_for_login() || args.emit_suite.is_some() {

@@ -28,7 +28,7 @@ use error::{CliError, Exit};
 /// Runs the `mcp-audit` command line with this process's arguments.
 pub fn run_cli() -> ExitCode {
     let cli = Cli::parse_from(evals::adapt(std::env::args_os().collect()));
-    let exit = run(cli.command.unwrap_or(Action::Audit(cli.audit))).unwrap_or_else(|error| {
+    let exit = run(cli.command.unwrap_or(Action::Audit(Box::new(cli.audit)))).unwrap_or_else(|error| {
         Stream::Err.print(&error.render(&Stream::Err.style()));
         error.exit()
     });
@@ -38,10 +38,10 @@ pub fn run_cli() -> ExitCode {
 fn run(action: Action) -> Result<Exit, CliError> {
     block_on(async {
         match action {
-            Action::Audit(args) => audit::audit(args).await,
+            Action::Audit(args) => audit::audit(*args).await,
             Action::Run(args) => audit::run(*args).await,
             Action::Call(args) => call::call(args).await,
-            Action::Lint(args) => lint::lint(args).await,
+            Action::Lint(args) => lint::lint(*args).await,
             Action::Replay(args) => replay::replay(args).await,
             Action::Report(args) => report::report(&args),
             Action::Demo(args) => audit::demo(args).await,

@@ -42,6 +42,7 @@ fn githubs_parser_finds_no_markup_of_the_server() {
     const TO_HTML: &str = "import cmarkgfm, pathlib
 print(cmarkgfm.github_flavored_markdown_to_html(pathlib.Path('out.markdown').read_text(), cmarkgfm.Options.CMARK_OPT_UNSAFE))";
     let (code, tag) = (Regex::new("(?s)<code.*?</code>").unwrap(), Regex::new("<([a-z0-9]+)").unwrap());
+    let whole_cell = Regex::new(r#"<td><code> ?get_&lt;img.*</code></td>\n<td align="right">\d+<"#).unwrap();
     let ours = "h2 h3 p strong ol ul li input blockquote pre details summary sub table thead tbody tr th td";
     for report in [AUDIT.clone(), marked_up()] {
         let folder = render(&report);
@@ -52,10 +53,7 @@ print(cmarkgfm.github_flavored_markdown_to_html(pathlib.Path('out.markdown').rea
         }
         assert!(html.contains("@forged") && !outside_code.contains(['@', '`', '|']), "{outside_code}");
         // A cell that ended early would push the others along.
-        assert!(
-            Regex::new(r#"<td><code> ?get_&lt;img.*</code></td>\n<td align="right">\d+<"#).unwrap().is_match(&html),
-            "{html}"
-        );
+        assert!(whole_cell.is_match(&html), "{html}");
     }
 }
 
