@@ -16,6 +16,7 @@ mod files;
 mod fuzz;
 mod generate;
 mod json;
+mod load;
 mod pass;
 mod report;
 mod rules;

@@ -34,6 +34,8 @@ pub struct Endpoint {
     pub transport: Option<TransportKind>,
     /// Set when the user asked for a login.
     pub oauth: Option<Arc<Session>>,
+    /// Set when many clients are to draw on one pool.
+    pub connections: Option<reqwest::Client>,
 }
 
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema, clap::ValueEnum)]
@@ -74,7 +76,13 @@ impl CommandLine {
 
 impl Endpoint {
     pub fn new(url: Url) -> Self {
-        Self { url, headers: HeaderMap::new(), transport: None, oauth: None }
+        Self { url, headers: HeaderMap::new(), transport: None, oauth: None, connections: None }
+    }
+
+    /// Spares each client its own copy of the system's certificates. On HTTP/1.1, a request in flight still has a
+    /// connection to itself.
+    pub fn share_connections(&mut self) {
+        self.connections = crate::transport::client_builder(self).http1_only().build().ok();
     }
 
     pub fn is_loopback(&self) -> bool {

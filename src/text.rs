@@ -118,6 +118,17 @@ pub fn stable_hash(parts: &[&str]) -> u64 {
     hasher.finalize().iter().take(8).fold(0, |hash, byte| hash << 8 | u64::from(*byte))
 }
 
+/// Fills in `${NAME}` and `${NAME:-default}`. The error is a name that has no value.
+pub fn expand_variables(text: &str, lookup: &dyn Fn(&str) -> Option<String>) -> Result<String, String> {
+    static VARIABLE: LazyLock<Regex> = pattern!(r"\$\{([\w:.-]+?)(?::-([^}]*))?\}");
+    let mut unset = None;
+    let filled = VARIABLE.replace_all(text, |found: &regex::Captures| {
+        let value = lookup(&found[1]).or(found.get(2).map(|default| default.as_str().to_owned()));
+        value.unwrap_or_else(|| unset.insert(found[1].to_owned()).clone())
+    });
+    unset.map_or(Ok(filled.into_owned()), Err)
+}
+
 /// `1 call`, `2,000 calls`.
 pub fn count(number: usize, noun: &str) -> String {
     format!("{} {noun}{}", indicatif::HumanCount(number as u64), if number == 1 { "" } else { "s" })

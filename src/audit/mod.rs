@@ -3,6 +3,7 @@
 mod conform;
 mod inventory;
 mod launch;
+mod load;
 mod locked_out;
 pub mod replay;
 mod sighted;
@@ -48,6 +49,7 @@ pub struct Plan {
     pub sections: Vec<Area>,
     /// Look at the definitions, and call nothing.
     pub lint_only: bool,
+    pub load: Option<crate::load::Settings>,
 }
 
 #[derive(Debug, thiserror::Error)]
@@ -60,6 +62,10 @@ pub enum AuditError {
     NotListed(String),
     #[error("--value names `{given}`, which is no argument of any tool; the nearest is `{nearest}`")]
     NoSuchArgument { given: String, nearest: String },
+    #[error(transparent)]
+    Pattern(#[from] crate::yaml::Problem),
+    #[error("the command names another machine, which would get the load; if it is yours to load, add --allow-remote")]
+    Bridged,
 }
 
 /// What a run is doing. Drivers print nothing; they say this.
@@ -68,6 +74,7 @@ pub enum Progress {
     Planned { steps: usize },
     Step(String),
     Called,
+    Load(Box<crate::load::Pulse>),
     Found { rule: &'static str, severity: Severity, tool: Option<String> },
 }
 
@@ -94,6 +101,7 @@ pub struct Audit {
     lints: Option<Vec<Finding>>,
     /// Set if the server would not let us in.
     outside: Option<(Conformance, Vec<Finding>)>,
+    loaded: Option<crate::load::Run>,
 }
 
 impl Audit {
@@ -128,7 +136,7 @@ impl Audit {
         let paths = words.filter_map(|word| Some(PathBuf::from(&word[word.find(&harness.guard.places.fixture)?..])));
         harness.servers_files = paths.filter(|path| path.is_file()).collect();
         // Some conformance checks judge calls, so a few are made even when robustness is left out.
-        let cases = if plan.sections.contains(&Area::Robustness) {
+        let cases = if plan.sections.contains(&Area::Robustness) || plan.sections.is_empty() {
             plan.cases
         } else {
             Some(plan.cases.unwrap_or(CASES_FOR_CONFORMANCE))
@@ -151,6 +159,7 @@ impl Audit {
             support: BTreeMap::new(),
             lints: None,
             outside: None,
+            loaded: None,
         })
     }
 
@@ -165,7 +174,8 @@ impl Audit {
     /// A dry run.
     pub async fn rehearse(&mut self) -> Result<(), AuditError> {
         self.ended = Some("this was a dry run".to_owned());
-        self.open().await.map(drop)
+        self.open().await?;
+        self.check_load()
     }
 
     /// Each tool's name, lane and number of calls.
@@ -194,10 +204,11 @@ impl Audit {
         }
         let mut tools = opened?;
         tools.retain(|tool| tool.offering == Offering::Tool && self.plan.policy.selects(tool));
+        self.check_load()?;
         self.review(&tools);
         if !self.runs(Area::Robustness) && !self.probes() {
             self.ended = Some("only the definitions were checked".to_owned());
-            return Ok(());
+            return self.load_alone().await;
         }
         sighting.iter().for_each(|sighting| self.take_seeds(sighting));
         if let Err(halt) = self.drive(sighting.map_or(&[], |sighting| &sighting.doubts)).await {
@@ -223,6 +234,9 @@ impl Audit {
         let passed = self.pass(inside.clone()).await;
         self.probe_conformance().await;
         passed?;
+        if let Err(problem) = self.load(&inside).await {
+            self.notices.push(format!("the load did not run: {problem}"));
+        }
         let outside: Vec<_> =
             outside.into_iter().chain(inside.into_iter().filter(|index| self.readmit(*index))).collect();
         if !outside.is_empty() {
@@ -294,6 +308,7 @@ impl Audit {
             duration_ms: self.began.elapsed().as_millis() as u64,
             ..Report::new(ServerInfo::from(&greeting), self.plan.seed)
         };
+        self.report_load(&mut report).await;
         report.rewrite_text(&|text| self.presentable(text));
         if self.outside.is_some() {
             (report.sections.robustness, report.tested_nothing) = (None, true);

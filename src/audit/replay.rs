@@ -65,6 +65,8 @@ impl Status {
 enum Obstacle {
     #[error("replay cannot run findings of this rule")]
     OtherRule,
+    #[error("it showed under load; run the load again")]
+    UnderLoad,
     #[error("the report holds no call that shows it")]
     NoCall,
     #[error("the server no longer lists `{0}`")]

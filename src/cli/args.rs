@@ -6,8 +6,10 @@ use std::time::Duration;
 use clap::{Args, Parser, Subcommand};
 use globset::Glob;
 
+use super::compare::{CompareArgs, MergeArgs};
 use super::evals::{EvalArgs, RunArgs};
 use super::lint::LintArgs;
+use super::load::{LoadArgs, LoadCommand};
 use super::oauth::OAuthArgs;
 use super::outputs::Output;
 use super::report::ReportArgs;
@@ -45,6 +47,12 @@ pub enum Action {
     /// Run evals alone: mcp-assert or agent-benchmark YAML, qa_pair XML, or task folders
     #[command(aliases = ["ci", "snapshot", "coverage"])]
     Run(Box<RunArgs>),
+    /// Load a server with many sessions, and find how many it can serve
+    Load(Box<LoadCommand>),
+    /// Show what changed between two reports
+    Compare(CompareArgs),
+    /// Join the reports of load runs that were made side by side
+    Merge(MergeArgs),
     /// Make one call and show its verdict
     Call(CallArgs),
     /// Check the definitions of the tools, on a server or in a saved list, and call none
@@ -66,7 +74,7 @@ pub enum Action {
 #[command(next_help_heading = "Server")]
 pub struct ServerArgs {
     /// A URL, or a command (split by shell quoting rules, run without a shell)
-    #[arg(long, value_name = "COMMAND|URL", conflicts_with = "config")]
+    #[arg(long, value_name = "COMMAND|URL")]
     pub server: Option<String>,
     /// Take the server from a client's file (`mcpServers` or `servers`)
     #[arg(long, value_name = "FILE")]
@@ -170,6 +178,11 @@ pub struct AuditArgs {
     pub scope: ScopeArgs,
     #[command(flatten)]
     pub evals: EvalArgs,
+    /// Add a brief load run to the audit
+    #[arg(long, help_heading = "Load")]
+    pub load: bool,
+    #[command(flatten)]
+    pub shape: LoadArgs,
     #[command(flatten)]
     pub output: OutputArgs,
     /// Write the successes and findings into this folder as YAML tests for mcp-assert

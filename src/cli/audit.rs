@@ -1,11 +1,12 @@
-//! `mcp-audit`, `mcp-audit audit`, `mcp-audit run` and `mcp-audit demo`: one pass each.
+//! `mcp-audit`, `mcp-audit audit`, `mcp-audit run`, `mcp-audit load` and `mcp-audit demo`: one pass each.
 
 use std::path::PathBuf;
 
 use super::args::{AuditArgs, DemoArgs, ScopeArgs, ServerArgs};
-use super::console::{Stream, until_interrupted};
+use super::console::{Stream, until_interrupted, warn};
 use super::error::{CliError, Exit};
 use super::evals::{Extras, RunArgs};
+use super::load::{LoadCommand, Prepared};
 use super::oauth;
 use super::outputs::Outputs;
 use super::plan::{plan, server_flags, target};
@@ -15,9 +16,8 @@ use crate::pass::Pass;
 use crate::report::suite::{self, Sources, Suite};
 use crate::report::{self, ProgressView, Style};
 use crate::safety::Secrets;
-use crate::scorecard::{Gate, Passed, Report, Severity};
+use crate::scorecard::{Gate, Report};
 use crate::target::Target;
-use crate::text::printable;
 use crate::yaml::Problem;
 
 /// What the flags come to, before anything is read or launched.
@@ -31,24 +31,47 @@ pub struct Setup {
     audits: bool,
 }
 
+/// Which command the flags came with.
+pub enum Mode {
+    Audit,
+    Evals(Extras),
+    Load(Box<Prepared>),
+}
+
 impl Setup {
-    /// `extras` are given when evals run alone.
-    pub fn new(args: &mut AuditArgs, extras: Option<Extras>) -> Result<Self, CliError> {
+    pub fn new(args: &mut AuditArgs, mode: Mode) -> Result<Self, CliError> {
         args.server.take_words(&args.words);
-        let audits = extras.is_none();
+        let audits = !matches!(mode, Mode::Evals(_));
         let target = (audits || args.server.is_named()).then(|| target(&args.server)).transpose()?;
         if target.is_none() && (!args.server.env.is_empty() || !args.server.header.is_empty()) {
             return Err(CliError::Usage("--env and -H apply to --server, which was not given".to_owned()));
         }
-        let plan = Plan { ignores: args.output.ignore.clone(), ..plan(&args.server, &args.scope)? };
+        let mut plan = Plan { ignores: args.output.ignore.clone(), ..plan(&args.server, &args.scope)? };
+        let (mut extras, mut inputs) = (Extras::default(), args.shape.files());
+        match mode {
+            Mode::Audit if args.load => plan.load = Some(args.shape.brief()?),
+            _ if args.load => return Err(CliError::Usage("--load goes with an audit of a server".to_owned())),
+            Mode::Audit | Mode::Evals(_) if args.shape.are_given() => {
+                return Err(CliError::Usage("the flags of load need --load, or `mcp-audit load`".to_owned()));
+            }
+            Mode::Audit => {}
+            Mode::Evals(given) => extras = given,
+            Mode::Load(prepared) => {
+                plan.sandbox &= !prepared.settings.names_a_tool();
+                (plan.sections, plan.load, extras.outputs) = (Vec::new(), Some(prepared.settings), prepared.outputs);
+                inputs.extend(prepared.config);
+            }
+        }
+        plan.load.iter().zip(&target).try_for_each(|(settings, target)| super::load::check_target(settings, target))?;
         let mut evals = args.evals.options(target.clone(), &args.server, &plan)?;
-        let Extras { mcp_assert, mcpmark, outputs } = extras.unwrap_or_default();
+        let Extras { mcp_assert, mcpmark, outputs } = extras;
         (evals.mcp_assert, evals.mcpmark) = (mcp_assert, mcpmark);
-        let inputs = evals.paths.iter().chain(&evals.record).chain(&evals.replay).chain(&args.server.config);
-        let inputs: Vec<_> = inputs.map(PathBuf::as_path).collect();
+        inputs.extend(evals.paths.iter().chain(&evals.record).chain(&evals.replay).chain(&args.server.config).cloned());
+        let inputs: Vec<_> = inputs.iter().map(PathBuf::as_path).collect();
         let outputs = Outputs::prepare([args.output.files(), outputs].concat(), &inputs)?;
         let secrets = target.as_ref().map_or_else(Secrets::inherited, Secrets::of);
-        Ok(Self { target, secrets, gate: Gate::new(args.output.threshold), outputs, plan, evals, audits })
+        let gate = Gate::new(args.output.threshold, args.shape.limits.limits());
+        Ok(Self { target, secrets, gate, outputs, plan, evals, audits })
     }
 
     /// Reads the evals. A warning is worth showing beside an error too: a misspelt key may be its cause.
@@ -62,24 +85,26 @@ impl Setup {
 
 pub async fn audit(args: AuditArgs) -> Result<Exit, CliError> {
     let only_evals = !args.evals.evals.is_empty() && !args.server.is_named() && args.words.is_empty();
-    pass(args, only_evals.then(Extras::default)).await
+    pass(args, if only_evals { Mode::Evals(Extras::default()) } else { Mode::Audit }).await
 }
 
 pub async fn run(args: RunArgs) -> Result<Exit, CliError> {
     let (args, extras) = args.resolve()?;
-    pass(args, Some(extras)).await
+    pass(args, Mode::Evals(extras)).await
 }
 
-async fn pass(mut args: AuditArgs, extras: Option<Extras>) -> Result<Exit, CliError> {
-    let setup = Setup::new(&mut args, extras)?;
+pub async fn load(command: LoadCommand) -> Result<Exit, CliError> {
+    let (args, prepared) = command.resolve()?;
+    pass(args, Mode::Load(Box::new(prepared))).await
+}
+
+async fn pass(mut args: AuditArgs, mode: Mode) -> Result<Exit, CliError> {
+    let setup = Setup::new(&mut args, mode)?;
     let (Setup { target, secrets, gate, outputs, plan, .. }, is_dry_run) = (&setup, args.scope.dry_run);
     args.emit_suite.iter().try_for_each(|folder| suite::prepare(folder))?;
     let (progress, mut warnings) = (ProgressView::new(), Vec::new());
     let pass = setup.pass(progress.listener(secrets.clone()), &mut warnings);
-    for warning in warnings {
-        let label = Stream::Err.style().by_severity("warning", Severity::Warning);
-        Stream::Err.print(&format!("{label}: {}\n", printable(&secrets.redact(&warning.to_string()))));
-    }
+    warnings.iter().for_each(|warning| warn(&secrets.redact(&warning.to_string())));
     let mut pass = pass?;
     if let Some(target) = target {
         oauth::log_in(target, secrets).await?;
@@ -118,13 +143,7 @@ async fn pass(mut args: AuditArgs, extras: Option<Extras>) -> Result<Exit, CliEr
         stream.print(&format!("\n{}", suite::write(&tests, folder, scratch, secrets)?));
     }
     check_lapse()?;
-    Ok(match report.verdict() {
-        _ if report.interrupted => Exit::Interrupted,
-        _ if is_dry_run => Exit::Passed,
-        Passed::Yes => Exit::Passed,
-        Passed::No(_) => Exit::Failed,
-        Passed::Undecided(_) => Exit::CouldNotAudit,
-    })
+    Ok(if is_dry_run && !report.interrupted { Exit::Passed } else { Exit::of(&report) })
 }
 
 pub async fn demo(args: DemoArgs) -> Result<Exit, CliError> {

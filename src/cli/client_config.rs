@@ -3,13 +3,13 @@
 use std::path::{Path, PathBuf};
 use std::sync::LazyLock;
 
-use regex::{Captures, Regex};
+use regex::Regex;
 use serde_json::{Map, Value};
 
 use crate::files::{self, FileError};
 use crate::json;
 use crate::target::{CommandLine, TransportKind};
-use crate::text::pattern;
+use crate::text::{expand_variables, pattern};
 
 #[derive(Debug, thiserror::Error)]
 pub enum ConfigError {
@@ -22,6 +22,12 @@ pub enum ConfigError {
 pub enum Configured {
     Command(CommandLine),
     Remote { url: String, headers: Vec<(String, String)>, transport: Option<TransportKind> },
+}
+
+/// Whether the text looks like a client's file, which may not be YAML because of its comments.
+pub fn is_one(text: &str) -> bool {
+    static SERVERS: LazyLock<Regex> = pattern!(r#"(?i)"(mcpServers|servers)"\s*:\s*\{"#);
+    SERVERS.is_match(text)
 }
 
 pub fn read(path: &Path, name: Option<&str>) -> Result<Configured, ConfigError> {
@@ -120,21 +126,13 @@ impl Entry<'_> {
 
     /// A scalar as text, with `${VAR}`, `${env:VAR}` and `${VAR:-default}` filled in.
     fn text(&self, key: &str, value: &Value) -> Result<String, String> {
-        static VARIABLE: LazyLock<Regex> = pattern!(r"\$\{([\w:.-]+?)(?::-([^}]*))?\}");
         let text = match value {
             Value::String(text) => text,
             Value::Number(_) | Value::Bool(_) => return Ok(value.to_string()),
             _ => return Err(format!("`{key}` must hold text")),
         };
-        let mut unset = None;
-        let filled = VARIABLE.replace_all(text, |found: &Captures| {
-            let value = (self.lookup)(&found[1].replace("input:", ""))
-                .or(found.get(2).map(|default| default.as_str().to_owned()));
-            value.unwrap_or_else(|| unset.insert(found[1].to_owned()).clone())
-        });
-        unset.map_or(Ok(filled.into_owned()), |name| {
-            Err(format!("`{key}` uses ${{{name}}}; set that variable in the environment"))
-        })
+        expand_variables(text, &|name| (self.lookup)(&name.replace("input:", "")))
+            .map_err(|name| format!("`{key}` uses ${{{name}}}; set that variable in the environment"))
     }
 }
 

@@ -7,6 +7,8 @@ use console::Term;
 
 use crate::files::{self, FileError};
 use crate::report::Style;
+use crate::scorecard::Severity;
+use crate::text::printable;
 
 const PIPED_WIDTH: usize = 100;
 const WIDEST: usize = 120;
@@ -36,6 +38,11 @@ impl Stream {
             Self::Err => std::io::stderr().write_all(text.as_bytes()).ok(),
         };
     }
+}
+
+pub fn warn(text: &str) {
+    let label = Stream::Err.style().by_severity("warning", Severity::Warning);
+    Stream::Err.print(&format!("{label}: {}\n", printable(text)));
 }
 
 /// A CI runner obeys a log line that starts with `::` or holds `##[`, and wrapping can start a line with server text.

@@ -8,7 +8,7 @@ use clap::Parser;
 use tokio::sync::oneshot;
 
 use super::args::{Action, Cli};
-use super::audit::Setup;
+use super::audit::{Mode, Setup};
 use super::error::{CliError, Exit};
 use crate::report;
 use crate::scorecard::Passed;
@@ -79,15 +79,15 @@ impl Audit {
 
     async fn pass(self) -> Result<Outcome, CliError> {
         let cli = Cli::try_parse_from([OsString::from("mcp-audit")].into_iter().chain(self.words));
-        let (mut args, extras) = match cli.map_err(|error| CliError::Usage(error.to_string()))?.command {
-            Some(Action::Run(args)) => args.resolve().map(|(args, extras)| (args, Some(extras)))?,
-            Some(Action::Audit(args)) => (*args, None),
+        let (mut args, mode) = match cli.map_err(|error| CliError::Usage(error.to_string()))?.command {
+            Some(Action::Run(args)) => args.resolve().map(|(args, extras)| (args, Mode::Evals(extras)))?,
+            Some(Action::Audit(args)) => (*args, Mode::Audit),
             _ => return Err(CliError::Usage("only an audit or evals can be run".to_owned())),
         };
         if args.server.oauth.asks_for_login() || args.emit_suite.is_some() {
             return Err(CliError::Usage("--oauth… and --emit-suite work only on the command line".to_owned()));
         }
-        let (setup, mut warnings) = (Setup::new(&mut args, extras)?, Vec::new());
+        let (setup, mut warnings) = (Setup::new(&mut args, mode)?, Vec::new());
         let mut pass = setup.pass(Arc::new(|_| {}), &mut warnings)?;
         warnings.iter().for_each(|warning| pass.evals.context.notice(warning.to_string()));
         let ran = if args.scope.dry_run { pass.rehearse().await } else { pass.run().await };

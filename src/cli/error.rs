@@ -11,7 +11,7 @@ use crate::report::Style;
 use crate::rules::UnknownRule;
 use crate::safety::Secrets;
 use crate::sandbox::ScratchError;
-use crate::scorecard::Severity;
+use crate::scorecard::{Passed, Report, Severity};
 use crate::text::printable;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -21,6 +21,17 @@ pub enum Exit {
     BadInput = 2,
     CouldNotAudit = 3,
     Interrupted = 130,
+}
+
+impl Exit {
+    pub fn of(report: &Report) -> Self {
+        match report.verdict() {
+            _ if report.interrupted => Self::Interrupted,
+            Passed::Yes => Self::Passed,
+            Passed::No(_) => Self::Failed,
+            Passed::Undecided(_) => Self::CouldNotAudit,
+        }
+    }
 }
 
 #[derive(Debug, thiserror::Error)]
@@ -56,7 +67,10 @@ impl CliError {
             Self::Audit(error, _)
                 if matches!(
                     **error,
-                    AuditError::Scratch(ScratchError::Fixture { .. }) | AuditError::NoSuchArgument { .. }
+                    AuditError::Scratch(ScratchError::Fixture { .. })
+                        | AuditError::NoSuchArgument { .. }
+                        | AuditError::Pattern(_)
+                        | AuditError::Bridged
                 ) =>
             {
                 Exit::BadInput

@@ -63,7 +63,7 @@ pub async fn lint(args: LintArgs) -> Result<Exit, CliError> {
     };
     let Some(mut report) = report else { return Ok(Exit::Interrupted) };
 
-    Gate::new(output.threshold).decide(&mut report, false);
+    Gate::new(output.threshold, Default::default()).decide(&mut report, false);
     let stream = outputs.stream();
     stream.print(&report::terminal(&report, &Style { is_verbose: output.verbose, ..stream.style() }));
     outputs.write(&report)?;

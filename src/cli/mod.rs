@@ -4,12 +4,14 @@ pub mod args;
 mod audit;
 mod call;
 mod client_config;
+mod compare;
 mod console;
 mod embedded;
 mod error;
 mod evals;
 mod explain;
 mod lint;
+mod load;
 mod oauth;
 mod outputs;
 mod plan;
@@ -27,7 +29,7 @@ use error::{CliError, Exit};
 
 /// Runs the `mcp-audit` command line with this process's arguments.
 pub fn run_cli() -> ExitCode {
-    let cli = Cli::parse_from(evals::adapt(std::env::args_os().collect()));
+    let cli = Cli::parse_from(load::adapt(evals::adapt(std::env::args_os().collect())));
     let exit = run(cli.command.unwrap_or(Action::Audit(Box::new(cli.audit)))).unwrap_or_else(|error| {
         Stream::Err.print(&error.render(&Stream::Err.style()));
         error.exit()
@@ -40,6 +42,9 @@ fn run(action: Action) -> Result<Exit, CliError> {
         match action {
             Action::Audit(args) => audit::audit(*args).await,
             Action::Run(args) => audit::run(*args).await,
+            Action::Load(args) => audit::load(*args).await,
+            Action::Compare(args) => compare::compare(args),
+            Action::Merge(args) => compare::merge(&args),
             Action::Call(args) => call::call(args).await,
             Action::Lint(args) => lint::lint(*args).await,
             Action::Replay(args) => replay::replay(args).await,

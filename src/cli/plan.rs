@@ -47,6 +47,7 @@ pub fn plan(server: &ServerArgs, scope: &ScopeArgs) -> Result<Plan, CliError> {
         ignores: Vec::new(),
         sections: sections(scope)?,
         lint_only: false,
+        load: None,
     })
 }
 
@@ -58,9 +59,14 @@ fn sections(scope: &ScopeArgs) -> Result<Vec<Area>, CliError> {
         .ok_or_else(|| usage("--only and --skip leave no section to run"))
 }
 
+pub fn is_url(server: &str) -> bool {
+    ["http://", "https://"].iter().any(|scheme| server.trim_start().to_lowercase().starts_with(scheme))
+}
+
 pub fn target(args: &ServerArgs) -> Result<Target, CliError> {
     let configured = match (args.server.as_deref().map(str::trim), &args.config) {
-        (Some(url), _) if ["http://", "https://"].iter().any(|scheme| url.to_lowercase().starts_with(scheme)) => {
+        (Some(_), Some(_)) => return Err(usage("name the server once: give --server or --config, not both")),
+        (Some(url), _) if is_url(url) => {
             Configured::Remote { url: url.to_owned(), headers: Vec::new(), transport: None }
         }
         (Some(line), _) => {
@@ -136,7 +142,8 @@ fn endpoint(
             .map_err(|_| usage(format!("the value of the header `{name}` has a character that HTTP does not allow")))?;
         headers.insert(name, value);
     }
-    Ok(Endpoint { url, headers, transport, oauth: login.map(|settings| Arc::new(Session::new(settings))) })
+    let oauth = login.map(|settings| Arc::new(Session::new(settings)));
+    Ok(Endpoint { headers, transport, oauth, ..Endpoint::new(url) })
 }
 
 /// The flags that name the same server again, with no secret in them.

@@ -134,6 +134,13 @@ impl Client {
         self.shared.transport.get().map(Transport::stderr_tail).unwrap_or_default()
     }
 
+    pub fn process_id(&self) -> Option<u32> {
+        match self.shared.transport.get()? {
+            Transport::Stdio(stdio) => stdio.process_id,
+            Transport::Http(_) => None,
+        }
+    }
+
     pub fn closure(&self) -> Option<Closure> {
         self.shared.router.lock().closed.clone()
     }

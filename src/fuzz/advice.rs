@@ -52,7 +52,8 @@ impl Fuzzer {
                     if self.runs[index].base.is_some() {
                         break;
                     }
-                    rejections.extend(reply.map(|reply| format!("{suggestion} -> {}", reply.message())));
+                    let answer = reply.map_or("already tried".to_owned(), |reply| reply.message().into_owned());
+                    rejections.push(format!("{suggestion} -> {answer}"));
                 }
             }
         }

@@ -78,7 +78,7 @@ pub struct Harness {
     tools: Vec<Arc<Tool>>,
     watch: Watch,
     suspects: Vec<Suspect>,
-    listener: Listener,
+    pub listener: Listener,
 }
 
 /// One process or session, and what has been done to it.

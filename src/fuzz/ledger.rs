@@ -250,6 +250,7 @@ fn write_up(entry: &Entry, runs: &[ToolRun]) -> Finding {
         witness,
         evidence,
         intermittent,
+        under_load: false,
         tools: Vec::new(),
     }
 }

@@ -26,10 +26,11 @@ use serde_json::Value;
 pub use advice::{Advisor, Puzzle};
 pub use harness::{Halt, Harness, Limits, Suspect};
 pub use ledger::Ledger;
+pub use overlap::vary;
 pub use perform::PerformError;
 pub use phases::{FEWEST_CASES, MOST_CASES};
 pub use run::ToolRun;
-pub use step::{Step, resolve};
+pub use step::{Step, record, resolve};
 
 use crate::audit::Progress;
 use crate::catalog::{Offering, Tool, Verb};
@@ -60,6 +61,8 @@ pub struct Fuzzer {
     pub caps_metered: bool,
     /// The runs that the current instance may be asked about.
     in_play: Vec<usize>,
+    /// Only working calls are wanted, so suspicions are dropped.
+    is_scouting: bool,
 }
 
 impl Fuzzer {
@@ -75,6 +78,7 @@ impl Fuzzer {
             cases,
             caps_metered: cases.is_none(),
             in_play: Vec::new(),
+            is_scouting: false,
         }
     }
 
@@ -87,12 +91,23 @@ impl Fuzzer {
         ToolRun::new(tool, lane)
     }
 
-    /// Looks for a working call of each of these runs' tools, then fuzzes each from there.
-    pub async fn fuzz(&mut self, mut order: Vec<usize>) -> Result<(), Halt> {
+    /// Looks for a working call of each of these runs' tools, and for nothing else.
+    pub async fn scout(&mut self, mut order: Vec<usize>) -> Result<(), Halt> {
+        self.is_scouting = true;
+        self.begin(&mut order, 1);
+        self.reach_all(&order).await
+    }
+
+    fn begin(&mut self, order: &mut Vec<usize>, phases: usize) {
         order.retain(|index| self.runs[*index].is_active());
         order.sort_by_key(|index| self.runs[*index].tool.verb);
-        self.in_play.clone_from(&order);
-        self.harness.announce(Progress::Planned { steps: order.len() * 2 });
+        self.in_play.clone_from(order);
+        self.harness.announce(Progress::Planned { steps: order.len() * phases });
+    }
+
+    /// Looks for a working call of each of these runs' tools, then fuzzes each from there.
+    pub async fn fuzz(&mut self, mut order: Vec<usize>) -> Result<(), Halt> {
+        self.begin(&mut order, 2);
         self.reach_all(&order).await?;
         self.take_advice(&order).await?;
         if self.harness.has_written() && self.harness.may_restart_for_state() && !self.witnesses().is_empty() {
@@ -195,8 +210,8 @@ impl Fuzzer {
 
     /// Confirms, shrinks and records each suspicion that is new.
     pub async fn follow_up(&mut self) -> Result<(), Halt> {
-        let mut outcome = Ok(());
-        for suspect in self.harness.take_suspects() {
+        let (mut outcome, is_wanted) = (Ok(()), !self.is_scouting);
+        for suspect in self.harness.take_suspects().into_iter().filter(|_| is_wanted) {
             // Once no more calls can be made, the rest are recorded as seen once.
             let Some(entry) = self.ledger.admit(&suspect).filter(|_| outcome.is_ok()) else { continue };
             let run =

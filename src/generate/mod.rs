@@ -13,7 +13,7 @@ mod values;
 
 pub use edges::edges;
 pub use habits::habits;
-pub use harvest::{Harvested, harvest};
+pub use harvest::{Harvested, harvest, parse_loosely};
 pub use pool::{cast, is_identifier};
 pub use repair::{Proposal, Rejection};
 pub use shrink::{Depth, minimise, shrink};

@@ -15,6 +15,8 @@ fn message(report: &Report) -> (String, &'static str) {
     };
     let extent = if report.is_of_evals() {
         "evals only".to_owned()
+    } else if report.is_of_load() {
+        "load only".to_owned()
     } else if report.sections.robustness.is_none() {
         "not fuzzed".to_owned()
     } else {

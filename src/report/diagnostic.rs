@@ -26,6 +26,9 @@ pub struct Style {
 }
 
 impl Style {
+    /// For a file.
+    pub const PLAIN: Self = Self { colour: false, width: 100, is_verbose: false, call_command: None };
+
     pub fn plain<T>(&self, text: T) -> StyledObject<T> {
         console::style(text).force_styling(self.colour)
     }
@@ -105,6 +108,9 @@ impl Style {
     }
 
     fn command(&self, finding: &Finding) -> Option<String> {
+        if finding.under_load {
+            return None;
+        }
         if [rules::read_only_mutates::RULE.id, rules::concurrency::RULE.id].contains(&finding.rule.as_str()) {
             return Some(
                 "one call cannot show it: write the report with --json, and use `mcp-audit replay`".to_owned(),

@@ -46,6 +46,8 @@ formats! {
     html: Html, "html", super::html::render;
     /// Write the report as Markdown that fits a GitHub comment
     markdown: Markdown or "md", "md", super::markdown::render;
+    /// Write the terminal report as plain text
+    text: Text, "report.txt", super::terminal::plain;
     /// Write the report as JUnit XML
     junit: Junit, "xml", super::junit::render;
     /// Write the findings as SARIF, placed in the sources under the working directory

@@ -6,7 +6,7 @@ use quick_junit::{NonSuccessKind, TestCase, TestCaseStatus, TestSuite};
 
 use super::{inert, wording};
 use crate::rules;
-use crate::scorecard::{Area, CheckStatus, Evals, Finding, Passed, Report, Severity, TestStatus, ToolStatus};
+use crate::scorecard::{Area, CheckStatus, Evals, Finding, Load, Passed, Report, Severity, TestStatus, ToolStatus};
 
 /// What is tested, and why it was not if it was not.
 type Subject<'a> = (&'a str, Option<&'a str>);
@@ -17,6 +17,7 @@ pub fn render(report: &Report) -> String {
     let mut suites =
         vec![suite("gate", [gate(report)]), robustness(report), conformance(report), compatibility(report)];
     suites.extend(report.sections.evals.as_ref().map(evals));
+    suites.extend(report.sections.load.as_ref().map(load));
     let mut document = quick_junit::Report::new(text(&format!("mcp-audit: {}", wording::title(report))));
     document.set_time(Duration::from_millis(report.duration_ms));
     document.add_test_suites(suites.into_iter().filter(|suite| !suite.test_cases.is_empty()));
@@ -57,6 +58,17 @@ fn skipped(reason: &str) -> TestCaseStatus {
     let mut status = TestCaseStatus::skipped();
     status.set_description(text(reason));
     status
+}
+
+/// The figures alone: whether they are good enough is the gate's to say.
+fn load(load: &Load) -> TestSuite {
+    let case = |cells: Vec<String>| {
+        let figures = super::load::HEADER.iter().zip(&cells).skip(1).map(|(name, cell)| format!("{name} {cell}"));
+        let mut case = TestCase::new(text(&cells[0]), TestCaseStatus::success());
+        case.set_system_out(figures.collect::<Vec<_>>().join(" · "));
+        case
+    };
+    suite("load", super::load::rows(load).into_iter().map(case))
 }
 
 fn gate(report: &Report) -> TestCase {

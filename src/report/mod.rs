@@ -2,11 +2,13 @@
 
 mod annotations;
 mod badge;
+mod compare;
 mod diagnostic;
 mod evals;
 mod format;
 mod html;
 mod junit;
+mod load;
 mod locate;
 mod markdown;
 mod matrix;
@@ -20,6 +22,7 @@ pub mod suite;
 mod terminal;
 mod wording;
 
+pub use compare::Comparison;
 pub use diagnostic::Style;
 pub use evals::planned as planned_evals;
 pub use format::{FileArgs, Format};

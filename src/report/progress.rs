@@ -12,6 +12,9 @@ use crate::safety::Secrets;
 use crate::scorecard::Severity;
 use crate::text::{clip, count, printable};
 
+/// How often a load run reports to a log.
+const LOAD_LINES: usize = 6;
+
 pub struct ProgressView {
     /// `None` when stderr is not a terminal.
     bar: Option<ProgressBar>,
@@ -57,6 +60,15 @@ impl ProgressView {
                 bar.set_message(shown(&what));
             }
             (Some(bar), Progress::Called) => bar.set_prefix(count(calls.fetch_add(1, Ordering::Relaxed) + 1, "call")),
+            (Some(bar), Progress::Load(pulse)) => {
+                bar.set_length(pulse.ticks as u64);
+                bar.set_position(pulse.tick as u64 + 1);
+                bar.set_prefix(super::load::live(&pulse));
+                bar.set_message(super::load::sparkline(pulse.trend.iter().map(|count| *count as f64)));
+            }
+            (None, Progress::Load(pulse)) if (pulse.tick + 1).is_multiple_of(pulse.ticks.div_ceil(LOAD_LINES)) => {
+                say(format!("{:>5.1} s: {}", pulse.elapsed.as_secs_f64(), super::load::live(&pulse)));
+            }
             (None, Progress::Connected { server, tools }) => {
                 say(format!("connected to {}: {}", shown(&server), count(tools, "tool")))
             }

@@ -22,16 +22,24 @@ pub fn render(report: &Report, style: &Style) -> String {
         match report.is_of_evals() {
             true if server.protocol_version.is_empty() => String::new(),
             true => format!("Evals of {}  {}\n", style.plain(title).bold(), style.plain(context).dim()),
+            false if report.is_of_load() => {
+                format!("Load on {}  {}\n", style.plain(title).bold(), style.plain(context).dim())
+            }
             false => format!("Audit of {}  {}\n", style.plain(title).bold(), style.plain(context).dim()),
         },
-        if report.is_of_evals() { String::new() } else { tools(report, style) },
+        if report.is_of_evals() || report.is_of_load() { String::new() } else { tools(report, style) },
         reasons(report, style),
         report.sections.evals.as_ref().map(|section| super::evals::render(section, style)).unwrap_or_default(),
+        report.sections.load.as_ref().map(|section| super::load::terminal(section, style)).unwrap_or_default(),
         findings(report, style),
         report.sections.conformance.as_ref().map(|section| checks(section, style)).unwrap_or_default(),
         summary(report, style),
     ];
     parts.into_iter().filter(|part| !part.is_empty()).collect::<Vec<_>>().join("\n")
+}
+
+pub fn plain(report: &Report) -> String {
+    render(report, &Style::PLAIN)
 }
 
 /// A borderless table. Columns whose heading is in `numeric` are set to the right.

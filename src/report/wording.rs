@@ -102,9 +102,7 @@ pub fn seconds(milliseconds: u64) -> String {
 
 /// The tool's errors and warnings, with those that it shares with others.
 pub fn faults_of<'a>(report: &'a Report, tool: &ToolReport) -> impl Iterator<Item = &'a Finding> {
-    report.findings.iter().filter(|finding| {
-        finding.severity > Severity::Note && finding.tool.iter().chain(&finding.tools).any(|name| *name == tool.name)
-    })
+    report.findings.iter().filter(|finding| finding.severity > Severity::Note && finding.concerns(&tool.name))
 }
 
 /// Their rules, each once.

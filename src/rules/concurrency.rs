@@ -4,7 +4,7 @@ use regex::Regex;
 
 use super::{Causes, Observed, Rule, Suspicion, Verdict};
 use crate::scorecard::Severity;
-use crate::text::{excerpt, pattern};
+use crate::text::{excerpt, head, pattern};
 
 pub static RULE: Rule = Rule {
     id: "concurrency",
@@ -19,14 +19,19 @@ pub static RULE: Rule = Rule {
     watch: |_| None,
 };
 
-/// An overlapped call that did not succeed, unless the server turned it away on purpose.
-pub fn failed(replies: &[Observed]) -> Option<Suspicion> {
+/// Whether a failure's text says that the server turned the call away on purpose.
+pub fn turns_away(text: &str) -> bool {
     static TURNED_AWAY: LazyLock<Regex> = pattern!(
-        r"(?i)too many|\bbusy\b|in progress|already running|try again|retry|at a time|at capacity|concurrency limit"
+        r"(?i)too many|\bbusy\b|in progress|already running|try again|retry|at a time|capacity|overload|queue (is )?full|concurrency limit"
     );
+    TURNED_AWAY.is_match(head(text, 300))
+}
+
+/// An overlapped call that did not succeed, unless the server turned it away.
+pub fn failed(replies: &[Observed]) -> Option<Suspicion> {
     let is_excused = |reply: &Observed| {
         matches!(reply.verdict, Verdict::Success | Verdict::RateLimited | Verdict::Unavailable)
-            || (matches!(reply.verdict, Verdict::ToolError | Verdict::Rejected) && TURNED_AWAY.is_match(&reply.text))
+            || (matches!(reply.verdict, Verdict::ToolError | Verdict::Rejected) && turns_away(&reply.text))
     };
     let failure = replies.iter().find(|reply| !is_excused(reply))?;
     let what = match failure.verdict {
@@ -43,6 +48,14 @@ pub fn failed(replies: &[Observed]) -> Option<Suspicion> {
 pub fn mixed(reply: &Observed, due: &str) -> Suspicion {
     let mut suspicion = RULE.suspect("mix", "an overlapped call gets another call's answer");
     suspicion.evidence.reply = Some(format!("`{}` in place of `{}`", excerpt(&reply.text, 100), excerpt(due, 100)));
+    suspicion
+}
+
+/// A reply that no request waits for.
+pub fn crossed(reply: &serde_json::Value, is_repeat: bool) -> Suspicion {
+    let what = if is_repeat { "a request that has had its reply" } else { "no request" };
+    let mut suspicion = RULE.suspect("mix", format!("a reply carries the id of {what}"));
+    suspicion.evidence.reply = Some(excerpt(&reply.to_string(), 300));
     suspicion
 }
 

@@ -150,7 +150,8 @@ impl<'a> Call<'a> {
     }
 }
 
-fn text_of(exchange: &Exchange) -> String {
+/// The reply's text blocks, or its error message.
+pub fn text_of(exchange: &Exchange) -> String {
     match (exchange.result(), exchange.error()) {
         (Some(result), _) => {
             let messages = json::items(&result["messages"]).iter().map(|message| &message["content"]);

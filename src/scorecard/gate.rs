@@ -6,13 +6,14 @@ use globset::{Glob, GlobMatcher};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::{Finding, Report, Severity, TestStatus};
+use super::{Finding, LoadLimits, Report, Severity, TestStatus};
 use crate::rules;
 use crate::text::count;
 
 #[derive(Debug, Clone, Copy, Default)]
 pub struct Gate {
     threshold: Option<u8>,
+    load: LoadLimits,
 }
 
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
@@ -36,8 +37,8 @@ impl Report {
 }
 
 impl Gate {
-    pub fn new(threshold: Option<u8>) -> Self {
-        Self { threshold }
+    pub fn new(threshold: Option<u8>, load: LoadLimits) -> Self {
+        Self { threshold, load }
     }
 
     /// Stores the verdict in the report. A run that `broke_off` before its audit cannot pass.
@@ -54,12 +55,14 @@ impl Gate {
         let faults: Vec<_> =
             faults.iter().filter(|(number, _)| *number > 0).map(|(number, noun)| count(*number, noun)).collect();
         let errored = evals(TestStatus::Errored);
+        let breaches: Vec<_> = report.sections.load.iter().flat_map(|load| self.load.breaches(load)).collect();
         match self.threshold {
             _ if report.is_locked_out() => Passed::Undecided("the server wants credentials".to_owned()),
             Some(threshold) if report.score.is_some_and(|score| score < threshold) => {
                 Passed::No(format!("the score is below {threshold}"))
             }
             None if !faults.is_empty() => Passed::No(faults.join(" and ")),
+            _ if !breaches.is_empty() => Passed::No(breaches.join(", and ")),
             _ if errored > 0 => Passed::Undecided(format!("{} could not be run", count(errored, "eval"))),
             _ if report.sections.evals.is_some() && !report.has_judged_evals() => {
                 Passed::Undecided("no eval was run".to_owned())

@@ -4,7 +4,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use super::{Conformance, Evals, Passed};
+use super::{Conformance, Evals, Load, Passed};
 use crate::json;
 use crate::target::TransportKind;
 
@@ -60,7 +60,9 @@ pub struct ServerInfo {
     pub transport: TransportKind,
 }
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+/// The best comes first.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, JsonSchema, clap::ValueEnum)]
+#[value(rename_all = "UPPER")]
 pub enum Grade {
     A,
     B,
@@ -126,6 +128,9 @@ pub struct Finding {
     /// Plainly seen, but it did not repeat.
     #[serde(default)]
     pub intermittent: bool,
+    /// It showed in a load run, so one call may not show it.
+    #[serde(default)]
+    pub under_load: bool,
     /// For a server-wide finding, the tools that showed it.
     #[serde(default)]
     pub tools: Vec<String>,
@@ -176,7 +181,7 @@ pub struct Sections {
     pub conformance: Option<Conformance>,
     pub compatibility: Option<Section>,
     pub evals: Option<Evals>,
-    pub load: Option<Section>,
+    pub load: Option<Load>,
 }
 
 #[derive(Debug, Clone, Default, Serialize, Deserialize, JsonSchema)]
@@ -214,10 +219,20 @@ impl Report {
         self.sections.evals.as_ref().is_some_and(|evals| evals.pass_rate().is_some())
     }
 
+    /// Whether any of the audit's own sections ran.
+    pub fn is_of_an_audit(&self) -> bool {
+        let Sections { robustness, conformance, compatibility, .. } = &self.sections;
+        robustness.is_some() || conformance.is_some() || compatibility.is_some()
+    }
+
     /// Whether evals were all that ran.
     pub fn is_of_evals(&self) -> bool {
-        let Sections { robustness, conformance, compatibility, evals, .. } = &self.sections;
-        evals.is_some() && robustness.is_none() && conformance.is_none() && compatibility.is_none()
+        self.sections.evals.is_some() && !self.is_of_an_audit()
+    }
+
+    /// Whether load was all that ran.
+    pub fn is_of_load(&self) -> bool {
+        self.sections.load.is_some() && !self.is_of_an_audit()
     }
 
     pub fn calls(&self) -> usize {
@@ -242,11 +257,17 @@ impl Report {
         }
         self.sections.conformance.iter_mut().for_each(|section| section.rewrite_text(rewrite));
         self.sections.evals.iter_mut().for_each(|section| section.rewrite_text(rewrite));
+        self.sections.load.iter_mut().for_each(|section| section.rewrite_text(rewrite));
         self.findings.iter_mut().chain(&mut self.ignored).for_each(|finding| finding.rewrite_text(rewrite));
     }
 }
 
 impl Finding {
+    /// Whether it is about this tool, alone or among others.
+    pub fn concerns(&self, tool: &str) -> bool {
+        self.tool.iter().chain(&self.tools).any(|name| name == tool)
+    }
+
     pub fn rewrite_text(&mut self, rewrite: &impl Fn(&str) -> String) {
         let Evidence { reply, stdout, stderr, request, pointers } = &mut self.evidence;
         let optional = [&mut self.tool, &mut self.called, reply, stdout, stderr, request].into_iter().flatten();
@@ -275,7 +296,7 @@ impl Sections {
             ("conformance", self.conformance.as_ref().and_then(|section| section.score)),
             ("compatibility", self.compatibility.as_ref().map(|section| section.score)),
             ("evals", self.evals.as_ref().and_then(|section| section.score)),
-            ("load", self.load.as_ref().map(|section| section.score)),
+            ("load", self.load.as_ref().and_then(|section| section.score)),
         ];
         all.into_iter().filter_map(|(name, score)| Some((name, score?))).collect()
     }

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use super::{Area, Evals, Finding, Grade, Report, Section, Severity, ToolReport};
+use super::{Area, Evals, Finding, Grade, Load, Report, Section, Severity, ToolReport};
 
 const BEST_WITH_AN_ERROR: u8 = 79;
 
@@ -12,7 +12,9 @@ impl Report {
         let has_errors = self.count(Severity::Error) > 0;
         let evals = self.sections.evals.as_ref().and_then(Evals::pass_rate);
         self.sections.evals.iter_mut().for_each(|section| section.score = evals.map(percent));
-        if self.is_of_evals() && evals.is_none() && !self.tested_nothing {
+        let load = self.sections.load.as_ref().and_then(Load::error_rate).map(|errors| 1.0 - errors);
+        self.sections.load.iter_mut().for_each(|section| section.score = load.map(percent));
+        if (self.is_of_evals() && evals.is_none() && !self.tested_nothing) || (self.is_of_load() && load.is_none()) {
             self.tested_nothing = true;
             return;
         }
@@ -27,8 +29,8 @@ impl Report {
         self.sections.conformance.iter_mut().for_each(|section| section.score = Some(percent(conformance)));
         self.sections.compatibility.iter_mut().for_each(|section| section.score = percent(compatibility));
         let ceiling = if has_errors { BEST_WITH_AN_ERROR } else { 100 };
-        let score =
-            percent(robustness.unwrap_or(1.0) * conformance * compatibility * evals.unwrap_or(1.0)).min(ceiling);
+        let optional: f64 = [robustness, evals, load].into_iter().flatten().product();
+        let score = percent(optional * conformance * compatibility).min(ceiling);
         self.score = Some(score);
         self.grade = Some(match score {
             90.. => Grade::A,
@@ -70,7 +72,8 @@ impl Report {
         let mean = if called.is_empty() { 1.0 } else { called.iter().sum::<f64>() / called.len() as f64 };
         let fraction =
             server_wide.iter().fold(mean, |fraction, finding| fraction * weigh(Some(finding.severity), 0.98, 0.75));
-        (!called.is_empty() || (!server_wide.is_empty() && !self.is_of_evals())).then_some(fraction)
+        (!called.is_empty() || (!server_wide.is_empty() && !self.is_of_evals() && !self.is_of_load()))
+            .then_some(fraction)
     }
 }
 

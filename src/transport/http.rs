@@ -137,7 +137,8 @@ impl Drop for Http {
 
 impl Link {
     fn new(endpoint: &Endpoint, inbox: Inbox) -> Result<Self, HttpError> {
-        Ok(Self { client: http_client(endpoint)?, endpoint: endpoint.clone(), inbox })
+        let client = endpoint.connections.clone().map_or_else(|| http_client(endpoint), Ok)?;
+        Ok(Self { client, endpoint: endpoint.clone(), inbox })
     }
 
     fn request(&self, method: Method, headers: HeaderMap) -> reqwest::RequestBuilder {

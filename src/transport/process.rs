@@ -60,6 +60,10 @@ impl Process {
         Ok((process, Pipes { stdin, stdout, stderr }))
     }
 
+    pub fn id(&self) -> Option<u32> {
+        self.child.id()
+    }
+
     /// Waits for the process that we launched, not for its children.
     pub async fn wait(&mut self) -> Option<ExitStatus> {
         self.child.inner_mut().wait().await.ok()

@@ -26,6 +26,7 @@ const DRAIN: Duration = Duration::from_millis(500);
 type Tail = Arc<Mutex<VecDeque<u8>>>;
 
 pub struct Stdio {
+    pub process_id: Option<u32>,
     outgoing: mpsc::Sender<Vec<u8>>,
     stop: mpsc::Sender<Stop>,
     /// The supervisor drops the other end when all is over.
@@ -51,13 +52,13 @@ impl Stdio {
             reader: tokio::spawn(read(pipes.stdout, inbox.clone())),
             stderr: tokio::spawn(keep_tail(pipes.stderr, tail.clone())),
         };
-        let kept = tail.clone();
+        let (kept, process_id) = (tail.clone(), process.id());
         tokio::spawn(async move {
             let (how, expected) = supervise(process, tasks, stop_requests).await;
             inbox(Inbound::Closed(Closure { how, stderr: tail_text(&kept), expected }));
             drop(running);
         });
-        Ok(Self { outgoing, stop, finished, tail })
+        Ok(Self { process_id, outgoing, stop, finished, tail })
     }
 
     pub fn write(&self, bytes: Vec<u8>) {

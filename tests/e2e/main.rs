@@ -17,6 +17,7 @@ mod hosted_states;
 mod lanes;
 mod limits;
 mod lint;
+mod load;
 mod mcp_assert;
 mod mcpmark;
 mod output;

@@ -19,6 +19,9 @@ const OVERLAP_SUCCESSES: usize = 10;
 impl Replayer<'_> {
     /// Rules are named one by one: a rule that needs a check of its own must not pass for fixed under another's.
     pub(super) async fn attempt(&mut self, finding: &Finding) -> Attempt {
+        if finding.under_load {
+            return Err(Obstacle::UnderLoad);
+        }
         match (finding.rule.as_str(), finding.call()) {
             ("unsatisfiable-schema", _) => {
                 let tool = self.tool(finding.tool.as_ref().ok_or(Obstacle::NoCall)?)?;

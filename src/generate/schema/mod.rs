@@ -40,6 +40,7 @@ use serde_json::Value;
 
 pub use node::Kind;
 pub use place::Place;
+pub use random::Random;
 pub use sampler::Sampler;
 pub use violation::{Violation, ViolationKind};
 

@@ -43,7 +43,8 @@ static TEMPLATES: LazyLock<Environment<'static>> = LazyLock::new(|| {
         "findings.html",
         "tools.html",
         "conformance.html",
-        "evals.html"
+        "evals.html",
+        "load.html"
     ] {
         templates.add_template(name, source).expect("a bundled template compiles");
     }

@@ -1,6 +1,7 @@
 //! The report as a web page. It has no script: what opens and closes is a `<details>`.
 
 mod frame;
+mod load;
 
 use std::collections::HashMap;
 
@@ -33,6 +34,7 @@ pub fn page(report: &Report, frame: &Frame) -> String {
         readables => list(report.prompts.iter().chain(&report.resources), |offered| tool(report, offered)),
         conformance => report.sections.conformance.as_ref().map(conformance),
         evals => report.sections.evals.as_ref().map(evals),
+        load => report.sections.load.as_ref().map(load::view),
     };
     frame.render("report.html", content)
 }

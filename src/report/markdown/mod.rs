@@ -2,6 +2,7 @@
 
 mod escape;
 mod evals;
+mod load;
 mod part;
 
 use std::collections::HashSet;
@@ -13,7 +14,8 @@ use crate::client::Revision;
 use crate::rules;
 use crate::scorecard::{Conformance, Finding, Report, RevisionResult, Severity, Support, ToolReport, ToolStatus};
 use crate::text::count;
-use escape::{block, code, prose, row};
+use escape::{block, prose};
+pub(super) use escape::{code, row};
 use part::Part;
 
 /// In bytes. A comment holds 65,536 characters, and whoever posts it may add some.
@@ -25,6 +27,7 @@ pub fn render(report: &Report) -> String {
     let mut parts = vec![notices(report), priorities(report)];
     parts.extend(findings(report));
     parts.extend(report.sections.evals.iter().flat_map(evals::parts));
+    parts.extend(report.sections.load.iter().flat_map(load::parts));
     parts.push(tools(report));
     parts.extend(report.sections.conformance.iter().flat_map(conformance));
     let top = summary(report);
@@ -55,7 +58,7 @@ fn summary(report: &Report) -> String {
 }
 
 /// A table's first two lines. Columns whose heading is in `numeric` are set to the right.
-fn header(headings: &[&str], numeric: &[&str]) -> String {
+pub(super) fn header(headings: &[&str], numeric: &[&str]) -> String {
     let rule: String = headings.iter().map(|heading| if numeric.contains(heading) { "-:|" } else { "-|" }).collect();
     format!("| {} |\n|{rule}\n", headings.join(" | "))
 }

@@ -42,7 +42,12 @@ impl Run {
 
     /// An audit of the faulty server, which logs the calls that it gets for [`Outcome::calls`].
     pub fn logged(server_flags: &str) -> Self {
-        let run = Self::bare("--server");
+        Self::logged_by("", server_flags)
+    }
+
+    /// The same under a subcommand.
+    pub fn logged_by(command: &str, server_flags: &str) -> Self {
+        let run = Self::bare(command).arg("--server");
         let server = faulty(&format!("{server_flags} --log {}", quote(&run.home.path(LOG))));
         run.arg(&server).reported().uncontained()
     }

@@ -17,7 +17,10 @@ fn example(name: &str) -> String {
     let profile_folder = Path::new(BINARY).parent().unwrap();
     let path = |name| profile_folder.join("examples").join(name);
     BUILD.call_once(|| {
-        if ["clean-server", "faulty-server", "protected-server"].into_iter().all(|name| path(name).exists()) {
+        if ["clean-server", "faulty-server", "load-server", "protected-server"]
+            .into_iter()
+            .all(|name| path(name).exists())
+        {
             return;
         }
         let profile = profile_folder.file_name().filter(|name| *name != "debug").unwrap_or("dev".as_ref());
@@ -41,6 +44,11 @@ pub fn faulty(flags: &str) -> String {
 /// The clean server's command line.
 pub fn clean(flags: &str) -> String {
     format!("{} {flags}", quote(&example("clean-server")))
+}
+
+/// The load server's command line.
+pub fn loadable(flags: &str) -> String {
+    format!("{} {flags}", quote(&example("load-server")))
 }
 
 /// The protected server's command line.

@@ -1,0 +1,68 @@
+//! What the benchmarks share: the binary, the fixtures, and a command's output and peak memory.
+
+use std::io::{BufRead, BufReader, Read};
+use std::path::{Path, PathBuf};
+use std::process::{Child, Command, Stdio};
+
+use serde_json::Value;
+
+pub const BINARY: &str = env!("CARGO_BIN_EXE_mcp-audit");
+
+pub fn fixture(name: &str) -> PathBuf {
+    let path = Path::new(BINARY).with_file_name("examples").join(name);
+    assert!(path.exists(), "build the fixtures first: cargo build --release --examples");
+    path
+}
+
+/// A fixture on HTTP, ended on drop.
+pub struct Listening {
+    child: Child,
+    pub url: String,
+}
+
+impl Listening {
+    pub fn start(command: &mut Command) -> Self {
+        let mut server = Self { child: command.stdout(Stdio::piped()).spawn().unwrap(), url: String::new() };
+        server.url = BufReader::new(server.child.stdout.as_mut().unwrap()).lines().next().unwrap().unwrap();
+        server
+    }
+}
+
+impl Drop for Listening {
+    fn drop(&mut self) {
+        self.child.kill().ok();
+        self.child.wait().ok();
+    }
+}
+
+pub struct Finished {
+    pub stdout: String,
+    /// The most that the process itself held, on Linux.
+    pub peak_megabytes: f64,
+}
+
+impl Finished {
+    /// `None` if the program is not installed.
+    pub fn of(command: &mut Command) -> Option<Self> {
+        let mut child = command.stdout(Stdio::piped()).stderr(Stdio::null()).spawn().ok()?;
+        let (mut pipe, status) = (child.stdout.take()?, format!("/proc/{}/status", child.id()));
+        let reader = std::thread::spawn(move || {
+            let mut stdout = String::new();
+            pipe.read_to_string(&mut stdout).map(|_| stdout)
+        });
+        let peak =
+            || std::fs::read_to_string(&status).ok()?.split_once("VmHWM:")?.1.split_whitespace().next()?.parse().ok();
+        let mut kibibytes: f64 = 0.0;
+        while child.try_wait().ok()?.is_none() {
+            kibibytes = peak().unwrap_or(kibibytes);
+            std::thread::sleep(std::time::Duration::from_millis(10));
+        }
+        Some(Self { stdout: reader.join().ok()?.ok()?, peak_megabytes: kibibytes * 1024.0 / 1e6 })
+    }
+
+    pub fn json(&self) -> Value {
+        let start = self.stdout.find('{').unwrap_or_default();
+        let first = serde_json::Deserializer::from_str(&self.stdout[start..]).into_iter().next();
+        first.and_then(Result::ok).unwrap_or_default()
+    }
+}

@@ -1,0 +1,162 @@
+//! From the fuzzer's first successes to sequences that succeed again and again, also beside each other.
+
+use std::time::{Duration, Instant};
+
+use futures_util::future::join_all;
+
+use super::sequence::{KnownCall, Sequence};
+use super::stage::{Failure, Stage};
+use crate::catalog::{Offering, Role, Verb};
+use crate::fuzz::{Fuzzer, Harness, Step, ToolRun};
+use crate::json;
+use crate::rules::text_of;
+use crate::scorecard::{Capture, ErrorCategory};
+
+/// A tool that is meant to wait, and took this long, would only hide the latency of the others.
+const LONG_WAIT: Duration = Duration::from_millis(500);
+const TIME_LIMIT: Duration = Duration::from_secs(15);
+const SLOTS_TRIED: usize = 3;
+const OVERLAP: usize = 3;
+const WITNESSES: usize = 8;
+
+pub struct Candidates {
+    sequences: Vec<Sequence>,
+    /// The calls that build the state which the others need, for each new process.
+    pub prelude: Sequence,
+    /// Each tool that worked but is not loaded, with why.
+    pub left_out: Vec<(String, &'static str)>,
+}
+
+impl Candidates {
+    /// From these runs, which are the ones that may be called on the current instance.
+    pub fn of(fuzzer: &Fuzzer, runs: &[usize]) -> Self {
+        let harness = &fuzzer.harness;
+        let runs = runs.iter().map(|index| &fuzzer.runs[*index]).filter(|run| run.tool.offering == Offering::Tool);
+        let working: Vec<_> = runs.filter_map(|run| Some((run, chain(run.base.as_ref()?, &harness.setup)))).collect();
+        let waits = |run: &ToolRun| run.tool.waits() && harness.tally(&run.tool).slowest_success > LONG_WAIT;
+        let has_quick_ones = working.iter().any(|(run, _)| !waits(run));
+        let (mut sequences, mut left_out) = (Vec::new(), Vec::new());
+        for (run, steps) in working {
+            let ends_things = matches!(run.tool.verb, Verb::Delete | Verb::Finish) && !run.tool.reads_only();
+            match run {
+                _ if !run.is_unmetered() => left_out.push((run.tool.name.clone(), "it may cost money")),
+                _ if waits(run) && has_quick_ones => left_out.push((run.tool.name.clone(), "it is meant to wait")),
+                _ if ends_things && steps.len() == 1 => left_out.push((run.tool.name.clone(), UPSETS)),
+                _ => sequences.push(Sequence::of(&steps)),
+            }
+        }
+        sequences.sort_by_key(|sequence| !sequence.reads_only());
+        Self { sequences, prelude: Sequence::of(&harness.setup), left_out }
+    }
+
+    /// Tries each, readers first, so that an error under load is the load's doing.
+    pub async fn rehearse(&mut self, stage: &Stage, harness: &Harness) -> Vec<Sequence> {
+        let (mut kept, mut upsetting) = (Vec::<Sequence>::new(), Vec::new());
+        let began = Instant::now();
+        for candidate in std::mem::take(&mut self.sequences) {
+            let name = candidate.name().to_owned();
+            if began.elapsed() > TIME_LIMIT && !kept.is_empty() {
+                self.left_out.push((name, "there was no time to try it"));
+                continue;
+            }
+            match repeatable(stage, harness, candidate).await {
+                None => self.left_out.push((name, "it does not succeed twice")),
+                Some(reader) if reader.reads_only() => kept.push(with_echo(stage, harness, reader).await),
+                Some(writer) if overlaps(stage, &writer).await && all_work(stage, &kept).await => kept.push(writer),
+                Some(writer) => {
+                    harness.repair();
+                    if !all_work(stage, &kept).await {
+                        stage.lines.close().await;
+                    }
+                    upsetting.push(writer);
+                }
+            }
+        }
+        if kept.is_empty() {
+            kept.extend(upsetting.pop());
+        }
+        self.left_out.extend(upsetting.iter().map(|sequence| (sequence.name().to_owned(), UPSETS)));
+        kept
+    }
+}
+
+const UPSETS: &str = "sessions would undo each other's work";
+
+/// The call, after those whose ids it uses.
+fn chain(base: &Step, setup: &[Step]) -> Vec<Step> {
+    let mut steps = vec![base.clone()];
+    let earlier: Vec<_> = setup.iter().take_while(|made| !made.is_same(base)).collect();
+    for made in earlier.into_iter().rev() {
+        if steps.iter().any(|later| later.depends_on(made)) {
+            steps.insert(0, made.clone());
+        }
+    }
+    steps
+}
+
+/// The text arguments that stay valid and harmless when a mark is added.
+fn slots(stage: &Stage, harness: &Harness, call: &KnownCall, roles: &[Role]) -> Vec<String> {
+    let Some(arguments) = &call.arguments else { return Vec::new() };
+    let is_fair = |pointer: &String| {
+        let varied = KnownCall { slot: Some(pointer.clone()), ..call.clone() }.varied(arguments, stage.serial());
+        let holds = |violation: crate::generate::schema::Violation| violation.pointer != *pointer;
+        varied.is_some_and(|(varied, _)| {
+            call.tool.violation(Some(&varied)).is_none_or(holds)
+                && harness.guard.apply(&call.tool, varied.clone()).pointer(pointer) == varied.pointer(pointer)
+        })
+    };
+    let texts = json::nodes(arguments).into_iter().filter(|(pointer, value)| {
+        value.as_str().is_some_and(|text| Capture::parse(text).is_none()) && roles.contains(&call.tool.role(pointer))
+    });
+    texts.map(|(pointer, _)| pointer).filter(is_fair).take(SLOTS_TRIED).collect()
+}
+
+/// Gives a new name each time to a call that refuses the same one twice.
+async fn repeatable(stage: &Stage, harness: &Harness, mut sequence: Sequence) -> Option<Sequence> {
+    let spare = |call: &KnownCall| match call.tool.reads_only() {
+        true => Vec::new().into_iter(),
+        false => slots(stage, harness, call, &[Role::Plain, Role::Path]).into_iter(),
+    };
+    let mut untried: Vec<_> = sequence.0.iter().map(spare).collect();
+    loop {
+        let twice = async { stage.perform(&sequence).await.and(stage.perform(&sequence).await) };
+        match twice.await {
+            Ok(_) | Err(Failure { category: ErrorCategory::Backpressure, .. }) => return Some(sequence),
+            Err(Failure { call, .. }) => sequence.0.get_mut(call)?.slot = Some(untried.get_mut(call)?.next()?),
+        }
+    }
+}
+
+/// Marks a call whose reply quotes it, which shows when that reply goes to another call.
+async fn with_echo(stage: &Stage, harness: &Harness, sequence: Sequence) -> Sequence {
+    let [call] = &sequence.0[..] else { return sequence };
+    for slot in slots(stage, harness, call, &[Role::Plain]) {
+        let marked = Sequence(vec![KnownCall { slot: Some(slot), ..call.clone() }]);
+        let Ok(Some(answer)) = stage.perform(&marked).await else { continue };
+        let reply = text_of(&answer.exchange);
+        // "Nothing found for X" quotes it too, but is no longer the work that was asked for.
+        let is_search = ["search", "find", "query", "lookup"].iter().any(|word| call.tool.title.contains(word));
+        if !is_search && answer.mark.is_some_and(|mark| reply.contains(&mark)) {
+            return marked;
+        }
+    }
+    sequence
+}
+
+fn is_its_own_fault(failure: &Failure) -> bool {
+    matches!(failure.category, ErrorCategory::ToolError | ErrorCategory::Client)
+}
+
+async fn overlaps(stage: &Stage, sequence: &Sequence) -> bool {
+    let passes = join_all((0..OVERLAP).map(|_| stage.perform(sequence))).await;
+    !passes.iter().any(|pass| pass.as_ref().is_err_and(is_its_own_fault))
+}
+
+async fn all_work(stage: &Stage, kept: &[Sequence]) -> bool {
+    for sequence in kept.iter().take(WITNESSES).chain(kept.iter().skip(WITNESSES).rev().take(WITNESSES)) {
+        if stage.perform(sequence).await.as_ref().is_err_and(is_its_own_fault) {
+            return false;
+        }
+    }
+    true
+}

@@ -1,0 +1,113 @@
+//! The connections under the sessions: one each to a URL, and a few shared processes on stdio.
+
+use std::cell::{Cell, RefCell};
+use std::rc::Rc;
+use std::sync::Arc;
+
+use futures_util::{StreamExt, stream};
+use tokio::sync::{Mutex, MutexGuard};
+
+use super::machine;
+use crate::catalog::Tool;
+use crate::client::{Client, ConnectError, Connector, Dial, Event};
+use crate::transport::Stop;
+
+/// Connections that are opened or closed at once, outside the measured time.
+pub const AT_ONCE: usize = 32;
+
+pub struct Line {
+    pub client: Client,
+    /// After a timeout, a late reply cannot be told from a second one.
+    pub has_timed_out: Cell<bool>,
+    /// The server has forgotten the session.
+    pub has_expired: Cell<bool>,
+}
+
+pub type Slot<'a> = MutexGuard<'a, Option<Rc<Line>>>;
+
+pub struct Lines {
+    connector: Connector,
+    /// Those that mirror arguments in headers.
+    tools: Vec<Arc<Tool>>,
+    slots: Vec<Mutex<Option<Rc<Line>>>>,
+    /// What closed lines said last.
+    last_events: RefCell<Vec<Event>>,
+    /// The process behind a URL on this machine.
+    listener: Option<u32>,
+}
+
+impl Line {
+    pub fn is_usable(&self) -> bool {
+        !self.has_expired.get() && !self.client.is_closed()
+    }
+}
+
+impl Lines {
+    pub fn new(mut connector: Connector, mut tools: Vec<Arc<Tool>>, sessions: usize, processes: usize) -> Self {
+        let (count, listener) = match &mut connector.dial {
+            Dial::Process(_) => (processes.min(sessions), None),
+            Dial::Remote(endpoint) => {
+                machine::allow_many_connections();
+                endpoint.share_connections();
+                (
+                    sessions,
+                    endpoint.url.port_or_known_default().filter(|_| endpoint.is_loopback()).and_then(machine::listener),
+                )
+            }
+        };
+        tools.retain(|tool| tool.definition["inputSchema"].to_string().contains("x-mcp-header"));
+        let slots = (0..count.max(1)).map(|_| Mutex::default()).collect();
+        Self { connector, tools, slots, last_events: RefCell::default(), listener }
+    }
+
+    pub fn is_remote(&self) -> bool {
+        matches!(self.connector.dial, Dial::Remote(_))
+    }
+
+    /// How many lines so many sessions need.
+    pub fn needed_by(&self, sessions: usize) -> usize {
+        if self.is_remote() { sessions } else { self.slots.len() }
+    }
+
+    /// Held while its line is replaced, so that the sessions that share it wait for one launch.
+    pub async fn slot(&self, session: usize) -> Slot<'_> {
+        self.slots[session % self.slots.len()].lock().await
+    }
+
+    pub async fn open(&self) -> Result<Rc<Line>, ConnectError> {
+        let (client, _) = self.connector.clone().connect().await?;
+        self.tools.iter().for_each(|tool| client.learn_tool(&tool.name, &tool.definition["inputSchema"]));
+        Ok(Rc::new(Line { client, has_timed_out: Cell::default(), has_expired: Cell::default() }))
+    }
+
+    pub async fn empty(&self, slot: &mut Slot<'_>, stop: Stop) {
+        let Some(line) = slot.take() else { return };
+        line.client.close(stop).await;
+        let events = line.client.take_events().into_iter();
+        self.last_events
+            .borrow_mut()
+            .extend(events.filter(|event| matches!(event, Event::Stray(_) | Event::Closed(_))));
+    }
+
+    pub fn take_last_events(&self) -> Vec<Event> {
+        self.last_events.take()
+    }
+
+    pub async fn close(&self) {
+        self.close_with(Stop::Now).await;
+    }
+
+    pub async fn close_with(&self, stop: Stop) {
+        let close = |session| async move { self.empty(&mut self.slot(session).await, stop).await };
+        stream::iter(0..self.slots.len()).for_each_concurrent(AT_ONCE * 8, close).await;
+    }
+
+    /// Of all the server's processes, if they are on this machine.
+    pub fn memory(&self) -> Option<u64> {
+        if self.is_remote() {
+            return machine::resident_bytes(self.listener?);
+        }
+        let ids = self.slots.iter().filter_map(|slot| slot.try_lock().ok()?.as_ref()?.client.process_id());
+        ids.filter_map(machine::resident_bytes).reduce(|sum, bytes| sum + bytes)
+    }
+}

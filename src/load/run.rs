@@ -1,0 +1,231 @@
+//! Conducts a load run: starts and retires sessions as the profile says, and watches the server and ourselves.
+
+use std::cell::{Cell, RefCell};
+use std::time::Duration;
+
+use futures_util::stream::{self, FuturesUnordered, StreamExt};
+use tokio::time::{sleep_until, timeout};
+
+use super::clock::Clock;
+use super::lines::AT_ONCE;
+use super::meter::Meter;
+use super::session::Session;
+use super::{Offered, Script, Settings, Stage, machine};
+use crate::audit::{Listener, Progress};
+use crate::client::ConnectError;
+use crate::rules;
+use crate::scorecard::{ErrorCategory, Load, PatternShare};
+use crate::transport::Stop;
+
+/// How long a server may stay down before the run ends.
+const LONGEST_OUTAGE: Duration = Duration::from_secs(30);
+const OPENING_LIMIT: Duration = Duration::from_secs(120);
+/// A thread that is busy for this share of a tick had no time to spare in it.
+const FLAT_OUT: f64 = 0.9;
+
+/// A run that may be dropped at any point; [`Self::finish`] still reports.
+pub struct Run(Running);
+
+/// What the sessions share.
+pub struct Running {
+    pub settings: Settings,
+    pub stage: Stage,
+    pub offered: Offered,
+    pub scripts: Vec<Script>,
+    /// The running sum of the scripts' weights.
+    pub weights: Vec<f64>,
+    /// How often each script was begun.
+    pub began: Vec<Cell<u64>>,
+    pub keeps_previous: bool,
+    pub seed: u64,
+    pub clock: Clock,
+    pub meter: RefCell<Meter>,
+    /// Sessions with a lower index go on.
+    pub wanted: Cell<usize>,
+    strain: RefCell<Strain>,
+    ended_early: Cell<Option<&'static str>>,
+}
+
+/// The ticks in which we could not have sent more.
+#[derive(Default)]
+struct Strain {
+    ticks: usize,
+    out_of_time: usize,
+    out_of_sessions: usize,
+    busy_time: Option<Duration>,
+}
+
+impl Run {
+    pub fn new(settings: Settings, stage: Stage, offered: Offered, scripts: Vec<Script>, seed: u64) -> Self {
+        let add_up = |sum: &mut f64, script: &Script| {
+            *sum += script.weight;
+            Some(*sum)
+        };
+        Self(Running {
+            weights: scripts.iter().scan(0.0, add_up).collect(),
+            began: vec![Cell::default(); scripts.len()],
+            keeps_previous: !settings.is_of_our_choosing(),
+            clock: Clock::start(Duration::ZERO, None),
+            meter: RefCell::new(Meter::new(settings.profile.length())),
+            wanted: Cell::default(),
+            strain: RefCell::default(),
+            ended_early: Cell::default(),
+            settings,
+            stage,
+            offered,
+            scripts,
+            seed,
+        })
+    }
+
+    pub fn stage(&self) -> &Stage {
+        &self.0.stage
+    }
+
+    pub async fn drive(&mut self, listener: &Listener) {
+        let Running { settings, stage, .. } = &self.0;
+        let first = 0..stage.lines.needed_by(settings.profile.sessions_at(Duration::ZERO));
+        // A session that fails to open here tries again, and is counted, in the run.
+        let opening =
+            stream::iter(first).for_each_concurrent(AT_ONCE, |index| async move { drop(stage.line(index).await) });
+        timeout(OPENING_LIMIT, opening).await.ok();
+        self.0.clock = Clock::start(settings.profile.length(), settings.rate.map(|rate| rate.per_second));
+        self.0.conduct(listener).await;
+        self.0.check_for_death().await;
+        self.0.stage.lines.close_with(Stop::Gently).await;
+        self.0.stage.hear_last_events();
+    }
+
+    /// The section, and why the run ended early, if it did.
+    pub fn finish(self) -> (Load, Option<&'static str>) {
+        let run = self.0;
+        run.clock.stop();
+        let share = |(script, runs): (&Script, &Cell<u64>)| PatternShare {
+            name: script.name.clone(),
+            weight: script.weight,
+            runs: runs.get(),
+        };
+        let Settings { profile, rate, thresholds, .. } = run.settings;
+        let mut load = Load {
+            profile: profile.title,
+            rate: rate.map(|rate| rate.per_second),
+            patterns: run.scripts.iter().zip(&run.began).map(share).collect(),
+            thresholds,
+            ..run.meter.into_inner().section(run.clock.length())
+        };
+        load.generator_limit = run.strain.into_inner().limit(&load);
+        load.summarise();
+        (load, run.ended_early.get())
+    }
+}
+
+impl Running {
+    pub fn is_over(&self) -> bool {
+        self.clock.is_over() || self.stage.halt().is_some()
+    }
+
+    async fn conduct(&self, listener: &Listener) {
+        let (mut sessions, mut is_live) = (FuturesUnordered::new(), vec![false; self.settings.most_sessions()]);
+        let (tick, ticks) = (self.meter.borrow().tick, self.meter.borrow().timeline.len());
+        self.strain.borrow_mut().busy_time = machine::busy_time();
+        for index in 0..ticks {
+            let at = tick * index as u32;
+            self.wanted.set(self.sessions_wanted(at).min(is_live.len()));
+            let entry = |meter: &mut Meter| {
+                let entry = &mut meter.timeline[index];
+                (entry.sessions, entry.warm_up) = (self.wanted.get() as u64, at < self.settings.profile.warm_up);
+            };
+            entry(&mut self.meter.borrow_mut());
+            for (session, is_live) in is_live.iter_mut().enumerate().take(self.wanted.get()) {
+                sessions.extend((!std::mem::replace(is_live, true)).then(|| Session::new(self, session, index).live()));
+            }
+            let mut tick_ends = std::pin::pin!(sleep_until(self.clock.began + (at + tick).min(self.clock.length())));
+            loop {
+                tokio::select! {
+                    biased;
+                    () = &mut tick_ends => break,
+                    Some(session) = sessions.next() => is_live[session] = false,
+                }
+            }
+            self.end_tick(index);
+            listener(Progress::Load(Box::new(self.meter.borrow().pulse(index))));
+            let is_down =
+                (at + tick).saturating_sub(self.meter.borrow().last_reply) > LONGEST_OUTAGE + self.stage.timeout;
+            let is_down =
+                is_down && self.meter.borrow().timeline[index].failed_sessions + self.connection_errors(index) > 0;
+            if let Some(reason) = self.stage.halt().or(is_down.then_some("the server stayed down")) {
+                self.ended_early.set(Some(reason));
+                self.clock.stop();
+                break;
+            }
+        }
+        // A request that was due at the end may wait for its turn, and then for its reply.
+        timeout(self.stage.timeout * 2 + Duration::from_secs(1), sessions.count()).await.ok();
+    }
+
+    fn connection_errors(&self, tick: usize) -> u64 {
+        self.meter.borrow().timeline[tick].tally.count(ErrorCategory::Connection)
+    }
+
+    fn sessions_wanted(&self, at: Duration) -> usize {
+        let planned = self.settings.profile.sessions_at(at);
+        if self.clock.is_paced() { planned.max(self.wanted.get() + self.clock.backlog()) } else { planned }
+    }
+
+    fn end_tick(&self, index: usize) {
+        let (mut meter, mut strain) = (self.meter.borrow_mut(), self.strain.borrow_mut());
+        meter.timeline[index].memory_bytes = self.stage.lines.memory();
+        let before = std::mem::replace(&mut strain.busy_time, machine::busy_time());
+        let busy = strain.busy_time.zip(before).map_or(Duration::ZERO, |(now, before)| now.saturating_sub(before));
+        strain.ticks += 1;
+        strain.out_of_time += usize::from(busy >= meter.tick.mul_f64(FLAT_OUT));
+        strain.out_of_sessions +=
+            usize::from(self.clock.backlog() > 0 && self.wanted.get() == self.settings.most_sessions());
+    }
+
+    /// A server behind a URL has crashed if, twice in a row, nothing accepts a connection any more.
+    async fn check_for_death(&self) {
+        let ticks = 0..self.meter.borrow().timeline.len();
+        if !self.stage.lines.is_remote() || ticks.into_iter().all(|tick| self.connection_errors(tick) == 0) {
+            return;
+        }
+        for _ in 0..2 {
+            tokio::time::sleep(Duration::from_millis(500)).await;
+            match self.stage.lines.open().await {
+                Err(ConnectError::Unreachable(cause)) if cause.to_lowercase().contains("refused") => {
+                    self.stage
+                        .judge
+                        .borrow_mut()
+                        .raise(rules::CRASH.suspect("", "the server stopped accepting connections"), None);
+                }
+                Ok(line) => return line.client.close(Stop::Now).await,
+                Err(_) => return,
+            }
+        }
+    }
+}
+
+impl Strain {
+    fn limit(&self, load: &Load) -> Option<String> {
+        let is_often = |ticks: usize, share: usize| ticks > 0 && ticks >= self.ticks / share;
+        let lacks_files = |error: &String| error.contains("Too many open files") && error.contains("os error");
+        if load.timeline.iter().any(|tick| tick.tally.first_error.as_ref().is_some_and(lacks_files)) {
+            Some(
+                "mcp-audit ran out of file handles, and those errors are not the server's; raise `ulimit -n`"
+                    .to_owned(),
+            )
+        } else if is_often(self.out_of_time, 5) {
+            Some(format!(
+                "mcp-audit used all of its core for {}% of the run, so the server may be faster than this shows; \
+                 run several at once, and join them with `mcp-audit merge`",
+                self.out_of_time * 100 / self.ticks
+            ))
+        } else {
+            is_often(self.out_of_sessions, 2).then(|| {
+                "every session was busy, so requests waited for one and that wait is in the latency; unless the \
+                 server is what is slow, raise --max-concurrency"
+                    .to_owned()
+            })
+        }
+    }
+}

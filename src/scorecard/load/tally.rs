@@ -1,0 +1,103 @@
+//! Counts and latencies of some requests.
+
+use std::collections::BTreeMap;
+use std::time::Duration;
+
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+use super::histogram::Histogram;
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "snake_case")]
+pub enum ErrorCategory {
+    Timeout,
+    Connection,
+    /// HTTP 429 or 503, or a reply that says the server is busy.
+    Backpressure,
+    /// Another HTTP 5xx, or a JSON-RPC error that stands for an exception.
+    Server,
+    /// A malformed reply, or another request's.
+    Protocol,
+    /// The request was refused as wrong.
+    Client,
+    /// `isError`, or a failure without it.
+    ToolError,
+}
+
+/// Latency counts successes and timeouts: a refusal is quick, and would flatter it. It is null with neither.
+#[derive(Debug, Clone, Default, Serialize, Deserialize, JsonSchema)]
+pub struct Tally {
+    pub requests: u64,
+    pub errors: u64,
+    pub p50_ms: Option<f64>,
+    pub p90_ms: Option<f64>,
+    pub p95_ms: Option<f64>,
+    pub p99_ms: Option<f64>,
+    pub max_ms: Option<f64>,
+    pub errors_by_category: BTreeMap<ErrorCategory, u64>,
+    pub first_error: Option<String>,
+    /// `MICROSECONDS:COUNT` for each HDR bucket in use, by its upper end.
+    #[schemars(with = "String")]
+    histogram: Histogram,
+}
+
+impl ErrorCategory {
+    pub fn title(self) -> &'static str {
+        match self {
+            Self::Timeout => "timeout",
+            Self::Connection => "connection",
+            Self::Backpressure => "backpressure",
+            Self::Server => "server",
+            Self::Protocol => "protocol",
+            Self::Client => "client",
+            Self::ToolError => "tool error",
+        }
+    }
+}
+
+impl Tally {
+    pub fn of<'a>(parts: impl IntoIterator<Item = &'a Self>) -> Self {
+        let mut whole = Self::default();
+        parts.into_iter().for_each(|part| whole.add(part));
+        whole.settle();
+        whole
+    }
+
+    pub fn record(&mut self, latency: Duration, error: Option<ErrorCategory>, describe: impl FnOnce() -> String) {
+        self.requests += 1;
+        if let Some(category) = error {
+            self.errors += 1;
+            *self.errors_by_category.entry(category).or_default() += 1;
+            self.first_error.get_or_insert_with(describe);
+        }
+        if matches!(error, None | Some(ErrorCategory::Timeout)) {
+            self.histogram.record(latency);
+        }
+    }
+
+    pub(super) fn add(&mut self, other: &Self) {
+        self.requests = self.requests.saturating_add(other.requests);
+        self.errors = self.errors.saturating_add(other.errors);
+        for (category, count) in &other.errors_by_category {
+            let own = self.errors_by_category.entry(*category).or_default();
+            *own = own.saturating_add(*count);
+        }
+        self.first_error = self.first_error.take().or_else(|| other.first_error.clone());
+        self.histogram.add(&other.histogram);
+    }
+
+    /// Reads the percentiles off the histogram.
+    pub(super) fn settle(&mut self) {
+        [self.p50_ms, self.p90_ms, self.p95_ms, self.p99_ms, self.max_ms] =
+            [0.5, 0.9, 0.95, 0.99, 1.0].map(|quantile| self.histogram.millis_at(quantile));
+    }
+
+    pub fn successes(&self) -> u64 {
+        self.requests.saturating_sub(self.errors)
+    }
+
+    pub fn count(&self, category: ErrorCategory) -> u64 {
+        self.errors_by_category.get(&category).copied().unwrap_or_default()
+    }
+}
