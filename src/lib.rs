@@ -13,6 +13,7 @@ mod containment;
 mod demo;
 mod eval;
 mod files;
+mod fleet;
 mod fuzz;
 mod generate;
 mod json;

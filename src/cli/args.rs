@@ -13,6 +13,7 @@ use super::load::{LoadArgs, LoadCommand};
 use super::oauth::OAuthArgs;
 use super::outputs::Output;
 use super::report::ReportArgs;
+use super::scorecard::ScorecardArgs;
 use crate::client::Revision;
 use crate::generate::Supplied;
 use crate::report::FileArgs;
@@ -61,6 +62,8 @@ pub enum Action {
     Replay(ReplayArgs),
     /// Render a stored report again, in any format
     Report(ReportArgs),
+    /// Audit a list of servers, and build a static site that ranks them
+    Scorecard(Box<ScorecardArgs>),
     /// Audit a bundled server that has bugs
     Demo(DemoArgs),
     /// Explain a rule, or list them all

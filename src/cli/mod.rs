@@ -17,6 +17,7 @@ mod outputs;
 mod plan;
 mod replay;
 mod report;
+mod scorecard;
 
 use std::process::ExitCode;
 
@@ -49,6 +50,7 @@ fn run(action: Action) -> Result<Exit, CliError> {
             Action::Lint(args) => lint::lint(*args).await,
             Action::Replay(args) => replay::replay(args).await,
             Action::Report(args) => report::report(&args),
+            Action::Scorecard(args) => scorecard::scorecard(*args).await,
             Action::Demo(args) => audit::demo(args).await,
             Action::Explain { rule } => explain::explain(rule.as_deref()),
             Action::DemoServer => {

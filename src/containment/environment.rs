@@ -1,5 +1,7 @@
 //! The variables of a contained launch, and the caches that its launcher has to write.
 
+pub mod anchors;
+
 use std::fs::read_to_string;
 use std::path::{Path, PathBuf};
 

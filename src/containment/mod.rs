@@ -18,6 +18,7 @@ use tokio::process::Command;
 
 use crate::client::Dial;
 use crate::target::CommandLine;
+pub use environment::anchors::anchors;
 use environment::{Home, Surroundings};
 use launcher::Invocation;
 #[cfg(target_os = "linux")]

@@ -18,6 +18,7 @@ mod replay;
 mod sarif;
 #[cfg(test)]
 mod schema;
+pub mod site;
 pub mod suite;
 mod terminal;
 mod wording;

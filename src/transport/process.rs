@@ -77,11 +77,18 @@ impl Process {
         if let Ok(status) = timeout(if stop == Stop::Patiently { GRACE * 3 } else { GRACE }, self.wait()).await {
             return status;
         }
-        #[cfg(unix)]
-        if self.child.signal(libc::SIGTERM).is_ok() {
+        if self.terminate() {
             timeout(GRACE, self.wait()).await.ok();
         }
         None
+    }
+
+    /// Sends SIGTERM to the group; false where that cannot be done.
+    pub fn terminate(&self) -> bool {
+        #[cfg(unix)]
+        return self.child.signal(libc::SIGTERM).is_ok();
+        #[cfg(not(unix))]
+        false
     }
 
     /// Kills whatever is left of the group and, on Linux, descendants that left it.

@@ -38,6 +38,11 @@ static TEMPLATES: LazyLock<Environment<'static>> = LazyLock::new(|| {
     templates.add_global("style", Value::from_safe_string(STYLESHEET.clone()));
     for (name, source) in templates![
         "frame.html",
+        "site/index.html",
+        "site/method.html",
+        "site/parts.html",
+        "site/ranking.html",
+        "site/server.html",
         "report.html",
         "summary.html",
         "findings.html",

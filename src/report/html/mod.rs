@@ -13,7 +13,7 @@ use crate::client::Revision;
 use crate::rules;
 use crate::scorecard::{Conformance, Evals, Finding, Report, Severity, ToolReport};
 use crate::text::clip;
-pub use frame::Frame;
+pub use frame::{Frame, STYLESHEET};
 
 const TITLE_LENGTH: usize = 120;
 const EVIDENCE_LENGTH: usize = 4000;
@@ -23,7 +23,12 @@ pub fn render(report: &Report) -> String {
 }
 
 pub fn page(report: &Report, frame: &Frame) -> String {
-    let content = context! {
+    frame.render("report.html", content(report))
+}
+
+/// What `report.html` shows, also for a template that extends it.
+pub fn content(report: &Report) -> Value {
+    context! {
         report => Serde(report),
         title => clip(&wording::title(report), TITLE_LENGTH),
         summary => summary(report),
@@ -35,8 +40,7 @@ pub fn page(report: &Report, frame: &Frame) -> String {
         conformance => report.sections.conformance.as_ref().map(conformance),
         evals => report.sections.evals.as_ref().map(evals),
         load => report.sections.load.as_ref().map(load::view),
-    };
-    frame.render("report.html", content)
+    }
 }
 
 fn list<T>(items: impl IntoIterator<Item = T>, view: impl FnMut(T) -> Value) -> Value {

@@ -1,0 +1,81 @@
+//! The scorecard as a static site. Every link is relative, so it works from a disk and under any path.
+
+mod overview;
+mod row;
+
+use std::collections::{BTreeSet, HashSet};
+use std::io;
+use std::path::{Path, PathBuf};
+
+use minijinja::{Value, context};
+
+use super::badge;
+use super::html::{self, Frame, STYLESHEET};
+use crate::files::{self, FileError};
+use crate::fleet::{Store, slug};
+use crate::scorecard::Report;
+use row::Row;
+
+const INDEX: &str = "index.html";
+const SERVERS: &str = "servers";
+/// What is written for a server: its page, its badge in two forms, and its report.
+const ENDINGS: [&str; 4] = ["html", "svg", "shields.json", "json"];
+/// Tells our index from someone else's.
+const MARK: &str = "scorecard.js";
+const TOP: Frame = Frame { stylesheet: Some("scorecard.css"), home: Some(INDEX) };
+const BELOW: Frame = Frame { stylesheet: Some("../scorecard.css"), home: Some("../index.html") };
+
+/// Refuses, before the work, a folder that cannot be written or that holds another site.
+pub fn prepare(folder: &Path) -> Result<(), FileError> {
+    let path = folder.join(INDEX);
+    if path.is_file() && !files::read_text(&path)?.contains(MARK) {
+        let source = io::Error::other("it is not a scorecard's page; give --out a folder of its own");
+        return Err(FileError::Write { path, source });
+    }
+    files::check_writable(&path)
+}
+
+/// Also removes the pages of those `published` before that have left the list. Returns the index's path.
+pub fn build(store: &Store, published: &BTreeSet<String>, folder: &Path) -> Result<PathBuf, FileError> {
+    let servers = folder.join(SERVERS);
+    std::fs::create_dir_all(&servers).map_err(|source| FileError::Write { path: servers.clone(), source })?;
+    let rows = Row::ranked(store);
+    let site = overview::site(store, &rows);
+    let listed: HashSet<_> = rows.iter().map(|row| &row.listing.name).collect();
+    let dropped = published.iter().filter(|name| !listed.contains(name)).map(|name| (slug(name), Default::default()));
+    for (slug, contents) in rows.iter().map(|row| (row.slug.clone(), files_of(row, &site))).chain(dropped) {
+        for (ending, content) in ENDINGS.into_iter().zip(contents) {
+            replace(servers.join(format!("{slug}.{ending}")), content.as_deref())?;
+        }
+    }
+    replace(folder.join("scorecard.css"), Some(&(STYLESHEET.clone() + include_str!("site.css"))))?;
+    replace(folder.join(MARK), Some(include_str!("site.js")))?;
+    let content = context!(site, ..overview::content(&rows));
+    replace(folder.join("method.html"), Some(&TOP.render("site/method.html", content.clone())))?;
+    files::write_whole(&folder.join(INDEX), &TOP.render("site/index.html", content))?;
+    Ok(folder.join(INDEX))
+}
+
+/// In the order of [`ENDINGS`].
+fn files_of(row: &Row, site: &Value) -> [Option<String>; 4] {
+    let (blank, report) = (Report::default(), row.record.and_then(|record| record.report.as_ref()));
+    let content = context! {
+        site => site.clone(),
+        row => row.view.clone(),
+        title => row.listing.name.as_str(),
+        ..html::content(report.unwrap_or(&blank))
+    };
+    let scored = row.scored().unwrap_or(&blank);
+    let page = BELOW.render("site/server.html", content);
+    [Some(page), Some(badge::svg(scored)), Some(badge::shields(scored)), report.map(super::json)]
+}
+
+/// With no wait for the disk: there are thousands of these, and all can be built again.
+fn replace(path: PathBuf, content: Option<&str>) -> Result<(), FileError> {
+    let done = match content {
+        Some(content) => std::fs::write(&path, content),
+        None if path.exists() => std::fs::remove_file(&path),
+        None => Ok(()),
+    };
+    done.map_err(|source| FileError::Write { path, source })
+}
