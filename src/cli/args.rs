@@ -10,6 +10,7 @@ use super::compare::{CompareArgs, MergeArgs};
 use super::evals::{EvalArgs, RunArgs};
 use super::lint::LintArgs;
 use super::load::{LoadArgs, LoadCommand};
+use super::manual::{CompletionsArgs, ManArgs};
 use super::oauth::OAuthArgs;
 use super::outputs::Output;
 use super::report::ReportArgs;
@@ -68,6 +69,10 @@ pub enum Action {
     Demo(DemoArgs),
     /// Explain a rule, or list them all
     Explain { rule: Option<String> },
+    /// Print a shell's completion script
+    Completions(CompletionsArgs),
+    /// Print the man page
+    Man(ManArgs),
     /// Serve the demo's server on stdio
     #[command(hide = true)]
     DemoServer,

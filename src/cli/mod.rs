@@ -12,6 +12,7 @@ mod evals;
 mod explain;
 mod lint;
 mod load;
+mod manual;
 mod oauth;
 mod outputs;
 mod plan;
@@ -53,6 +54,8 @@ fn run(action: Action) -> Result<Exit, CliError> {
             Action::Scorecard(args) => scorecard::scorecard(*args).await,
             Action::Demo(args) => audit::demo(args).await,
             Action::Explain { rule } => explain::explain(rule.as_deref()),
+            Action::Completions(args) => manual::completions(&args),
+            Action::Man(args) => manual::man(&args),
             Action::DemoServer => {
                 crate::demo::serve().await.map(|()| Exit::Passed).map_err(|error| std::io::Error::other(error).into())
             }

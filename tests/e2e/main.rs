@@ -1,6 +1,7 @@
 //! Runs the real binary against the servers in `fixtures/`, as a user would.
 #![cfg(unix)]
 
+mod action;
 mod agent_benchmark;
 mod auth;
 mod bad_input;
@@ -18,6 +19,7 @@ mod lanes;
 mod limits;
 mod lint;
 mod load;
+mod manual;
 mod mcp_assert;
 mod mcpmark;
 mod output;
