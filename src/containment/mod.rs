@@ -78,7 +78,14 @@ pub struct Sandbox {
 
 /// Uncontained, with only the memory cap.
 pub fn open(line: &CommandLine) -> Dial {
-    dial(line.clone(), |program| Ok(Command::new(program)))
+    dial(line.clone(), |program| Ok(Command::new(on_windows_path(program).unwrap_or_else(|| program.into()))))
+}
+
+/// By a bare name, Windows starts `node.exe` but not `npx.cmd`.
+fn on_windows_path(program: &str) -> Option<PathBuf> {
+    let folders = std::env::var_os("PATH").filter(|_| cfg!(windows) && !program.contains(['/', '\\']))?;
+    let in_folder = |folder: PathBuf| ["exe", "cmd", "bat"].map(|ending| folder.join(format!("{program}.{ending}")));
+    std::env::split_paths(&folders).flat_map(in_folder).find(|file| file.is_file())
 }
 
 impl Sandbox {
