@@ -27,8 +27,8 @@ fn words_given(inputs: &[(&str, &str)]) -> Vec<String> {
 
 #[test]
 fn a_clean_server_passes_threshold_95() {
-    let args = "--tool echo --cases 5 --only robustness";
-    let run = Job::new().uses(&[("server", &clean("")), ("threshold", "95"), ("args", args)]).passes();
+    let (job, args) = (Job::new(), "--tool echo --cases 5 --only robustness");
+    let run = job.uses(&[("server", &clean("")), ("threshold", "95"), ("args", args)]).passes();
     assert_eq!(["score", "grade", "exit-code"].map(|name| run.outputs[name].as_str()), ["100", "A", "0"]);
     let report: Value = serde_json::from_str(&read_to_string(&run.outputs["json"]).unwrap()).unwrap();
     assert_eq!((&report["seed"], &report["server"]["name"]), (&json!(1), &json!("clean-server")));
