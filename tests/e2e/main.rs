@@ -32,6 +32,7 @@ mod replay;
 mod reports;
 mod rules;
 mod samples;
+mod scorecard;
 mod secrets;
 mod sequences;
 mod transports;

@@ -3,19 +3,19 @@
 use crate::common::{Call, Folder, Run, eventually, faulty, quote};
 
 /// A server that outlives its stdin and has a child that ignores SIGTERM.
-struct Stubborn(Folder);
+pub struct Stubborn(pub Folder);
 
 impl Stubborn {
-    fn new() -> Self {
+    pub fn new() -> Self {
         Self(Folder::new())
     }
 
-    fn flags(&self, more: &str) -> String {
+    pub fn flags(&self, more: &str) -> String {
         format!("--fault stubborn-child --pid-file {} {more}", quote(&self.0.path("pids")))
     }
 
     #[track_caller]
-    fn assert_gone(&self, at_least: usize) {
+    pub fn assert_gone(&self, at_least: usize) {
         let ids: Vec<libc::pid_t> = self.0.read("pids").lines().map(|line| line.parse().unwrap()).collect();
         assert!(ids.len() >= at_least, "{ids:?}");
         assert!(eventually(|| !ids.iter().copied().any(is_running)), "some of {ids:?} still run");
