@@ -24,7 +24,9 @@ pub struct Row<'a> {
 impl<'a> Row<'a> {
     /// By score, reach and the number of sections; equals share a rank. The unscored come last, with none.
     pub fn ranked(store: &'a Store) -> Vec<Self> {
-        let standing = |record: Option<&Record>| record?.scored().map(|report| (report.score, reach(report), report.sections.scores().len()));
+        let standing = |record: Option<&Record>| {
+            record?.scored().map(|report| (report.score, reach(report), report.sections.scores().len()))
+        };
         let mut rows: Vec<_> = store.rows().collect();
         rows.sort_by_cached_key(|(listing, record)| {
             (Reverse(standing(*record)), record.is_none(), listing.name.to_lowercase(), listing.name.clone())
