@@ -65,6 +65,11 @@ impl Pass {
         }
     }
 
+    /// Whether the audited server's list of tools was read to its end; `None` if no server is audited.
+    pub fn listed(&self) -> Option<bool> {
+        self.audit.as_ref().map(|audit| audit.is_listed)
+    }
+
     /// `None` if there is nothing to tell: no connection was made, and no eval was asked for.
     pub async fn finish(self, interrupted: bool) -> Option<Report> {
         let (section, notices) = self.evals.finish(self.is_dry_run);
@@ -83,6 +88,7 @@ impl Pass {
             list.extend(list.iter().all(|known| known.id != finding.id).then_some(finding));
         }
         report.findings.sort_by_key(|finding| std::cmp::Reverse(finding.severity));
+        report.explain_ignored(&self.plan.ignores);
         report.notices.extend(notices);
         (report.sections.evals, report.interrupted) = (section, interrupted);
         report.duration_ms = self.began.elapsed().as_millis() as u64;

@@ -53,6 +53,7 @@ impl Audit {
 
     async fn list_tools(&mut self, is_declared: bool) -> Result<Vec<Arc<Tool>>, AuditError> {
         let listing = self.fuzzer.harness.list("tools/list", "tools", self.plan.limits.timeout).await;
+        self.is_listed = !listing.endless && (listing.failure.is_none() || !is_declared);
         match listing.failure.filter(|_| is_declared) {
             Some(failure) if let Some(status @ (401 | 403)) = failure.status() => {
                 return Err(ConnectError::Unauthorized { status, challenge: None }.into());

@@ -5,6 +5,7 @@ mod inventory;
 mod launch;
 mod load;
 mod locked_out;
+pub mod recheck;
 pub mod replay;
 mod sighted;
 
@@ -96,6 +97,8 @@ pub struct Audit {
     is_contained: bool,
     /// The tools as they were listed, repeats included.
     definitions: Vec<Value>,
+    /// Whether that list was read to its end.
+    pub is_listed: bool,
     /// The revision in use, and which others are spoken.
     support: BTreeMap<Revision, Support>,
     lints: Option<Vec<Finding>>,
@@ -156,6 +159,7 @@ impl Audit {
             uncontained,
             is_contained: false,
             definitions: Vec::new(),
+            is_listed: false,
             support: BTreeMap::new(),
             lints: None,
             outside: None,

@@ -9,6 +9,7 @@ use serde_json::{Value, json};
 use super::Role;
 use crate::generate::schema::{Schema, SchemaError, Violation};
 use crate::json;
+use crate::scorecard::Schemas;
 use crate::text::{head, pattern, words};
 
 pub struct Tool {
@@ -139,6 +140,10 @@ impl Tool {
 
     pub fn description(&self) -> &str {
         json::text(&self.definition["description"])
+    }
+
+    pub fn schemas(&self) -> Option<Schemas> {
+        Schemas::of(&self.definition).filter(|_| self.offering == Offering::Tool)
     }
 
     pub fn hint(&self, name: &str) -> Option<bool> {

@@ -6,8 +6,10 @@ use std::time::Duration;
 use clap::{Args, Parser, Subcommand};
 use globset::Glob;
 
+use super::baseline::BaselineArgs;
 use super::compare::{CompareArgs, MergeArgs};
 use super::evals::{EvalArgs, RunArgs};
+use super::init::InitArgs;
 use super::lint::LintArgs;
 use super::load::{LoadArgs, LoadCommand};
 use super::manual::{CompletionsArgs, ManArgs};
@@ -15,6 +17,7 @@ use super::oauth::OAuthArgs;
 use super::outputs::Output;
 use super::report::ReportArgs;
 use super::scorecard::ScorecardArgs;
+use super::settings::SettingsArgs;
 use crate::client::Revision;
 use crate::generate::Supplied;
 use crate::report::FileArgs;
@@ -65,6 +68,8 @@ pub enum Action {
     Report(ReportArgs),
     /// Audit a list of servers, and build a static site that ranks them
     Scorecard(Box<ScorecardArgs>),
+    /// Write mcp-audit.toml and a GitHub workflow
+    Init(InitArgs),
     /// Audit a bundled server that has bugs
     Demo(DemoArgs),
     /// Explain a rule, or list them all
@@ -116,6 +121,8 @@ pub struct ServerArgs {
     pub startup_timeout: Option<Duration>,
     #[command(flatten)]
     pub oauth: OAuthArgs,
+    #[command(flatten)]
+    pub file: SettingsArgs,
 }
 
 #[derive(Args, Default)]
@@ -193,6 +200,8 @@ pub struct AuditArgs {
     pub shape: LoadArgs,
     #[command(flatten)]
     pub output: OutputArgs,
+    #[command(flatten)]
+    pub against: BaselineArgs,
     /// Write the successes and findings into this folder as YAML tests for mcp-assert
     #[arg(long, value_name = "DIR", conflicts_with = "dry_run", help_heading = "Gate and output")]
     pub emit_suite: Option<PathBuf>,

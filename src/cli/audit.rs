@@ -3,6 +3,7 @@
 use std::path::PathBuf;
 
 use super::args::{AuditArgs, DemoArgs, ScopeArgs, ServerArgs};
+use super::baseline::BaselineFile;
 use super::console::{Stream, until_interrupted, warn};
 use super::error::{CliError, Exit};
 use super::evals::{Extras, RunArgs};
@@ -10,11 +11,12 @@ use super::load::{LoadCommand, Prepared};
 use super::oauth;
 use super::outputs::Outputs;
 use super::plan::{plan, server_flags, target};
+use crate::audit::recheck::Recheck;
 use crate::audit::{Audit, Listener, Plan};
 use crate::eval::{Evaluation, Options};
 use crate::pass::Pass;
 use crate::report::suite::{self, Sources, Suite};
-use crate::report::{self, ProgressView, Style};
+use crate::report::{self, Format, ProgressView, Style};
 use crate::safety::Secrets;
 use crate::scorecard::{Gate, Report};
 use crate::target::Target;
@@ -26,6 +28,7 @@ pub struct Setup {
     pub secrets: Secrets,
     pub gate: Gate,
     pub outputs: Outputs,
+    baseline: Option<BaselineFile>,
     plan: Plan,
     evals: Options,
     audits: bool,
@@ -71,7 +74,12 @@ impl Setup {
         let outputs = Outputs::prepare([args.output.files(), outputs].concat(), &inputs)?;
         let secrets = target.as_ref().map_or_else(Secrets::inherited, Secrets::of);
         let gate = Gate::new(args.output.threshold, args.shape.limits.limits());
-        Ok(Self { target, secrets, gate, outputs, plan, evals, audits })
+        let baseline = args.against.baseline.as_deref().map(|path| BaselineFile::read(path, &secrets)).transpose()?;
+        let clash = baseline.as_ref().and_then(|baseline| outputs.aimed_at(&baseline.path));
+        if let Some(format) = clash.filter(|format| *format != Format::Json) {
+            return Err(CliError::Usage(format!("{format} would overwrite the baseline")));
+        }
+        Ok(Self { target, secrets, gate, outputs, baseline, plan, evals, audits })
     }
 
     /// Reads the evals. A warning is worth showing beside an error too: a misspelt key may be its cause.
@@ -80,6 +88,36 @@ impl Setup {
             .map_err(|error| CliError::Usage(self.secrets.redact(&error.to_string())))?;
         Pass::new(self.target.clone().filter(|_| self.audits), self.plan.clone(), evals, listener)
             .map_err(|error| CliError::audit(error, &self.secrets))
+    }
+
+    /// Compares with the baseline, if there is one. `listed` is [`Pass::listed`], or `None` if the audit failed.
+    pub async fn compare(
+        &self,
+        report: &mut Report,
+        listed: Option<bool>,
+        listener: Listener,
+        stop: impl Future<Output = ()>,
+    ) {
+        let Some(baseline) = &self.baseline else { return };
+        let recheck = Recheck {
+            earlier: &baseline.report,
+            file: baseline.path.to_string_lossy().into_owned(),
+            plan: &self.plan,
+            audited: listed.and(self.target.as_ref()),
+            is_listed: listed == Some(true),
+        };
+        recheck.run(report, listener, stop).await;
+        report.rewrite_text(&|text| self.secrets.redact(text));
+    }
+
+    /// Writes the outputs, and says why if the one that would replace the baseline was held back.
+    pub fn write(&self, report: &Report) -> Result<Option<String>, CliError> {
+        let replaced = self.baseline.as_ref().filter(|baseline| self.outputs.aimed_at(&baseline.path).is_some());
+        let Some((path, objection)) = replaced.and_then(|old| Some((&old.path, old.objection(report)?))) else {
+            return self.outputs.write(report).map(|()| None);
+        };
+        self.outputs.without(path).write(report)?;
+        Ok(Some(format!("the baseline {} is left as it was, since {objection}", path.display())))
     }
 }
 
@@ -113,7 +151,14 @@ async fn pass(mut args: AuditArgs, mode: Mode) -> Result<Exit, CliError> {
     let ran = until_interrupted(async { if is_dry_run { pass.rehearse().await } else { pass.run().await } }).await;
     let budgets = pass.audit.as_ref().map(Audit::budgets);
     let audited = pass.audit.as_ref().map(|audit| (audit.fuzzer.harness.scratch.clone(), audit.tools()));
-    let report = pass.finish(ran.is_none()).await;
+    let listed = pass.listed().filter(|_| matches!(ran, Some(Ok(()))));
+    let mut report = pass.finish(ran.is_none()).await;
+    if let Some(report) = report.as_mut().filter(|_| !is_dry_run) {
+        let stop = async {
+            until_interrupted(std::future::pending::<()>()).await;
+        };
+        setup.compare(report, listed, progress.listener(secrets.clone()), stop).await;
+    }
     drop(progress);
     let ran = ran.transpose().map_err(|error| CliError::audit(error, secrets));
     // A server that turns us away still gets the checks that need no credentials, and evals that were paid for are kept.
@@ -135,7 +180,7 @@ async fn pass(mut args: AuditArgs, mode: Mode) -> Result<Exit, CliError> {
     } else {
         stream.print(&report::terminal(&report, &style));
     }
-    outputs.write(&report)?;
+    setup.write(&report)?.iter().for_each(|kept| warn(kept));
     let check_lapse = || target.iter().try_for_each(|target| oauth::check_lapse(target, secrets));
     ran.or_else(|error| check_lapse().and(Err(error)))?;
     if let (Some(folder), Some(target), Some((scratch, tools))) = (&args.emit_suite, target, &audited) {

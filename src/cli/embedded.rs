@@ -53,7 +53,8 @@ impl Audit {
         Self { words: vec!["run".into(), flag] }
     }
 
-    /// Adds flags of the command line, such as `["--threshold", "95"]`: any but `--oauth…` and `--emit-suite`.
+    /// Adds flags of the command line, such as `["--threshold", "95"]`: any but `--oauth…`, `--settings` and
+    /// `--emit-suite`.
     pub fn flags(mut self, flags: impl IntoIterator<Item = impl Into<OsString>>) -> Self {
         self.words.extend(flags.into_iter().map(Into::into));
         self
@@ -84,18 +85,25 @@ impl Audit {
             Some(Action::Audit(args)) => (*args, Mode::Audit),
             _ => return Err(CliError::Usage("only an audit or evals can be run".to_owned())),
         };
-        if args.server.oauth.asks_for_login() || args.emit_suite.is_some() {
-            return Err(CliError::Usage("--oauth… and --emit-suite work only on the command line".to_owned()));
+        if args.server.oauth.asks_for_login() || args.emit_suite.is_some() || args.server.file.settings.is_some() {
+            return Err(CliError::Usage(
+                "--oauth…, --settings and --emit-suite work only on the command line".to_owned(),
+            ));
         }
         let (setup, mut warnings) = (Setup::new(&mut args, mode)?, Vec::new());
         let mut pass = setup.pass(Arc::new(|_| {}), &mut warnings)?;
         warnings.iter().for_each(|warning| pass.evals.context.notice(warning.to_string()));
         let ran = if args.scope.dry_run { pass.rehearse().await } else { pass.run().await };
+        let listed = pass.listed();
         let report = pass.finish(false).await;
         ran.map_err(|error| CliError::audit(error, &setup.secrets))?;
         let mut report = report.ok_or(CliError::Interrupted)?;
+        if !args.scope.dry_run {
+            setup.compare(&mut report, listed, Arc::new(|_| {}), std::future::pending()).await;
+        }
         setup.gate.decide(&mut report, false);
-        setup.outputs.write(&report)?;
+        let kept = setup.write(&report)?;
+        report.notices.extend(kept);
         Ok(Outcome { passed: report.verdict(), score: report.score, json: report::json(&report) })
     }
 }

@@ -55,7 +55,7 @@ pub struct RunArgs {
     #[arg(value_name = "PATH")]
     paths: Vec<PathBuf>,
     #[command(flatten)]
-    shared: AuditArgs,
+    pub shared: AuditArgs,
     #[command(flatten, next_help_heading = "mcp-assert files")]
     mcp_assert: mcp_assert::Flags,
     #[command(flatten, next_help_heading = "Task folders")]

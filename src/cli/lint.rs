@@ -42,7 +42,7 @@ pub struct LintArgs {
     #[command(flatten)]
     server: ServerArgs,
     #[command(flatten)]
-    output: OutputArgs,
+    pub output: OutputArgs,
 }
 
 pub async fn lint(args: LintArgs) -> Result<Exit, CliError> {
@@ -59,10 +59,11 @@ pub async fn lint(args: LintArgs) -> Result<Exit, CliError> {
         None if !server.is_named() => {
             return Err(CliError::Usage("name a saved list, or a server as in --server \"npx my-server\"".to_owned()));
         }
-        None => of_server(target(&server)?, Plan { ignores: output.ignore, ..plan(&server, &scope)? }).await?,
+        None => of_server(target(&server)?, Plan { ignores: output.ignore.clone(), ..plan(&server, &scope)? }).await?,
     };
     let Some(mut report) = report else { return Ok(Exit::Interrupted) };
 
+    report.explain_ignored(&output.ignore);
     Gate::new(output.threshold, Default::default()).decide(&mut report, false);
     let stream = outputs.stream();
     stream.print(&report::terminal(&report, &Style { is_verbose: output.verbose, ..stream.style() }));

@@ -2,6 +2,7 @@
 
 pub mod args;
 mod audit;
+mod baseline;
 mod call;
 mod client_config;
 mod compare;
@@ -10,6 +11,7 @@ mod embedded;
 mod error;
 mod evals;
 mod explain;
+mod init;
 mod lint;
 mod load;
 mod manual;
@@ -19,20 +21,19 @@ mod plan;
 mod replay;
 mod report;
 mod scorecard;
+mod settings;
 
 use std::process::ExitCode;
 
-use clap::Parser;
-
-use args::{Action, Cli};
+use args::Action;
 use console::Stream;
 pub use embedded::{Audit, Error, Outcome};
 use error::{CliError, Exit};
 
 /// Runs the `mcp-audit` command line with this process's arguments.
 pub fn run_cli() -> ExitCode {
-    let cli = Cli::parse_from(load::adapt(evals::adapt(std::env::args_os().collect())));
-    let exit = run(cli.command.unwrap_or(Action::Audit(Box::new(cli.audit)))).unwrap_or_else(|error| {
+    let action = settings::parse(load::adapt(evals::adapt(std::env::args_os().collect())));
+    let exit = action.and_then(run).unwrap_or_else(|error| {
         Stream::Err.print(&error.render(&Stream::Err.style()));
         error.exit()
     });
@@ -52,6 +53,7 @@ fn run(action: Action) -> Result<Exit, CliError> {
             Action::Replay(args) => replay::replay(args).await,
             Action::Report(args) => report::report(&args),
             Action::Scorecard(args) => scorecard::scorecard(*args).await,
+            Action::Init(args) => init::init(args),
             Action::Demo(args) => audit::demo(args).await,
             Action::Explain { rule } => explain::explain(rule.as_deref()),
             Action::Completions(args) => manual::completions(&args),

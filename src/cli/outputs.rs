@@ -12,10 +12,13 @@ pub type Output = (Format, PathBuf);
 
 pub struct Outputs(Vec<Output>);
 
+fn real(path: &Path) -> PathBuf {
+    path.canonicalize().or_else(|_| std::path::absolute(path)).unwrap_or(path.to_owned())
+}
+
 impl Outputs {
     /// Refuses before the work what would fail after it, or would destroy one of the `inputs`.
     pub fn prepare(outputs: Vec<Output>, inputs: &[&Path]) -> Result<Self, CliError> {
-        let real = |path: &Path| path.canonicalize().or_else(|_| std::path::absolute(path)).unwrap_or(path.to_owned());
         for (index, (format, path)) in outputs.iter().enumerate() {
             let clash = outputs[..index].iter().find(|(_, other)| real(other) == real(path) && path != "/dev/null");
             if let Some((other, _)) = clash {
@@ -30,6 +33,15 @@ impl Outputs {
             }
         }
         Ok(Self(outputs))
+    }
+
+    /// The output that would be written to this file.
+    pub fn aimed_at(&self, file: &Path) -> Option<Format> {
+        self.0.iter().find(|(_, path)| real(path) == real(file)).map(|(format, _)| *format)
+    }
+
+    pub fn without(&self, file: &Path) -> Self {
+        Self(self.0.iter().filter(|(_, path)| real(path) != real(file)).cloned().collect())
     }
 
     /// For the terminal report, which gives way to any other on stdout.

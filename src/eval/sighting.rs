@@ -91,6 +91,7 @@ impl Sighting {
             status,
             reason: reason.map(str::to_owned),
             example: example.collect(),
+            schemas: tool.schemas(),
         }
     }
 }

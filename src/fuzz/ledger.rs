@@ -251,6 +251,8 @@ fn write_up(entry: &Entry, runs: &[ToolRun]) -> Finding {
         evidence,
         intermittent,
         under_load: false,
+        baseline_state: None,
+        ignored_because: None,
         tools: Vec::new(),
     }
 }

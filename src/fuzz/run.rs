@@ -248,6 +248,7 @@ impl ToolRun {
             status,
             reason,
             example: super::step::record(&self.example),
+            schemas: self.tool.schemas(),
         }
     }
 }

@@ -16,10 +16,19 @@ pub fn render(report: &Report) -> String {
         let location = locations.of(finding);
         let fix = rules::find(&finding.rule).map(|rule| format!("\nFix: {}", rule.fix)).unwrap_or_default();
         let message = wording::account(finding) + &fix;
-        commands += &command(finding.severity, Some((&location.path, location.line)), &finding.rule, &message);
+        // What the baseline has does not fail the gate.
+        let severity = if finding.is_known() { Severity::Warning } else { finding.severity };
+        commands += &command(severity, Some((&location.path, location.line)), &finding.rule, &message);
+    }
+    for change in report.baseline.iter().flat_map(|baseline| &baseline.breaking_changes) {
+        let message = inert(&clip(&format!("In {}: {}", change.tool, change.message), REASON_LENGTH));
+        commands += &command(Severity::Error, None, "breaking change", &message);
     }
     for test in report.sections.evals.iter().flat_map(|evals| &evals.tests) {
         let severity = match test.status {
+            TestStatus::Failed if report.baseline.as_ref().is_some_and(|baseline| baseline.knows(test)) => {
+                Severity::Warning
+            }
             TestStatus::Failed => Severity::Error,
             TestStatus::Errored => Severity::Warning,
             TestStatus::Passed | TestStatus::Skipped => continue,

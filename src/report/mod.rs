@@ -2,6 +2,7 @@
 
 mod annotations;
 mod badge;
+mod baseline;
 mod compare;
 mod diagnostic;
 mod evals;

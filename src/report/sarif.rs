@@ -65,7 +65,7 @@ fn rule(id: &str) -> Value {
 
 fn result(finding: &Finding, location: &Location) -> Value {
     let Location { path, line, columns } = location;
-    json!({
+    let mut result = json!({
         "ruleId": finding.rule,
         "level": finding.severity,
         "message": message(&wording::account(finding)),
@@ -75,7 +75,11 @@ fn result(finding: &Finding, location: &Location) -> Value {
         }}],
         // The only key that code scanning reads. A hash of the line would merge findings that share one.
         "partialFingerprints": {"primaryLocationLineHash": format!("{}:1", finding.id)},
-    })
+    });
+    if let Some(state) = super::baseline::sarif_state(finding) {
+        result["baselineState"] = state.into();
+    }
+    result
 }
 
 /// Even in a plain message, brackets make a link and braces a placeholder.

@@ -33,6 +33,7 @@ pub fn render(report: &Report, style: &Style) -> String {
         report.sections.load.as_ref().map(|section| super::load::terminal(section, style)).unwrap_or_default(),
         findings(report, style),
         report.sections.conformance.as_ref().map(|section| checks(section, style)).unwrap_or_default(),
+        super::baseline::terminal(report, style),
         summary(report, style),
     ];
     parts.into_iter().filter(|part| !part.is_empty()).collect::<Vec<_>>().join("\n")

@@ -63,6 +63,7 @@ pub fn outcome(report: &Report) -> (String, Tone) {
         Passed::Yes if report.reached() == 0 && report.sections.robustness.is_some() && !report.tools.is_empty() => {
             mixed("Passed, but no tool was reached, so little was tested")
         }
+        Passed::Yes if report.baseline.is_some() => ("Passed: nothing is newly wrong".to_owned(), Tone::Good),
         Passed::Yes => ("Passed".to_owned(), Tone::Good),
         Passed::No(reason) => (format!("Failed: {reason}"), Tone::Bad),
         Passed::Undecided(reason) if report.tested_nothing => mixed(&format!("Nothing was tested: {reason}")),
@@ -137,7 +138,9 @@ pub fn subject(finding: &Finding) -> String {
 }
 
 pub fn message(finding: &Finding) -> String {
-    finding.message.clone() + if finding.intermittent { " (intermittent: it did not repeat)" } else { "" }
+    finding.message.clone()
+        + if finding.intermittent { " (intermittent: it did not repeat)" } else { "" }
+        + &super::baseline::remark(finding)
 }
 
 pub fn call(tool: &str, arguments: Option<&Value>) -> String {

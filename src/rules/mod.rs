@@ -166,6 +166,8 @@ impl Suspicion {
             evidence: self.evidence,
             intermittent: false,
             under_load: false,
+            baseline_state: None,
+            ignored_because: None,
             tools: Vec::new(),
         }
     }

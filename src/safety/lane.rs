@@ -35,7 +35,11 @@ pub struct Policy {
 
 impl Policy {
     pub fn selects(&self, tool: &Tool) -> bool {
-        !self.skipped.is_match(&tool.name) && (self.only.is_empty() || self.only.is_match(&tool.name))
+        self.selects_name(&tool.name)
+    }
+
+    pub fn selects_name(&self, name: &str) -> bool {
+        !self.skipped.is_match(name) && (self.only.is_empty() || self.only.is_match(name))
     }
 
     pub fn lane(&self, tool: &Tool, is_contained: bool) -> Lane {

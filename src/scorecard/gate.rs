@@ -34,6 +34,15 @@ impl Report {
     pub fn verdict(&self) -> Passed {
         self.gate.clone().unwrap_or_else(|| Gate::default().judge(self))
     }
+
+    /// Puts beside each ignored finding the reason that was given for it.
+    pub fn explain_ignored(&mut self, ignores: &[Ignore]) {
+        for finding in &mut self.ignored {
+            let reason =
+                ignores.iter().filter(|ignore| ignore.covers(finding)).find_map(|ignore| ignore.reason.clone());
+            finding.ignored_because = reason;
+        }
+    }
 }
 
 impl Gate {
@@ -54,6 +63,7 @@ impl Gate {
         let faults = [(report.count(Severity::Error), "error"), (evals(TestStatus::Failed), "failed eval")];
         let faults: Vec<_> =
             faults.iter().filter(|(number, _)| *number > 0).map(|(number, noun)| count(*number, noun)).collect();
+        let faults = report.baseline.as_ref().map_or(faults, |baseline| report.newly_wrong(baseline));
         let errored = evals(TestStatus::Errored);
         let breaches: Vec<_> = report.sections.load.iter().flat_map(|load| self.load.breaches(load)).collect();
         match self.threshold {
@@ -61,7 +71,9 @@ impl Gate {
             Some(threshold) if report.score.is_some_and(|score| score < threshold) => {
                 Passed::No(format!("the score is below {threshold}"))
             }
-            None if !faults.is_empty() => Passed::No(faults.join(" and ")),
+            threshold if !faults.is_empty() && (threshold.is_none() || report.baseline.is_some()) => {
+                Passed::No(faults.join(" and "))
+            }
             _ if !breaches.is_empty() => Passed::No(breaches.join(", and ")),
             _ if errored > 0 => Passed::Undecided(format!("{} could not be run", count(errored, "eval"))),
             _ if report.sections.evals.is_some() && !report.has_judged_evals() => {
@@ -78,6 +90,7 @@ impl Gate {
 pub struct Ignore {
     rule: &'static str,
     tool: Option<GlobMatcher>,
+    reason: Option<String>,
 }
 
 #[derive(Debug, thiserror::Error)]
@@ -93,14 +106,19 @@ impl FromStr for Ignore {
 
     fn from_str(text: &str) -> Result<Self, IgnoreError> {
         let (rule, tool) = text.split_once(':').map_or((text, None), |(rule, tool)| (rule, Some(tool)));
-        Ok(Self {
-            rule: rules::find(rule)?.id,
-            tool: tool.map(Glob::new).transpose()?.map(|glob| glob.compile_matcher()),
-        })
+        Self::new(rule, tool, None)
     }
 }
 
 impl Ignore {
+    pub fn new(rule: &str, tool: Option<&str>, reason: Option<&str>) -> Result<Self, IgnoreError> {
+        Ok(Self {
+            rule: rules::find(rule)?.id,
+            tool: tool.map(Glob::new).transpose()?.map(|glob| glob.compile_matcher()),
+            reason: reason.map(str::to_owned),
+        })
+    }
+
     pub fn covers(&self, finding: &Finding) -> bool {
         let mut tools = finding.tool.iter().chain(&finding.tools).peekable();
         finding.rule == self.rule

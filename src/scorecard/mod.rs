@@ -1,5 +1,6 @@
 //! The report that every output is drawn from, its score, and the gate.
 
+mod baseline;
 mod conformance;
 mod eval_summary;
 mod evals;
@@ -10,6 +11,7 @@ mod model;
 mod score;
 mod stored;
 
+pub use baseline::*;
 pub use conformance::*;
 pub use evals::*;
 pub use gate::{Gate, Ignore, Passed};

@@ -4,7 +4,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use super::{Conformance, Evals, Load, Passed};
+use super::{Baseline, BaselineState, Conformance, Evals, Load, Passed, Schemas};
 use crate::json;
 use crate::target::TransportKind;
 
@@ -39,6 +39,8 @@ pub struct Report {
     #[serde(default)]
     pub ignored: Vec<Finding>,
     pub sections: Sections,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub baseline: Option<Baseline>,
     /// What limited the run, or otherwise bears on how to read it.
     #[serde(default)]
     pub notices: Vec<String>,
@@ -84,6 +86,9 @@ pub struct ToolReport {
     /// Calls that end in a success of this tool.
     #[serde(default)]
     pub example: Vec<RecordedCall>,
+    /// For a later run to compare with; absent if they are very large.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub schemas: Option<Schemas>,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
@@ -134,6 +139,12 @@ pub struct Finding {
     /// For a server-wide finding, the tools that showed it.
     #[serde(default)]
     pub tools: Vec<String>,
+    /// Under `--baseline`, how it stands to that.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub baseline_state: Option<BaselineState>,
+    /// For an ignored finding, the reason that the settings give.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub ignored_because: Option<String>,
 }
 
 /// A call as it is stored. Strings may hold `{{fixture}}` or `{{decoy}}`, or be a capture such as `{{1:$.id}}`:
@@ -254,7 +265,9 @@ impl Report {
         for tool in self.tools.iter_mut().chain(&mut self.prompts).chain(&mut self.resources) {
             std::iter::once(&mut tool.name).chain(&mut tool.reason).for_each(|text| *text = rewrite(text));
             tool.example.iter_mut().for_each(|call| call.rewrite_text(rewrite));
+            tool.schemas.iter_mut().for_each(|schemas| schemas.rewrite_text(rewrite));
         }
+        self.baseline.iter_mut().for_each(|baseline| baseline.rewrite_text(rewrite));
         self.sections.conformance.iter_mut().for_each(|section| section.rewrite_text(rewrite));
         self.sections.evals.iter_mut().for_each(|section| section.rewrite_text(rewrite));
         self.sections.load.iter_mut().for_each(|section| section.rewrite_text(rewrite));
@@ -274,6 +287,7 @@ impl Finding {
         optional
             .chain([&mut self.message])
             .chain(&mut self.tools)
+            .chain(&mut self.ignored_because)
             .chain(pointers)
             .for_each(|text| *text = rewrite(text));
         self.before.iter_mut().chain(&mut self.witness).for_each(|call| call.rewrite_text(rewrite));

@@ -101,6 +101,7 @@ pub fn report(
             ..Sections::default()
         },
         notices: notices.into_iter().filter(|(holds, _)| *holds).map(|(_, notice)| notice.to_owned()).collect(),
+        baseline: None,
         interrupted: false,
         tested_nothing: false,
         duration_ms: began.elapsed().as_millis() as u64,
@@ -117,5 +118,6 @@ fn uncalled(tool: &Tool) -> ToolReport {
         status: ToolStatus::Skipped,
         reason: Some("only the definitions were checked".to_owned()),
         example: Vec::new(),
+        schemas: tool.schemas(),
     }
 }

@@ -9,6 +9,7 @@ use std::time::Duration;
 use clap::Args;
 
 use super::args::{AuditArgs, OutputArgs, ScopeArgs, ServerArgs};
+use super::baseline::BaselineArgs;
 use super::console::warn;
 use super::error::CliError;
 use super::outputs::Output;
@@ -46,7 +47,9 @@ pub struct LoadCommand {
     #[command(flatten)]
     scope: ScopeArgs,
     #[command(flatten)]
-    reports: OutputArgs,
+    pub reports: OutputArgs,
+    #[command(flatten)]
+    against: BaselineArgs,
     /// In place of --server; it also brings the defaults --patterns explore-then-act and --min-grade C
     #[arg(long, value_name = "URL|PROGRAM", conflicts_with_all = ["server", "words"], help_heading = ORIGINAL)]
     endpoint: Option<String>,
@@ -70,7 +73,7 @@ pub struct Prepared {
 
 impl LoadCommand {
     pub fn resolve(self) -> Result<(AuditArgs, Prepared), CliError> {
-        let Self { words, mut shape, mut server, scope, reports, endpoint, format, output, .. } = self;
+        let Self { words, mut shape, mut server, scope, reports, against, endpoint, format, output, .. } = self;
         let is_clients = |path: &mut PathBuf| files::read_text(path).is_ok_and(|text| client_config::is_one(&text));
         let path = server.config.take_if(|path| !is_clients(path));
         let file = path.as_deref().map(shape::read_config).transpose()?.unwrap_or_default();
@@ -95,7 +98,7 @@ impl LoadCommand {
         shape.overruled_by(&file).iter().for_each(|overruled| warn(overruled));
         let prepared =
             Prepared { settings: shape.settings(file)?, outputs: outputs.into_iter().collect(), config: path };
-        Ok((AuditArgs { server, scope, shape, output: reports, ..AuditArgs::default() }, prepared))
+        Ok((AuditArgs { server, scope, shape, output: reports, against, ..AuditArgs::default() }, prepared))
     }
 }
 

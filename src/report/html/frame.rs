@@ -45,6 +45,7 @@ static TEMPLATES: LazyLock<Environment<'static>> = LazyLock::new(|| {
         "site/server.html",
         "report.html",
         "summary.html",
+        "baseline.html",
         "findings.html",
         "tools.html",
         "conformance.html",

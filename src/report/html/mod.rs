@@ -33,6 +33,7 @@ pub fn content(report: &Report) -> Value {
         title => clip(&wording::title(report), TITLE_LENGTH),
         summary => summary(report),
         priorities => list(wording::priorities(report), |group| list(group, finding)),
+        baseline => Serde(super::baseline::changes(report)),
         findings => list(&report.findings, finding),
         ignored => list(&report.ignored, finding),
         tools => list(&report.tools, |offered| tool(report, offered)),

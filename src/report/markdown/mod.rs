@@ -1,5 +1,6 @@
 //! The report as GitHub's Markdown, for a job summary or a comment.
 
+mod baseline;
 mod escape;
 mod evals;
 mod load;
@@ -24,7 +25,9 @@ const PRIORITIES: usize = 3;
 const NAMES: usize = 8;
 
 pub fn render(report: &Report) -> String {
-    let mut parts = vec![notices(report), priorities(report)];
+    let mut parts = vec![notices(report)];
+    parts.extend(baseline::parts(report));
+    parts.push(priorities(report));
     parts.extend(findings(report));
     parts.extend(report.sections.evals.iter().flat_map(evals::parts));
     parts.extend(report.sections.load.iter().flat_map(load::parts));

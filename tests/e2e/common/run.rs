@@ -83,6 +83,12 @@ impl Run {
         self
     }
 
+    /// Runs it in this folder, in place of its home.
+    pub fn within(mut self, folder: &Folder) -> Self {
+        self.command.current_dir(folder.root());
+        self
+    }
+
     pub fn start(mut self) -> Running {
         for (flag, value) in &self.defaults {
             if !self.command.get_args().any(|word| word == *flag) {

@@ -1,0 +1,139 @@
+//! Holds a finished run against its baseline, and replays the baseline's findings that the run did not meet.
+
+use super::replay::Status;
+use super::{Audit, Listener, Plan};
+use crate::fuzz::Limits;
+use crate::scorecard::{Area, Baseline, BaselineState, CheckStatus, Finding, Report, Unchecked};
+use crate::target::Target;
+
+const STOPPED: &str = "the run did not get that far";
+
+pub struct Recheck<'a> {
+    pub earlier: &'a Report,
+    pub file: String,
+    pub plan: &'a Plan,
+    /// `None` unless the run was an audit that went through.
+    pub audited: Option<&'a Target>,
+    /// Whether the server's list of tools was read to its end.
+    pub is_listed: bool,
+}
+
+enum Fate {
+    Fixed,
+    StillFailing,
+    Unchecked(String),
+}
+
+impl Recheck<'_> {
+    /// Stores the comparison in the report. The replay ends early when `stop` does.
+    pub async fn run(&self, report: &mut Report, listener: Listener, stop: impl Future<Output = ()>) {
+        let mut unmet = report.match_findings(self.earlier);
+        unmet.retain(|finding| !self.plan.ignores.iter().any(|ignore| ignore.covers(finding)));
+        let (mut fates, mut doubtful) = (Vec::new(), Vec::new());
+        for finding in unmet {
+            match self.without_replay(&finding, report) {
+                Some(fate) => fates.push((finding, fate)),
+                None => doubtful.push(finding),
+            }
+        }
+        if let Some(target) = self.audited.filter(|_| !doubtful.is_empty()) {
+            let stored = Report { findings: doubtful, ..self.earlier.clone() };
+            let replayed = self.replay(target, &stored, report, listener, stop).await;
+            fates.extend(stored.findings.into_iter().enumerate().map(|(place, finding)| match &replayed {
+                Ok(all) => match &all[place] {
+                    (Status::Fixed, _) => (finding, Fate::Fixed),
+                    (Status::StillFailing, _) => (finding, Fate::StillFailing),
+                    (Status::CouldNotRun, reason) => (finding, Fate::Unchecked(reason.clone())),
+                },
+                Err(reason) => (finding, Fate::Unchecked(reason.clone())),
+            }));
+        }
+        let mut baseline = Baseline {
+            file: self.file.clone(),
+            score: self.earlier.score,
+            evals: report.compare_evals(self.earlier),
+            ..Baseline::default()
+        };
+        // The tools of a report of evals may be those of several servers.
+        if self.audited.is_some() && self.is_listed && report.is_of_an_audit() && !self.earlier.is_of_evals() {
+            baseline.breaking_changes =
+                report.breaking_changes(self.earlier, |name| self.plan.policy.selects_name(name));
+        }
+        for (finding, fate) in fates {
+            match fate {
+                Fate::Fixed => baseline.fixed.push(finding),
+                Fate::Unchecked(reason) => baseline.unchecked.push(Unchecked { finding, reason }),
+                Fate::StillFailing => {
+                    // What the run only guessed at, the replay has shown.
+                    report.findings.retain(|own| own.id != finding.id);
+                    report.findings.push(Finding { baseline_state: Some(BaselineState::Replayed), ..finding });
+                    report.tally();
+                }
+            }
+        }
+        report.findings.sort_by_key(|finding| std::cmp::Reverse(finding.severity));
+        report.baseline = Some(baseline);
+    }
+
+    /// `None` if only a replay can tell.
+    fn without_replay(&self, finding: &Finding, report: &Report) -> Option<Fate> {
+        let unchecked = |reason: &str| Some(Fate::Unchecked(reason.to_owned()));
+        let is_called = |name: &String| report.offerings().any(|tool| tool.name == *name && tool.successes > 0);
+        // A crash in a probe is a finding of robustness, but only the probe shows it.
+        let is_of_a_probe = finding.called.is_none() && finding.tool.is_none() && finding.evidence.request.is_some();
+        let section = if is_of_a_probe { Area::Conformance } else { finding.section };
+        let checks = || report.sections.conformance.iter().flat_map(|section| &section.checks);
+        let has_passed = |id: &str| checks().any(|check| check.id == id && check.status == CheckStatus::Passed);
+        let is_narrowed = report.tools.iter().any(|tool| !self.plan.policy.selects_name(&tool.name));
+        if report.interrupted || report.is_locked_out() {
+            unchecked(STOPPED)
+        } else if !finding.subjects().all(|name| self.plan.policy.selects_name(name)) {
+            unchecked("this run left the tool out")
+        } else if finding.under_load {
+            let was_loaded = report.is_of_load() && !report.tested_nothing && finding.subjects().all(is_called);
+            if was_loaded {
+                Some(Fate::Fixed)
+            } else {
+                unchecked("it showed under load, so `mcp-audit load` checks it")
+            }
+        } else if self.audited.is_none() || !self.plan.sections.contains(&section) {
+            unchecked("this run left its section out")
+        } else if is_of_a_probe && finding.section == Area::Robustness {
+            let probe = finding.message.rsplit_once("(the probe of ").map(|(_, id)| id.trim_end_matches(')'));
+            if probe.is_some_and(has_passed) { Some(Fate::Fixed) } else { unchecked("its probe did not pass") }
+        } else {
+            // The probes are the same in every run; the calls are only under the same seed.
+            let is_repeated = is_of_a_probe
+                || match &finding.tool {
+                    Some(tool) => report.seed == self.earlier.seed && is_called(tool),
+                    None => !is_narrowed,
+                };
+            (is_repeated && has_passed(&finding.rule)).then_some(Fate::Fixed)
+        }
+    }
+
+    /// On a launch of its own, since the audit may have ended outside the sandbox.
+    async fn replay(
+        &self,
+        target: &Target,
+        stored: &Report,
+        report: &mut Report,
+        listener: Listener,
+        stop: impl Future<Output = ()>,
+    ) -> Result<Vec<(Status, String)>, String> {
+        let made: usize = report.offerings().map(|tool| tool.calls).sum();
+        let limits =
+            Limits { max_calls: self.plan.limits.max_calls.map(|most| most.saturating_sub(made)), ..self.plan.limits };
+        let plan = Plan { seed: stored.seed, limits, load: None, ..self.plan.clone() };
+        let mut audit = Audit::new(target.clone(), plan, listener).map_err(|error| error.to_string())?;
+        let replayed = tokio::select! {
+            biased;
+            () = stop => None,
+            replayed = audit.replay(stored) => Some(replayed),
+        };
+        report.interrupted = replayed.is_none();
+        audit.finish(report.interrupted).await;
+        let findings = replayed.ok_or(STOPPED)?.map_err(|error| error.to_string())?.findings;
+        Ok(findings.into_iter().map(|found| (found.status, found.reason.unwrap_or_default())).collect())
+    }
+}

@@ -1,0 +1,136 @@
+//! The comparison with a baseline, as lists that each output lays out in its own way.
+
+use serde::Serialize;
+
+use super::Style;
+use super::wording::{self, Tone};
+use crate::scorecard::{Baseline, BaselineState, EvalState, Finding, Report, Severity};
+use crate::text::{clip, printable};
+
+const SUBJECT_LENGTH: usize = 120;
+const TEXT_LENGTH: usize = 400;
+/// Of each list in a terminal, without `--verbose`.
+const ITEMS_SHOWN: usize = 12;
+
+#[derive(Serialize)]
+pub struct Changes {
+    /// Such as `base.json, which scored 70`.
+    pub against: String,
+    /// None is empty.
+    pub groups: Vec<Group>,
+}
+
+#[derive(Serialize)]
+pub struct Group {
+    pub title: &'static str,
+    pub tone: Tone,
+    pub items: Vec<Item>,
+}
+
+#[derive(Serialize)]
+pub struct Item {
+    /// Such as `error[crash]`, `eval` or `tool`.
+    pub kind: String,
+    pub subject: String,
+    pub text: String,
+}
+
+impl Item {
+    fn new(kind: &str, subject: &str, text: &str) -> Self {
+        let (kind, subject) = (clip(kind, SUBJECT_LENGTH), clip(subject, SUBJECT_LENGTH));
+        Self { kind, subject, text: clip(text, TEXT_LENGTH) }
+    }
+
+    fn of(finding: &Finding, text: &str) -> Self {
+        Self::new(&format!("{}[{}]", finding.severity.title(), finding.rule), &wording::subject(finding), text)
+    }
+}
+
+pub fn changes(report: &Report) -> Option<Changes> {
+    let baseline = report.baseline.as_ref()?;
+    let own = |is_known: bool| {
+        let findings = report.findings.iter();
+        let findings =
+            findings.filter(move |finding| finding.severity > Severity::Note && finding.is_known() == is_known);
+        findings.map(|finding| Item::of(finding, &finding.message))
+    };
+    let breaking = baseline.breaking_changes.iter().map(|change| Item::new("tool", &change.tool, &change.message));
+    let fixed = baseline.fixed.iter().map(|finding| Item::of(finding, &finding.message));
+    let unchecked = baseline.unchecked.iter().map(|entry| Item::of(&entry.finding, &entry.reason));
+    let groups: [(_, _, Vec<_>); 5] = [
+        ("New", Tone::Bad, own(false).chain(evals(baseline, EvalState::New, "fails")).collect()),
+        ("Breaks callers", Tone::Bad, breaking.collect()),
+        ("Fixed", Tone::Good, fixed.chain(evals(baseline, EvalState::Fixed, "passes")).collect()),
+        ("Still there", Tone::Mixed, own(true).chain(evals(baseline, EvalState::Known, "fails")).collect()),
+        (
+            "Not checked",
+            Tone::Mixed,
+            unchecked.chain(evals(baseline, EvalState::Unchecked, "came to no verdict")).collect(),
+        ),
+    ];
+    let groups = groups.into_iter().filter(|(.., items)| !items.is_empty());
+    let score = baseline.score.map(|score| format!(", which scored {score}")).unwrap_or_default();
+    Some(Changes {
+        against: clip(&baseline.file, SUBJECT_LENGTH) + &score,
+        groups: groups.map(|(title, tone, items)| Group { title, tone, items }).collect(),
+    })
+}
+
+fn evals(baseline: &Baseline, state: EvalState, text: &str) -> Vec<Item> {
+    let items = baseline.evals_that_are(state).map(|eval| {
+        let agent = eval.agent.as_ref().map(|agent| format!(" ({agent})")).unwrap_or_default();
+        Item::new("eval", &format!("{}{agent}", eval.name), text)
+    });
+    items.collect()
+}
+
+/// What follows a finding's message: why it is ignored, or how it stands to the baseline.
+pub fn remark(finding: &Finding) -> String {
+    let remark = match (&finding.ignored_because, finding.baseline_state) {
+        (Some(reason), _) => return format!(" (ignored: {reason})"),
+        _ if finding.severity == Severity::Note => return String::new(),
+        (None, None) => return String::new(),
+        (None, Some(BaselineState::New)) => "new",
+        (None, Some(BaselineState::Worse)) => "worse than in the baseline",
+        (None, Some(BaselineState::Known)) => "known",
+        (None, Some(BaselineState::Replayed)) => "known, and shown by replaying the baseline",
+    };
+    format!(" ({remark})")
+}
+
+/// The findings that are ignored for a stated reason, and the comparison.
+pub fn terminal(report: &Report, style: &Style) -> String {
+    let line = |lead: String, item: &Item| {
+        style.wrapped(&lead, 4, &printable(&format!("{} {}: {}", item.kind, item.subject, item.text)))
+    };
+    let ignored =
+        report.ignored.iter().filter_map(|finding| Some(Item::of(finding, finding.ignored_because.as_ref()?)));
+    let mut text: String = ignored.map(|item| line(format!("{} ", style.plain("ignored").bold()), &item)).collect();
+    let Some(Changes { against, groups }) = changes(report) else { return text };
+    let ending = if groups.is_empty() { ": no change" } else { "" };
+    text += &format!("{} {}{ending}\n", style.plain("Against the baseline").bold(), printable(&against));
+    for Group { title, tone, items } in groups {
+        let title = style.plain(format!("{title} ({})", items.len())).bold();
+        let title = match tone {
+            Tone::Good => title.green(),
+            Tone::Mixed => title.yellow(),
+            Tone::Bad => title.red(),
+        };
+        let shown = if style.is_verbose || tone == Tone::Bad { items.len() } else { items.len().min(ITEMS_SHOWN) };
+        text += &format!("{title}\n");
+        text.extend(items[..shown].iter().map(|item| line("  ".to_owned(), item)));
+        text.extend(
+            (shown < items.len()).then(|| format!("  and {} more (--verbose shows them)\n", items.len() - shown)),
+        );
+    }
+    text
+}
+
+/// In SARIF's words.
+pub fn sarif_state(finding: &Finding) -> Option<&'static str> {
+    finding.baseline_state.map(|state| match state {
+        BaselineState::New => "new",
+        BaselineState::Worse => "updated",
+        BaselineState::Known | BaselineState::Replayed => "unchanged",
+    })
+}
