@@ -49,6 +49,15 @@ fn known_faults_pass_under_other_seeds() {
 }
 
 #[test]
+fn a_known_fault_is_not_new_when_a_check_reports_it() {
+    let (fault, flags) = ("--fault malformed-response", "--tool list_tags --cases 30");
+    let folder = accepted(fault, flags, 1);
+    against(&folder, fault, &format!("{flags} --only conformance"), 0)
+        .1
+        .prints("Still there (1) error[message-schema]");
+}
+
+#[test]
 fn a_new_error_fails_and_a_fixed_one_is_listed_in_every_output() {
     let folder = accepted(DIVIDE, TWO_TOOLS, 1);
     let (report, outcome) = against(&folder, "--fault missing-is-error", TWO_TOOLS, 1);

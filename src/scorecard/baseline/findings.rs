@@ -22,11 +22,9 @@ impl Report {
         let checks = earlier.sections.conformance.iter().flat_map(|section| &section.checks);
         let state = |finding: &Finding| {
             let rule =
-                checks.clone().find(|check| check.id == finding.rule).and_then(|check| check.reported_as.clone());
-            match rule.map(|rule| pairing.state(&Finding { rule, ..finding.clone() })) {
-                Some(BaselineState::Known) => BaselineState::Known,
-                _ => pairing.state(finding),
-            }
+                checks.clone().find(|check| check.id == finding.rule).and_then(|check| check.reported_as.as_ref());
+            let is_known = before.iter().any(|old| Some(&old.rule) == rule && old.severity >= finding.severity);
+            if is_known && self.sections.robustness.is_none() { BaselineState::Known } else { pairing.state(finding) }
         };
         let states: Vec<_> = self.findings.iter().map(state).collect();
         let unmet = open.into_iter().filter(|old| old.severity > Severity::Note && !pairing.is_met(old));

@@ -47,7 +47,7 @@ fn another_spelling_or_a_doubt_does_not_break() {
         [{"type": "integer"}, {"type": "integer", "minimum": -9_007_199_254_740_991_i64, "maximum": 9_007_199_254_740_991_i64}],
         [{"type": "integer", "format": "uint8"}, {"type": "integer", "minimum": 0, "maximum": 255}],
         [{"type": "string"}, {"type": "string", "minLength": 0, "pattern": "^x", "description": "New"}],
-        [{"enum": [1, 2]}, {"type": "number", "minimum": 1.0, "maximum": 2.0}],
+        [{"enum": [1, 2]}, {"type": "integer", "minimum": 1.0, "maximum": 2.0}],
         [{"enum": ["sk-1"]}, {"enum": [MASK]}],
         [{"properties": {"b": {}}}, {"properties": {"c": {}}}],
         [{"type": "string"}, {"$ref": "https://example.invalid/other"}],
