@@ -5,6 +5,7 @@ mod row;
 
 use std::collections::{BTreeSet, HashSet};
 use std::io;
+use std::panic::resume_unwind;
 use std::path::{Path, PathBuf};
 
 use minijinja::{Value, context};
@@ -42,12 +43,16 @@ pub fn build(store: &Store, published: &BTreeSet<String>, folder: &Path) -> Resu
     let rows = Row::ranked(store);
     let site = overview::site(store, &rows);
     let listed: HashSet<_> = rows.iter().map(|row| &row.listing.name).collect();
-    let dropped = published.iter().filter(|name| !listed.contains(name)).map(|name| (slug(name), Default::default()));
-    for (slug, contents) in rows.iter().map(|row| (row.slug.clone(), files_of(row, &site))).chain(dropped) {
-        for (ending, content) in ENDINGS.into_iter().zip(contents) {
-            replace(servers.join(format!("{slug}.{ending}")), content.as_deref())?;
-        }
+    for name in published.iter().filter(|name| !listed.contains(name)) {
+        replace_all(&servers, &slug(name), Default::default())?;
     }
+    let write = |rows: &[Row]| rows.iter().try_for_each(|row| replace_all(&servers, &row.slug, files_of(row, &site)));
+    let cores = std::thread::available_parallelism().map_or(1, usize::from);
+    std::thread::scope(|scope| {
+        let shares = rows.chunks(rows.len().div_ceil(cores).max(1));
+        let writers: Vec<_> = shares.map(|share| scope.spawn(|| write(share))).collect();
+        writers.into_iter().try_for_each(|writer| writer.join().unwrap_or_else(|panic| resume_unwind(panic)))
+    })?;
     replace(folder.join("scorecard.css"), Some(&(STYLESHEET.clone() + include_str!("site.css"))))?;
     replace(folder.join(MARK), Some(include_str!("site.js")))?;
     let content = context!(site, ..overview::content(&rows));
@@ -68,6 +73,11 @@ fn files_of(row: &Row, site: &Value) -> [Option<String>; 4] {
     let scored = row.scored().unwrap_or(&blank);
     let page = BELOW.render("site/server.html", content);
     [Some(page), Some(badge::svg(scored)), Some(badge::shields(scored)), report.map(super::json)]
+}
+
+fn replace_all(folder: &Path, slug: &str, contents: [Option<String>; 4]) -> Result<(), FileError> {
+    let mut files = ENDINGS.into_iter().zip(contents);
+    files.try_for_each(|(ending, content)| replace(folder.join(format!("{slug}.{ending}")), content.as_deref()))
 }
 
 /// With no wait for the disk: there are thousands of these, and all can be built again.
