@@ -60,7 +60,7 @@ async fn run(
     let folder = tempfile::Builder::new().prefix("mcp-audit-").tempdir()?;
     let report = folder.path().join("report.json");
     let mut command = environment::command(entry, passed, folder.path())?;
-    command.arg("--json").arg(&report);
+    command.args(["--no-settings", "--json"]).arg(&report);
     #[cfg(target_os = "linux")]
     // SAFETY: the closure makes one system call. Even if we are killed, the audit then ends its servers.
     unsafe {

@@ -18,7 +18,7 @@ const TIME_LIMIT: Duration = Duration::from_secs(5 * 60);
 const MOST_SERVERS: usize = 20_000;
 const NAME_LENGTH: usize = 200;
 /// The scorecard gives these itself, or could score nothing with them.
-const RESERVED_FLAGS: &[&str] = &["--", "--server", "--config", "--seed", "--json", "--dry-run"];
+const RESERVED_FLAGS: &[&str] = &["--", "--server", "--config", "--settings", "--seed", "--json", "--dry-run"];
 
 pub struct List {
     pub title: String,
