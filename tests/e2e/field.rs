@@ -25,12 +25,16 @@ fn everything() -> String {
     installed("everything/node_modules/.bin/mcp-server-everything")
 }
 
-/// Exit 0 means that there is no error-level finding besides the `known` ones.
-fn audit_in_jail(prefix: &[&str], server: &str, known: &str) -> Report {
+/// Our binary in the jail, after these words.
+fn in_jail(prefix: &[&str]) -> Run {
     // Node may be anywhere on the caller's path. The second variable keeps one tool from fetching outside URLs.
     let jail = Run::program(JAIL).env("PATH", &std::env::var("PATH").unwrap()).env("GZIP_ALLOWED_DOMAINS", "localhost");
-    let run = prefix.iter().fold(jail, |run, word| run.arg(word));
-    run.arg(BINARY).flags(known).flags("--include-writes --seed 1 --json - --server").arg(server).exits(0).report()
+    prefix.iter().fold(jail, |run, word| run.arg(word)).arg(BINARY)
+}
+
+/// Exit 0 means that there is no error-level finding besides the `known` ones.
+fn audit_in_jail(prefix: &[&str], server: &str, known: &str) -> Report {
+    in_jail(prefix).flags(known).flags("--include-writes --seed 1 --json - --server").arg(server).exits(0).report()
 }
 
 fn audit_everything_at(mode: &str, path: &str) -> Report {
@@ -70,4 +74,16 @@ fn the_time_server_on_the_handshake_free_revision() {
         audit_in_jail(&[], &format!("{} --local-timezone UTC", quote(&installed("time/bin/mcp-server-time"))), "");
     assert_eq!(report.server.protocol_version, "2026-07-28");
     assert_eq!(report.tools_that_are("audited").len(), 2, "{:#?}", report.tools);
+}
+
+#[test]
+#[ignore = "needs ../shared"]
+fn real_servers_take_a_load() {
+    let time = format!("{} --local-timezone UTC", quote(&installed("time/bin/mcp-server-time")));
+    let on_http = ["bash", "-c", SERVE_THEN_AUDIT, "bash", &everything(), "streamableHttp"];
+    for (prefix, server, tools) in [(&on_http[..], "http://127.0.0.1:3001/mcp", 4), (&[], &time, 2)] {
+        let flags = "load --duration 2s --max-concurrency 8 --max-error-rate 0 --seed 1 --json - --server";
+        let report = in_jail(prefix).flags(flags).arg(server).exits(0).report();
+        assert!(report.sections["load"]["operations"].as_array().unwrap().len() >= tools, "{:#?}", report.tools);
+    }
 }
