@@ -98,8 +98,10 @@ pub fn signature(message: &str, echoed: &[&str]) -> String {
     static VARIABLE: LazyLock<Regex> = pattern!(r#""[^"]*"|\B'[^']*'|`[^`]*`|\S*[/\\0-9]\S*|[\[{].*[\]}]"#);
     static WORD: LazyLock<Regex> = pattern!(r"[A-Za-z_]{2,}");
     let mut line = head(message.trim_start(), 600).to_owned();
-    for text in echoed.iter().filter(|text| text.len() > 2) {
-        line = line.replace(head(text, 200), " ");
+    for text in echoed.iter().filter(|text| text.len() > 2).map(|text| head(text, 200)) {
+        if line.contains(text) {
+            line = line.replace(text, " ");
+        }
     }
     let line = line.lines().next().unwrap_or_default();
     let stable = VARIABLE.replace_all(line, " ");

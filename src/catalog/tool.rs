@@ -1,6 +1,6 @@
 //! One tool: its definition, its compiled schemas, and what its name says it does.
 
-use std::collections::HashMap;
+use std::collections::BTreeMap;
 use std::sync::{LazyLock, OnceLock};
 
 use regex::Regex;
@@ -21,10 +21,11 @@ pub struct Tool {
     pub about: String,
     pub verb: Verb,
     pub offering: Offering,
+    reads_only: bool,
     // Compiled on first use: most tools of a very large server may never be called.
     input: OnceLock<Result<Schema, SchemaError>>,
     output: OnceLock<Option<Schema>>,
-    roles: OnceLock<HashMap<String, Role>>,
+    roles: OnceLock<BTreeMap<String, Role>>,
 }
 
 /// What is really behind a [`Tool`].
@@ -105,8 +106,9 @@ impl Tool {
         let name = json::text(&definition["name"]).to_owned();
         let title = words(head(&name, 200)).join(" ");
         let about = format!("{title} {}", words(head(json::text(&definition["description"]), 600)).join(" "));
-        let verb = Verb::of(&title);
+        let (verb, hint) = (Verb::of(&title), |name: &str| definition["annotations"][name].as_bool());
         Self {
+            reads_only: hint("readOnlyHint").unwrap_or(verb == Verb::Read && hint("destructiveHint") != Some(true)),
             name,
             definition,
             title,
@@ -152,7 +154,7 @@ impl Tool {
 
     /// Whether the tool claims to change nothing, or, making no claim, is named so.
     pub fn reads_only(&self) -> bool {
-        self.hint("readOnlyHint").unwrap_or(self.verb == Verb::Read && self.hint("destructiveHint") != Some(true))
+        self.reads_only
     }
 
     pub fn input(&self) -> Result<&Schema, &SchemaError> {
@@ -184,6 +186,9 @@ impl Tool {
         let roles = self.roles.get_or_init(|| {
             schema.places().iter().map(|place| (place.pointer.clone(), Role::of(self, place))).collect()
         });
+        if let Some(role) = roles.get(pointer) {
+            return *role;
+        }
         // A value of the wrong shape keeps the role of the place that holds it.
         let mut ancestors =
             std::iter::successors(Some(pointer), |pointer| pointer.rsplit_once('/').map(|(parent, _)| parent));

@@ -38,7 +38,7 @@ pub enum Payload {
 impl Payload {
     pub fn bytes(&self) -> Vec<u8> {
         match self {
-            Self::Json(message) => message.to_string().into_bytes(),
+            Self::Json(message) => serde_json::to_vec(message).unwrap_or_default(),
             Self::Raw(bytes) => bytes.clone(),
         }
     }
@@ -101,6 +101,19 @@ impl Exchange {
 
     pub fn status(&self) -> Option<u16> {
         self.http.as_ref().map(|head| head.status.as_u16())
+    }
+
+    /// Whether both got the same result, each under its own id.
+    pub fn echoes(&self, earlier: &Self) -> bool {
+        let (Some(Value::Object(reply)), Some(Value::Object(known))) = (self.reply(), earlier.reply()) else {
+            return false;
+        };
+        let is_alike = |((key, value), (known_key, known_value)): ((&String, &Value), (&String, &Value))| {
+            key == known_key
+                && key != "error"
+                && *value == *if key == "id" { &self.request()["id"] } else { known_value }
+        };
+        self.status() == earlier.status() && reply.len() == known.len() && reply.iter().zip(known).all(is_alike)
     }
 
     /// What came back, for a person to read.

@@ -193,8 +193,8 @@ impl Client {
         if method == "tools/call" && params.is_object() {
             params["_meta"]["progressToken"] = ticket.into();
         }
-        let mut message = json!({"jsonrpc": "2.0", "id": ticket, "method": method});
-        message["params"] = params;
+        let members = [("jsonrpc", "2.0".into()), ("id", ticket.into()), ("method", method.into()), ("params", params)];
+        let message = Value::from_iter::<[(&str, Value); 4]>(members);
         Request {
             ticket,
             id: Some(ticket.into()),

@@ -1,7 +1,7 @@
 //! Runs the passive checks over every connection's events, and keeps each check's result by revision.
 
 use std::collections::{BTreeMap, HashMap, HashSet};
-use std::sync::LazyLock;
+use std::sync::{Arc, LazyLock};
 
 use serde_json::Value;
 
@@ -29,6 +29,8 @@ pub struct Line {
     /// The latest progress under each token.
     pub progress: HashMap<String, f64>,
     pub event_ids: HashSet<String>,
+    /// The last call that was looked at. On stdio and before `_meta` mattered, the same result again shows nothing new.
+    pub last_call: Option<Arc<Exchange>>,
 }
 
 pub struct Seen<'a> {
@@ -61,6 +63,7 @@ impl Line {
             listen_id: None,
             progress: HashMap::new(),
             event_ids: HashSet::new(),
+            last_call: None,
         }
     }
 
@@ -128,6 +131,14 @@ impl Monitor {
             LazyLock::new(|| super::checks().filter_map(|check| Some((check, check.watch?))).collect());
         // What was sent to find out the revision belongs to another.
         if matches!(event, Event::Exchange(exchange) if exchange.revision.is_modern() != line.revision.is_modern()) {
+            return;
+        }
+        if let Event::Exchange(exchange) = event
+            && line.transport == TransportKind::Stdio
+            && exchange.method() == "tools/call"
+            && !exchange.revision.is_modern()
+            && line.last_call.replace(exchange.clone()).is_some_and(|last| exchange.echoes(&last))
+        {
             return;
         }
         let applies = |check: &Check| {

@@ -1,6 +1,6 @@
 //! Counts calls, and holds them to the run's cap and each tool's allowance.
 
-use std::collections::HashMap;
+use std::collections::BTreeMap;
 use std::time::Duration;
 
 use super::Halt;
@@ -20,13 +20,13 @@ pub struct Tally {
 
 pub struct Budget {
     left: Option<usize>,
-    tallies: HashMap<String, Tally>,
+    tallies: BTreeMap<String, Tally>,
     pace: Pace,
 }
 
 impl Budget {
     pub fn new(max_calls: Option<usize>) -> Self {
-        Self { left: max_calls, tallies: HashMap::new(), pace: Pace::new() }
+        Self { left: max_calls, tallies: BTreeMap::new(), pace: Pace::new() }
     }
 
     /// Paces the tool's calls from now on, and caps them if an allowance is given.
@@ -51,7 +51,10 @@ impl Budget {
 
     /// Counts a call and waits for its turn. False when the tool's allowance is spent.
     pub async fn spend(&mut self, tool: &Tool) -> Result<bool, Halt> {
-        let tally = self.tallies.entry(tool.name.clone()).or_default();
+        let tally = match self.tallies.get_mut(&tool.name) {
+            Some(tally) => tally,
+            None => self.tallies.entry(tool.name.clone()).or_default(),
+        };
         if tally.allowance.is_some_and(|allowance| tally.calls >= allowance) {
             return Ok(false);
         }

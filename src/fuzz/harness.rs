@@ -177,8 +177,9 @@ impl Harness {
     }
 
     pub fn guarded(&self, tool: &Arc<Tool>, arguments: Option<Value>) -> Step {
-        let safe = self.guard.apply(tool, arguments.clone().unwrap_or(json!({})));
-        Step::new(tool, (arguments.is_some() || safe != json!({})).then_some(safe))
+        let were_given = arguments.is_some();
+        let safe = self.guard.apply(tool, arguments.unwrap_or_else(|| json!({})));
+        Step::new(tool, (were_given || safe != json!({})).then_some(safe))
     }
 
     /// The step after the setup calls that it, or its witness, is likely to need.
@@ -210,6 +211,11 @@ impl Harness {
 
     /// Makes the calls at once. What the rules make of them is dropped: none of them alone is to blame.
     pub async fn call_together(&mut self, steps: &[Step]) -> Result<Vec<Observed>, Halt> {
+        Ok(self.call_at_once(steps).await?.0)
+    }
+
+    /// The same, with what the rules made of them.
+    pub async fn call_at_once(&mut self, steps: &[Step]) -> Result<(Vec<Observed>, Vec<Suspect>), Halt> {
         self.resume().await?;
         let known = self.suspects.len();
         // A server may fairly answer them one after another.
@@ -218,8 +224,7 @@ impl Harness {
         if replies.iter().any(|reply| reply.verdict == Verdict::NoReply) {
             self.close(Stop::Now).await;
         }
-        self.suspects.truncate(known);
-        Ok(replies)
+        Ok((replies, self.suspects.split_off(known)))
     }
 
     async fn call_all(&mut self, steps: &[Step], limit: Duration) -> Result<Vec<Observed>, Halt> {
@@ -235,7 +240,8 @@ impl Harness {
         let Some(Instance { client, line, renames, .. }) = &mut self.instance else { return Ok(Vec::new()) };
         let arguments: Vec<_> =
             steps.iter().map(|step| step.arguments.as_ref().map(|arguments| renames.apply(arguments))).collect();
-        let requests = steps.iter().zip(&arguments).map(|(step, arguments)| step.tool.request(arguments.clone()));
+        let requests =
+            steps.iter().zip(&arguments).map(|(step, arguments)| step.tool.request(arguments.as_deref().cloned()));
         let exchanges = join_all(requests.map(|(method, params)| client.request(method, params, limit))).await;
         let (mut raised, mut replies) = (Vec::new(), Vec::new());
         for event in client.take_events() {
@@ -243,7 +249,7 @@ impl Harness {
             let index = exchanges
                 .iter()
                 .position(|exchange| matches!(&event, Event::Exchange(seen) if Arc::ptr_eq(seen, exchange)));
-            let subject = index.map(|index| (&*steps[index].tool, arguments[index].as_ref()));
+            let subject = index.map(|index| (&*steps[index].tool, arguments[index].as_deref()));
             replies.extend(index.zip(self.watch.observe(&event, subject, &mut raised)));
         }
         self.raise(raised, steps.last());

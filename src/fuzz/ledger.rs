@@ -77,19 +77,30 @@ impl Entry {
 }
 
 impl Ledger {
+    fn entry_for(&self, suspicion: &Suspicion, key: &Key) -> Option<usize> {
+        let drifting =
+            self.drifting_noise.get(&suspicion.cause).filter(|_| suspicion.rule == &rules::STDOUT_CORRUPTION);
+        drifting.or(self.known.get(key)).copied()
+    }
+
+    /// Whether the suspicion would get an entry of its own.
+    pub fn is_new(&self, Suspect { suspicion, step, .. }: &Suspect) -> bool {
+        let key = Key::of(suspicion, step.as_ref().map(|step| &*step.tool));
+        let is_refusal = suspicion.rule == &rules::INTERNAL_ERROR && suspicion.severity == Severity::Note;
+        let most = if is_refusal { 1 } else { CAUSES_PER_TOOL };
+        self.entry_for(suspicion, &key).is_none()
+            && self.entries.iter().filter(|entry| entry.is_kin(&key)).count() < most
+    }
+
     /// Opens an entry for a suspicion that is new, and only counts one that is known.
     pub fn admit(&mut self, suspect: &Suspect) -> Option<usize> {
         let (suspicion, tool) = (&suspect.suspicion, suspect.step.as_ref().map(|step| step.tool.clone()));
         let key = Key::of(suspicion, tool.as_deref());
-        let drifting =
-            self.drifting_noise.get(&suspicion.cause).filter(|_| suspicion.rule == &rules::STDOUT_CORRUPTION);
-        if let Some(&index) = drifting.or(self.known.get(&key)) {
+        if let Some(index) = self.entry_for(suspicion, &key) {
             self.entries[index].sightings += 1;
             return None;
         }
-        let is_refusal = suspicion.rule == &rules::INTERNAL_ERROR && suspicion.severity == Severity::Note;
-        let most = if is_refusal { 1 } else { CAUSES_PER_TOOL };
-        if self.entries.iter().filter(|entry| entry.is_kin(&key)).count() >= most {
+        if !self.is_new(suspect) {
             return None;
         }
         let (script, first_cause) = (suspect.step.iter().cloned().collect(), suspicion.cause.clone());

@@ -1,6 +1,7 @@
 //! Drives the fuzzing of a server's tools, and turns suspicions into findings.
 
 mod advice;
+mod batch;
 mod budget;
 mod confirm;
 mod harness;
@@ -165,12 +166,24 @@ impl Fuzzer {
     /// Makes the arguments harmless, and sends them unless they were sent before.
     /// Then learns from the reply, and follows up what the rules suspect.
     async fn try_case(&mut self, index: usize, arguments: Option<Value>) -> Result<Option<Observed>, Halt> {
+        match self.new_step(index, arguments) {
+            Some(step) => self.make(index, step).await,
+            None => Ok(None),
+        }
+    }
+
+    fn new_step(&mut self, index: usize, arguments: Option<Value>) -> Option<Step> {
         let run = &mut self.runs[index];
         let mut step = self.harness.guarded(&run.tool, arguments);
         if !run.is_active() || !self.harness.budget.can_spare(&run.tool) || !run.admit(&step) {
-            return Ok(None);
+            return None;
         }
         step.arguments = step.arguments.map(|arguments| with_unique_name(run, arguments));
+        Some(step)
+    }
+
+    async fn make(&mut self, index: usize, step: Step) -> Result<Option<Observed>, Halt> {
+        let run = &self.runs[index];
         let (timeout, was_reached) = (self.harness.limits.timeout, run.base.is_some());
         let limit = run.patience(&step, timeout, self.harness.tally(&run.tool).slowest_success);
         let Some(observed) = self.harness.call_live(&step, limit).await? else { return Ok(None) };

@@ -63,6 +63,7 @@ impl Fuzzer {
         };
         let witnesses = self.witnesses();
         if let Some((suspicion, witness, repeated)) = self.harness.races(&base, &witnesses).await? {
+            self.runs[index].goes_alone = true;
             let script = self.harness.with_needed_calls(&base, witness.as_ref()).await?;
             let entry = self.ledger.record(suspicion, Some(base.tool.clone()), script);
             (self.ledger.entry(entry).witness, self.ledger.entry(entry).repeated) = (witness, repeated);

@@ -47,6 +47,11 @@ impl Fuzzer {
         let mut sampler = schema.sampler(stable_hash(&[&self.seed.to_string(), &tool.name, "random"]));
         let (mut rest, mut dry) = (rest.into_iter(), 0);
         while dry < DRY_DRAWS && self.wants_more(index, budget, ceiling) {
+            if let Some(size) = self.batch_size(index, budget).filter(|_| rest.len() == 0) {
+                let cases = (0..size).map(|_| self.random_case(index, schema, &mut sampler)).collect();
+                dry = if self.try_batch(index, cases).await? { 0 } else { dry + size };
+                continue;
+            }
             let run = &mut self.runs[index];
             let planned =
                 run.cases.is_multiple_of(2).then(|| run.leads.pop().map(Some).or_else(|| rest.next())).flatten();
@@ -119,17 +124,17 @@ impl Fuzzer {
         let (Some(parent), Some(place)) = (parent, schema.places().get(sampler.below(schema.places().len()))) else {
             return Some(sampler.valid().unwrap_or_else(|| serde_json::json!({})));
         };
-        let mut known = self.values.plausible(&run.tool, place);
+        let mut known = if matches!(choice, 5 | 6) { self.values.plausible(&run.tool, place) } else { Vec::new() };
         let value = match choice {
             3 => Some(sampler.unstructured()),
-            4 => return json::without(parent, &place.pointer).or(Some(parent.clone())),
-            5 | 6 if !known.is_empty() => Some(known.swap_remove(sampler.below(known.len()))),
+            4 => return json::without(parent, &place.pointer).or_else(|| Some(parent.clone())),
+            _ if !known.is_empty() => Some(known.swap_remove(sampler.below(known.len()))),
             _ => sampler.value_at(&place.pointer),
         };
         let mutant = value.and_then(|value| {
             schema.with(parent, &place.pointer, value, &mut |place| self.values.plausible(&run.tool, place))
         });
-        mutant.or(Some(parent.clone()))
+        mutant.or_else(|| Some(parent.clone()))
     }
 }
 

@@ -58,6 +58,8 @@ pub struct ToolRun {
     pub cases_since_news: usize,
     pub time_answering: Duration,
     pub hangs: bool,
+    /// Something went wrong while its calls overlapped.
+    pub goes_alone: bool,
     tried: HashSet<u64>,
     /// The kinds of reply that valid input got, in order.
     kinds: Vec<(Verdict, String)>,
@@ -86,6 +88,7 @@ impl ToolRun {
             cases_since_news: 0,
             time_answering: Duration::ZERO,
             hangs: false,
+            goes_alone: false,
             tried: HashSet::new(),
             kinds: Vec::new(),
             obstacle: None,
@@ -186,10 +189,11 @@ impl ToolRun {
         if succeeded && self.base.is_none() {
             self.base = Some(step.clone());
         }
-        let kind = (observed.verdict, observed.signature.clone());
-        let is_new = self.kinds.len() < KINDS_OF_REPLY && !self.kinds.contains(&kind);
+        let is_it =
+            |(verdict, signature): &(Verdict, String)| *verdict == observed.verdict && *signature == observed.signature;
+        let is_new = self.kinds.len() < KINDS_OF_REPLY && !self.kinds.iter().any(is_it);
         if is_new {
-            self.kinds.push(kind);
+            self.kinds.push((observed.verdict, observed.signature.clone()));
             self.cases_since_news = 0;
             if self.kept.len() < KEPT_INPUTS && !matches!(observed.verdict, Verdict::Died | Verdict::NoReply) {
                 self.kept.push(arguments.clone());

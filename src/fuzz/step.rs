@@ -1,5 +1,6 @@
 //! A call that can be made again, even though the ids that it uses change from one instance to the next.
 
+use std::borrow::Cow;
 use std::sync::{Arc, OnceLock};
 
 use serde_json::Value;
@@ -114,13 +115,13 @@ impl Renames {
         }
     }
 
-    pub fn apply(&self, arguments: &Value) -> Value {
+    pub fn apply<'a>(&self, arguments: &'a Value) -> Cow<'a, Value> {
         if self.0.is_empty() {
-            return arguments.clone();
+            return Cow::Borrowed(arguments);
         }
-        rewrite_leaves(arguments, |pointer, value| {
+        Cow::Owned(rewrite_leaves(arguments, |pointer, value| {
             self.0.iter().find(|(old, _)| refers_to(pointer, value, old)).map(|(_, new)| in_type_of(value, new))
-        })
+        }))
     }
 }
 
@@ -177,7 +178,7 @@ mod tests {
     fn ids_follow_their_instance() {
         let (create, mut renames) = (step("create", json!({}), r#"{"id": 1}"#), Renames::default());
         renames.learn(&create, harvest(r#"{"id": 9}"#, &Value::Null));
-        assert_eq!(renames.apply(&json!({"note_ids": ["1"], "limit": 1})), json!({"note_ids": ["9"], "limit": 1}));
+        assert_eq!(*renames.apply(&json!({"note_ids": ["1"], "limit": 1})), json!({"note_ids": ["9"], "limit": 1}));
     }
 
     #[test]

@@ -6,11 +6,13 @@ pub fn child(parent: &str, segment: &str) -> String {
     if segment.contains(['~', '/']) {
         return [parent, &segment.replace('~', "~0").replace('/', "~1")].join("/");
     }
-    [parent, segment].join("/")
+    let mut pointer = String::with_capacity(parent.len() + 1 + segment.len());
+    pointer.extend([parent, "/", segment]);
+    pointer
 }
 
 fn unescape(segment: &str) -> String {
-    segment.replace("~1", "/").replace("~0", "~")
+    if segment.contains('~') { segment.replace("~1", "/").replace("~0", "~") } else { segment.to_owned() }
 }
 
 pub fn segments(pointer: &str) -> impl Iterator<Item = String> {

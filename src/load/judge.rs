@@ -171,16 +171,7 @@ impl Habit {
 }
 
 fn is_repeat(exchange: &Exchange, earlier: &Exchange) -> bool {
-    let (Some(Value::Object(reply)), Some(Value::Object(known))) = (exchange.reply(), earlier.reply()) else {
-        return false;
-    };
-    let (request, asked) = (exchange.request(), earlier.request());
-    let is_alike =
-        |(key, value): (&String, &Value)| Some(value) == if key == "id" { request.get("id") } else { known.get(key) };
-    exchange.status() == earlier.status()
-        && reply.len() == known.len()
-        && reply.iter().all(is_alike)
-        && request["params"]["arguments"] == asked["params"]["arguments"]
+    exchange.echoes(earlier) && exchange.request()["params"]["arguments"] == earlier.request()["params"]["arguments"]
 }
 
 /// Too much load is no fault.

@@ -120,13 +120,10 @@ impl Template {
 
 /// The value at this path in a result; or else in what the result carries, which is where a tool puts an id.
 pub fn look_up(method: &str, result: &Value, path: &[String]) -> Option<Value> {
-    let walk = |root: &Value| {
-        let step = |value, key: &String| match value {
-            &Value::Array(ref items) => items.get(key.parse::<usize>().ok()?),
-            other => other.get(key),
-        };
-        path.iter().try_fold(root, step).cloned()
-    };
+    fn child<'a>(value: &'a Value, key: &String) -> Option<&'a Value> {
+        if value.is_array() { value.get(key.parse::<usize>().ok()?) } else { value.get(key) }
+    }
+    let walk = |root: &Value| path.iter().try_fold(root, child).cloned();
     let raw = if method == "tools/list" { &result["tools"] } else { result };
     [raw, &result["structuredContent"], &result["contents"][0]]
         .into_iter()

@@ -39,7 +39,7 @@ impl Guard {
     pub fn apply(&self, tool: &Tool, mut arguments: Value) -> Value {
         let Ok(schema) = tool.input() else { return arguments };
         let strict = self.exposed && !tool.reads_only();
-        for place in schema.places().iter().filter(|place| !place.is_item) {
+        for place in schema.places().iter().filter(|place| !place.is_item && !place.required) {
             self.fill_risky_default(tool, place, strict, &mut arguments);
         }
         let leaves = json::nodes(&arguments).into_iter().filter(|(_, value)| !value.is_array() && !value.is_object());
@@ -50,7 +50,8 @@ impl Guard {
                 if place.is_some_and(|place| place.choices.contains(value)) || self.vouched.iter().any(is_vouched) {
                     return None;
                 }
-                let safe = self.safe_value(tool, tool.role(&pointer), place, strict, value)?;
+                let role = tool.role(place.map_or(&pointer, |place| &place.pointer));
+                let safe = self.safe_value(tool, role, place, strict, value)?;
                 Some((pointer, safe))
             })
             .collect();
@@ -65,9 +66,12 @@ impl Guard {
     /// An absent argument takes the server's default, which may be the user's folder, an outside URL or a long wait.
     fn fill_risky_default(&self, tool: &Tool, place: &Place, strict: bool, arguments: &mut Value) {
         let role = tool.role(&place.pointer);
+        if place.default.is_none() && !matches!(role, Role::Path | Role::Wait { .. }) {
+            return;
+        }
         let Some((parent, _)) = place.pointer.rsplit_once('/') else { return };
         let Some(parent) = arguments.pointer_mut(parent).and_then(Value::as_object_mut) else { return };
-        if place.required || parent.get(&place.name).is_some_and(|value| !value.is_null()) {
+        if parent.get(&place.name).is_some_and(|value| !value.is_null()) {
             return;
         }
         let safe = match (role, place.default.as_ref().filter(|default| !default.is_null())) {

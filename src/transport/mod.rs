@@ -132,7 +132,9 @@ impl Transport {
     pub fn send(&self, frame: Frame) -> Option<AbortHandle> {
         match self {
             Self::Stdio(stdio) => {
-                stdio.write([frame.bytes, vec![b'\n']].concat());
+                let mut line = frame.bytes;
+                line.push(b'\n');
+                stdio.write(line);
                 None
             }
             Self::Http(http) => Some(http.post(frame)),

@@ -17,6 +17,7 @@ use super::lines::{Line, Lines};
 use super::process::{self, Process, Stop};
 use super::{Closure, Inbound, Inbox};
 
+const PIPE_SIZE: usize = 64 << 10;
 const STDERR_TAIL: usize = 4096;
 /// Frames that may wait for a server that does not read; later ones are dropped and time out.
 const WRITE_QUEUE: usize = 4096;
@@ -109,7 +110,11 @@ async fn supervise(mut process: Process, mut tasks: Tasks, mut stop_requests: mp
 }
 
 async fn write(mut stdin: ChildStdin, mut queue: mpsc::Receiver<Vec<u8>>) {
-    while let Some(bytes) = queue.recv().await {
+    while let Some(mut bytes) = queue.recv().await {
+        // Frames that wait together go in one system call.
+        while let Some(next) = (bytes.len() < PIPE_SIZE).then(|| queue.try_recv().ok()).flatten() {
+            bytes.extend(next);
+        }
         if stdin.write_all(&bytes).await.is_err() {
             return;
         }
@@ -117,7 +122,7 @@ async fn write(mut stdin: ChildStdin, mut queue: mpsc::Receiver<Vec<u8>>) {
 }
 
 async fn read(mut stdout: ChildStdout, inbox: Inbox) {
-    let (mut lines, mut decoder, mut chunk) = (Lines::default(), LineDecoder::default(), vec![0; 64 << 10]);
+    let (mut lines, mut decoder, mut chunk) = (Lines::default(), LineDecoder::default(), vec![0; PIPE_SIZE]);
     let mut deliver = |line: Line| match line {
         Line::Whole(bytes) => decoder.decode(bytes).into_iter().for_each(&*inbox),
         Line::TooLong => inbox(Inbound::TooLarge { ticket: None }),
@@ -129,7 +134,7 @@ async fn read(mut stdout: ChildStdout, inbox: Inbox) {
 }
 
 async fn keep_tail(mut stderr: ChildStderr, tail: Tail) {
-    let mut chunk = vec![0; 64 << 10];
+    let mut chunk = vec![0; PIPE_SIZE];
     while let Ok(length @ 1..) = stderr.read(&mut chunk).await {
         let mut tail = tail.lock();
         tail.extend(&chunk[length.saturating_sub(STDERR_TAIL)..length]);

@@ -23,3 +23,14 @@ fn the_memory_cap_stops_a_greedy_tool_contained_or_not() {
         assert!(report.only("crash", "error").message.contains("run out of the memory"), "{report:#?}");
     }
 }
+
+#[test]
+fn a_long_run_overlaps_calls_without_losing_a_crash_or_blaming_a_busy_server() {
+    let audit = |flags: &str| {
+        let run = Run::audit(&crate::common::loadable(&format!("--full {flags}")));
+        run.flags("--only robustness --tool echo --cases 600").exits(0).report()
+    };
+    let busy = audit("--capacity 1 --delay 1");
+    assert!(busy.serious().is_empty() && busy.tool("echo").calls >= 600, "{busy:#?}");
+    assert!(audit("--die-at 560").only("crash", "warning").intermittent);
+}

@@ -255,6 +255,9 @@ impl Places {
     }
 
     fn find(&self, pointer: &str) -> Option<usize> {
+        if let Some(exact) = self.by_pointer.get(pointer) {
+            return Some(*exact);
+        }
         let mut found: Option<usize> = None;
         for segment in pointer::segments(pointer) {
             let parent = found.and_then(|at| self.places.get(at)).map_or("", |place| &place.pointer);
