@@ -13,6 +13,7 @@ use tokio::time::{sleep, timeout};
 
 use super::entry::{Entry, Server};
 use super::environment;
+use super::paths::Aliases;
 use super::record::{Cause, Record, Unscored};
 use crate::safety::Secrets;
 use crate::scorecard::{Passed, Report};
@@ -29,6 +30,7 @@ struct Ended {
     was_late: bool,
     stderr: String,
     report: Option<Report>,
+    aliases: Aliases,
 }
 
 /// `None` if it was told to stop first.
@@ -47,8 +49,9 @@ pub async fn audit(entry: &Entry, stop: watch::Receiver<bool>) -> Option<Record>
     };
     let secrets = Secrets::default();
     passed.values().for_each(|value| secrets.add_credential(value));
-    ended.stderr = secrets.redact(&ended.stderr);
-    ended.report.iter_mut().for_each(|report| report.rewrite_text(&|text| secrets.redact(text)));
+    let publishable = |text: &str| ended.aliases.apply(&secrets.redact(text));
+    ended.stderr = publishable(&ended.stderr);
+    ended.report.iter_mut().for_each(|report| report.rewrite_text(&publishable));
     Some(Record::new(entry, ended.unscored(entry), ended.report))
 }
 
@@ -61,6 +64,7 @@ async fn run(
     let report = folder.path().join("report.json");
     let mut command = environment::command(entry, passed, folder.path())?;
     command.args(["--no-settings", "--json"]).arg(&report);
+    let aliases = Aliases::of(command.as_std());
     #[cfg(target_os = "linux")]
     // SAFETY: the closure makes one system call. Even if we are killed, the audit then ends its servers.
     unsafe {
@@ -86,7 +90,7 @@ async fn run(
         return Ok(None);
     }
     let stderr = timeout(GRACE, stderr).await.ok().and_then(Result::ok).unwrap_or_default();
-    Ok(Some(Ended { status, was_late, stderr, report: Report::read(&report).ok() }))
+    Ok(Some(Ended { status, was_late, stderr, report: Report::read(&report).ok(), aliases }))
 }
 
 /// Reads to the end, and keeps the start.

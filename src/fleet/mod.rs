@@ -6,6 +6,7 @@ mod environment;
 mod history;
 mod list;
 mod merge;
+mod paths;
 mod record;
 mod roster;
 mod run;
