@@ -50,8 +50,14 @@ pub async fn isolate(harness: &mut Harness, entry: &mut Entry) -> Result<(), Hal
     let (Some(earlier), Some(step)) = (entry.unisolated.take(), entry.script.last().cloned()) else { return Ok(()) };
     let suspect = Suspect { suspicion: entry.suspicion.clone(), step: Some(step.clone()), earlier };
     let mut trial = Trial::new(harness, &suspect.suspicion);
-    if trial.harness.is_remote() || trial.harness.launches >= RUN_LAUNCHES {
+    if trial.harness.is_remote() {
         entry.blame(&trial.harness.with_producers(&step, None));
+        return Ok(());
+    }
+    if trial.harness.launches >= RUN_LAUNCHES {
+        // A shrunk call may name nothing that was made, and still need some of it to be there.
+        let state = trial.harness.setup.iter().take_while(|made| !made.is_same(&step));
+        entry.blame(&state.chain([&step]).cloned().collect::<Vec<_>>());
         return Ok(());
     }
     // An instance on which nothing has succeeded in writing serves for the next entry too.
