@@ -316,11 +316,7 @@ impl Harness {
         if let Some(Suspect { suspicion, .. }) =
             self.suspects.iter_mut().rfind(|suspect| suspect.suspicion.rule == &rules::HANG)
         {
-            suspicion.message.push_str(if wedged {
-                ", and the whole server stops answering"
-            } else {
-                ", though the server still answers other requests"
-            });
+            suspicion.weigh_hang(wedged);
             suspicion.evidence.stderr = stderr;
             if !self.guard.exposed {
                 suspicion.excuse_denial();

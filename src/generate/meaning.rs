@@ -83,6 +83,11 @@ pub fn of(tool: &Tool, place: &Place) -> Vec<&'static Meaning> {
     fitting.into_iter().map(|(_, meaning)| form(meaning)).collect()
 }
 
+/// Whether the value is code or SQL of ours that is written to run for very long.
+pub fn is_long_program(value: &Value) -> bool {
+    MEANINGS.iter().any(|meaning| matches!(meaning.role, Some(RoleName::Code)) && meaning.costly.contains(value))
+}
+
 impl Meaning {
     fn with_output_form(mut self) -> Self {
         self.as_output = (!self.new.is_empty()).then(|| {

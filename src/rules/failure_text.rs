@@ -123,6 +123,7 @@ pub fn assess(call: &Call, structured: &Value, memory: &Memory) -> Option<Certai
         _ if is_about_one_item => false,
         Wording::Announces if returns_stored_text && call.text.ends_with('\n') && takes_file() => return None,
         Wording::Announces => !(returns_stored_text && habits.flags_failures && habits.succeeds),
+        Wording::Complains if opens_with_work_done(&message) => false,
         Wording::Complains => {
             breaks_schema || (habits.succeeds && (names_input || !tool.reads_only()) && !habits.flags_failures)
         }
@@ -134,6 +135,19 @@ pub fn assess(call: &Call, structured: &Value, memory: &Memory) -> Option<Certai
         Wording::Mentions => return None,
     };
     Some(if sure { Certainty::Sure } else { Certainty::Unsure })
+}
+
+/// "Order saved. Each note must be text." turns down a part of a call that took effect.
+fn opens_with_work_done(message: &str) -> bool {
+    static DONE: LazyLock<Regex> = pattern!(r"\S \w+ed( (with|in|to|as|successfully)\b|$)");
+    static UNDONE: LazyLock<Regex> =
+        pattern!(r"(?i)\b(no|not|nothing|never)\b|n't|reject|refus|abort|block|cancel|exceed|exp(ect|ir)|reach|skip");
+    message.split_once(". ").is_some_and(|(opening, _)| {
+        DONE.is_match(opening)
+            && !UNDONE.is_match(opening)
+            && !ERROR_WORD.is_match(opening)
+            && prose_wording(opening).is_none()
+    })
 }
 
 fn names_place(message: &str, pointer: &str, complaint: &str) -> bool {

@@ -1,6 +1,7 @@
 use super::{Call, Causes, Observation, Rule, Suspicion};
 use crate::catalog::Role;
 use crate::client::Outcome;
+use crate::generate::is_long_program;
 use crate::json;
 use crate::scorecard::Severity;
 
@@ -8,7 +9,8 @@ pub static RULE: Rule = Rule {
     id: "hang",
     severity: Severity::Error,
     summary: "A request gets no reply, nor does its repeat on a fresh process with twice the time. A control \
-        request tells a stuck call from a wedged server.",
+        request tells a stuck call from a wedged server. It is a note when the call was code or SQL \
+        written to run for long, and the server still answers meanwhile.",
     harm: "The agent waits until its client gives up, and learns nothing. If the server is wedged, every other tool \
         is lost too.",
     fix: "Bound sizes and loops (and say so in the schema), put a deadline on anything that waits, and reply on \
@@ -30,12 +32,33 @@ pub static SLOW: Rule = Rule {
     watch: |_| None,
 };
 
+/// The cause of a hang that may be the caller's own doing, until a control request decides.
+const LONG_PROGRAM: &str = "long program";
+
+impl Suspicion {
+    /// Adds what the control request showed. Running the caller's program is a tool's job; blocking on it is not.
+    pub fn weigh_hang(&mut self, is_wedged: bool) {
+        let was_asked_for = self.cause == LONG_PROGRAM;
+        if was_asked_for {
+            self.cause.clear();
+        }
+        if is_wedged {
+            self.message.push_str(", and the whole server stops answering");
+        } else if was_asked_for {
+            self.severity = Severity::Note;
+            self.message = "a long program gets no deadline, though the server still answers other requests".into();
+        } else {
+            self.message.push_str(", though the server still answers other requests");
+        }
+    }
+}
+
 fn watch(observation: &Observation) -> Option<Suspicion> {
     let exchange = observation.exchange().filter(|exchange| matches!(exchange.outcome, Outcome::Timeout))?;
     match observation.call() {
         Some(call) if was_asked_to_wait(call) => None,
         Some(call) => Some(
-            RULE.suspect("", "the call is never answered")
+            RULE.suspect(if runs_long_program(call) { LONG_PROGRAM } else { "" }, "the call is never answered")
                 .note_if(!call.is_well_formed() || waits_for_an_event(call))
                 .with_reply(exchange),
         ),
@@ -53,6 +76,12 @@ fn was_asked_to_wait(call: &Call) -> bool {
         Role::Wait { in_millis: true } => value.as_f64().is_some_and(|millis| explains(millis / 1000.0)),
         _ => false,
     })
+}
+
+fn runs_long_program(call: &Call) -> bool {
+    json::nodes(call.arguments)
+        .iter()
+        .any(|(pointer, value)| call.tool.role(pointer) == Role::Code && is_long_program(value))
 }
 
 /// A tool such as `wait_for_message` has nothing to say until something else happens.

@@ -23,6 +23,8 @@ const LIMIT: usize = 25_000 * CHARACTERS_PER_TOKEN;
 /// How much an encoding such as hex or JSON escapes can grow our own input.
 const ECHO_GROWTH: usize = 12;
 const LARGE_REQUEST: f64 = 1000.0;
+/// A tool that describes each character of a text this long was asked for much.
+const LONG_TEXT: usize = 256;
 
 fn watch(observation: &Observation) -> Option<Suspicion> {
     let call = observation.call()?;
@@ -48,5 +50,7 @@ fn watch(observation: &Observation) -> Option<Suspicion> {
 }
 
 fn asks_for_much(arguments: &Value) -> bool {
-    json::nodes(arguments).iter().any(|(_, value)| value.as_f64().is_some_and(|number| number.abs() > LARGE_REQUEST))
+    json::nodes(arguments).iter().any(|(_, value)| {
+        value.as_f64().is_some_and(|number| number.abs() > LARGE_REQUEST) || json::text(value).len() > LONG_TEXT
+    })
 }

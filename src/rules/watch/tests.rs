@@ -8,21 +8,20 @@ use crate::scorecard::Severity;
 
 /// Shows the watch one reply, and returns the findings of warning level or above.
 fn raise(watch: &mut Watch, tool: &str, arguments: &Value, mut reply: Value) -> Vec<&'static str> {
+    (reply["jsonrpc"], reply["id"]) = (json!("2.0"), json!(1));
+    let raised = suspicions(watch, tool, arguments, Outcome::Reply(reply));
+    raised.iter().filter(|suspicion| suspicion.severity > Severity::Note).map(|suspicion| suspicion.rule.id).collect()
+}
+
+fn suspicions(watch: &mut Watch, tool: &str, arguments: &Value, outcome: Outcome) -> Vec<Suspicion> {
     let properties: Value = arguments.as_object().unwrap().keys().map(|key| (key.clone(), json!({}))).collect();
     let defined = Tool::new(json!({"name": tool, "inputSchema": {"type": "object", "properties": properties}}));
-    (reply["jsonrpc"], reply["id"]) = (json!("2.0"), json!(1));
     let sent =
         Payload::Json(json!({"id": 1, "method": "tools/call", "params": {"name": tool, "arguments": arguments}}));
-    let exchange = Exchange {
-        sent,
-        revision: Revision::Nov2025,
-        outcome: Outcome::Reply(reply),
-        http: None,
-        elapsed: Duration::ZERO,
-    };
+    let exchange = Exchange { sent, revision: Revision::Nov2025, outcome, http: None, elapsed: Duration::ZERO };
     let mut raised = Vec::new();
     watch.observe(&Event::Exchange(Arc::new(exchange)), Some((&defined, Some(arguments))), &mut raised);
-    raised.iter().filter(|suspicion| suspicion.severity > Severity::Note).map(|suspicion| suspicion.rule.id).collect()
+    raised
 }
 
 fn text(text: &str) -> Value {
@@ -94,6 +93,18 @@ fn a_complaint_counts_once_the_tool_is_known_to_answer_otherwise() {
 }
 
 #[test]
+fn a_complaint_after_work_done_is_not_a_failure() {
+    let (mut watch, order) = (Watch::default(), json!({"item": "tea"}));
+    let mut reply = |said: &str| raise(&mut watch, "add_order", &order, text(said));
+    reply("Order saved.");
+    assert!(reply("Order saved with 2 items. Each note must be text.").is_empty());
+    assert!(reply("Order saved. Notes left out: each must be text.").is_empty());
+    for failure in ["Order rejected. Each note must be text.", "Order not saved. Each note must be text."] {
+        assert_eq!(reply(failure), ["missing-is-error"], "{failure}");
+    }
+}
+
+#[test]
 fn only_escaped_exceptions_are_internal_errors() {
     let error = |code: i64, message: &str| once("add", json!({}), json!({"error": {"code": code, "message": message}}));
     for code in [-32603, -32000, 0] {
@@ -119,10 +130,25 @@ fn traces_of_several_languages_are_seen_in_failures_only() {
 }
 
 #[test]
-fn a_long_echo_is_not_oversized() {
+fn a_reply_as_long_as_our_input_made_it_is_not_oversized() {
     let long = "a".repeat(150_000);
     assert!(once("reverse", json!({"text": long}), text(&long)).is_empty());
+    assert!(once("describe_characters", json!({"text": "a".repeat(600)}), text(&long)).is_empty());
     assert_eq!(once("reverse", json!({"text": "a"}), text(&long)), ["oversized-response"]);
+}
+
+#[test]
+fn a_query_written_to_run_long_is_a_hang_only_if_it_blocks_the_server() {
+    let severity = |sql: &str, is_wedged| {
+        let mut raised = suspicions(&mut Watch::default(), "execute_query", &json!({"sql": sql}), Outcome::Timeout);
+        raised[0].weigh_hang(is_wedged);
+        raised[0].severity
+    };
+    let long =
+        "WITH RECURSIVE n(i) AS (SELECT 1 UNION ALL SELECT i + 1 FROM n WHERE i < 2000000000) SELECT count(*) FROM n";
+    assert_eq!(severity(long, false), Severity::Note);
+    assert_eq!(severity(long, true), Severity::Error);
+    assert_eq!(severity("SELECT 1", false), Severity::Error);
 }
 
 #[test]
