@@ -22,9 +22,6 @@ servers:
     server: npx -y @modelcontextprotocol/server-budget-allocator@2.0.3 --stdio
   - name: excel-negokaz
     server: npx -y @negokaz/excel-mcp-server@0.12.0
-  - name: calc-mcp
-    server: npx -y @coo-quack/calc-mcp@2.1.1
-    homepage: https://coo-quack.github.io/calc-mcp/
   - name: memory-bank
     server: npx -y @allpepper/memory-bank-mcp@0.2.2
     homepage: https://github.com/alioshr/memory-bank-mcp
@@ -45,8 +42,6 @@ servers:
     env: {LIBSQL_URL: "file:{{fixture}}/memory.db"}
   - name: drawio-mcp
     server: npx -y drawio-mcp@1.6.0
-  - name: eslint
-    server: npx -y @eslint/mcp@0.3.13
   - name: workos-docs
     server: npx -y @workos/mcp-docs-server@0.2.0
   - name: filesystem-agent-infra
@@ -67,9 +62,6 @@ servers:
   - name: calculator
     server: uvx mcp-server-calculator==0.2.1
     homepage: https://github.com/githejie/mcp-server-calculator
-  - name: excel-haris-musa
-    server: uvx excel-mcp-server==2.2.2 stdio
-    homepage: https://github.com/haris-musa/excel-mcp-server
   - name: duckdb
     server: uvx --with mcp==1.30.0 mcp-server-duckdb==1.1.0 --db-path {{fixture}}/data.duckdb
     homepage: https://github.com/ktanaka101/mcp-server-duckdb
@@ -78,7 +70,7 @@ servers:
   - name: alchemy
     server: uvx mcp-alchemy==2026.10.15.202659
     homepage: https://github.com/runekaagaard/mcp-alchemy
-    env: {DB_URL: "sqlite:///{{fixture}}/db.sqlite"}
+    env: {DB_URL: "sqlite:///{{fixture}}/store.db"}
   - name: sequential-thinking-arben-adm
     server: uvx mcp-sequential-thinking==0.7.0
     homepage: https://github.com/arben-adm/mcp-sequential-thinking
@@ -91,8 +83,6 @@ servers:
   - name: dice-roller
     server: uvx --with mcp==1.30.0 mcp-dice-roller==0.1.0
     homepage: https://github.com/vandewilly/mcp-dice-roller
-  - name: cooking-units
-    server: uvx mcp-units==0.3.3
   - name: multidim
     server: uvx multidim-mcp==0.2.0
     homepage: https://github.com/Cherridsaid/multidim-mcp
