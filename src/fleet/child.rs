@@ -50,8 +50,8 @@ pub async fn audit(entry: &Entry, stop: watch::Receiver<bool>) -> Option<Record>
     let secrets = Secrets::default();
     passed.values().for_each(|value| secrets.add_credential(value));
     let publishable = |text: &str| ended.aliases.apply(&secrets.redact(text));
-    ended.stderr = publishable(&ended.stderr);
     ended.report.iter_mut().for_each(|report| report.rewrite_text(&publishable));
+    ended.stderr = publishable(&ended.stderr);
     Some(Record::new(entry, ended.unscored(entry), ended.report))
 }
 
