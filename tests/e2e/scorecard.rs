@@ -1,5 +1,6 @@
 //! `mcp-audit scorecard`: running a list, resuming it, and its history.
 
+mod published;
 mod shards;
 mod site;
 
