@@ -19,6 +19,7 @@ use super::template::{Template, Variable, look_up};
 use crate::client::Exchange;
 use crate::generate::schema::Random;
 use crate::json;
+use crate::rules::gist;
 use crate::scorecard::ErrorCategory;
 use crate::text::stable_hash;
 use crate::transport::Stop;
@@ -186,7 +187,7 @@ impl<'a> Session<'a> {
             }
         };
         let answer = stage.send(&line, outgoing).await;
-        record(answer.error, &|| answer.exchange.describe());
+        record(answer.error, &|| gist(&answer.exchange).unwrap_or_else(|| answer.exchange.describe()));
         match answer.error {
             None => self.previous = Some(answer.exchange.clone()).filter(|_| self.run.keeps_previous),
             Some(_) => clock.pause(AFTER_ERROR).await,

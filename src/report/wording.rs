@@ -64,6 +64,9 @@ pub fn outcome(report: &Report) -> (String, Tone) {
             mixed("Passed, but no tool was reached, so little was tested")
         }
         Passed::Yes if report.baseline.is_some() => ("Passed: nothing is newly wrong".to_owned(), Tone::Good),
+        Passed::Yes if report.sections.load.as_ref().is_some_and(|load| load.breaking_point.is_some()) => {
+            mixed("Passed, though the server broke under load; --max-error-rate can fail that")
+        }
         Passed::Yes => ("Passed".to_owned(), Tone::Good),
         Passed::No(reason) => (format!("Failed: {reason}"), Tone::Bad),
         Passed::Undecided(reason) if report.tested_nothing => mixed(&format!("Nothing was tested: {reason}")),

@@ -21,7 +21,7 @@ mod watch;
 
 pub use crash::last_words;
 pub use hang::{RULE as HANG, SLOW};
-pub use verdict::{Call, Verdict, text_of};
+pub use verdict::{Call, Verdict, gist, text_of};
 pub use watch::{Observed, Watch};
 pub use {crash::RULE as CRASH, internal_error::RULE as INTERNAL_ERROR, stdout_corruption::RULE as STDOUT_CORRUPTION};
 

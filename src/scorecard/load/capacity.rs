@@ -47,7 +47,9 @@ fn recovery(load: &Load, later: &[Tick]) -> Option<u64> {
             && whole.errors as f64 <= whole.requests as f64 * load.thresholds.error_rate
             && load.thresholds.passed_by(ticks).is_none()
     };
-    Some(later.windows(length).find(is_healthy)?[0].at_ms)
+    // A ramp comes down only as the run ends, so the last stretches may be shorter.
+    let mut stretches = (0..later.len()).map(|from| &later[from..later.len().min(from + length)]);
+    Some(stretches.find(is_healthy)?[0].at_ms)
 }
 
 impl Thresholds {

@@ -43,6 +43,13 @@ fn the_breaking_point_is_the_first_session_too_many() {
 }
 
 #[test]
+fn a_recovery_in_the_last_moment_counts() {
+    let recovery =
+        |last| run([(9, 50, 50); 59].into_iter().chain([last]), |_| 10).breaking_point.unwrap().recovered_at_ms;
+    assert_eq!([recovery((2, 20, 0)), recovery((2, 10, 10))], [Some(5900), None]);
+}
+
+#[test]
 fn stray_errors_break_nothing_and_few_sessions_cost_no_grade() {
     let strays = run(ramp().map(|sessions| (sessions, 30, u64::from(sessions == 7) * 3)), |_| 10);
     assert!(strays.breaking_point.is_none());
