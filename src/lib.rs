@@ -19,6 +19,7 @@ mod generate;
 mod json;
 mod load;
 mod pass;
+mod progress;
 mod report;
 mod rules;
 mod safety;

@@ -2,8 +2,9 @@
 
 use std::time::Instant;
 
-use crate::audit::{Audit, AuditError, Listener, Plan};
+use crate::audit::{Audit, AuditError, Plan};
 use crate::eval::{Evaluation, Sighting};
+use crate::progress::Listener;
 use crate::safety::Secrets;
 use crate::scorecard::{Finding, Report, ServerInfo};
 use crate::target::Target;

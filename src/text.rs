@@ -1,6 +1,7 @@
 //! Small helpers for text that comes from servers and users.
 
 use std::sync::LazyLock;
+use std::time::Duration;
 
 use regex::Regex;
 use sha2::{Digest, Sha256};
@@ -129,6 +130,18 @@ pub fn expand_variables(text: &str, lookup: &dyn Fn(&str) -> Option<String>) -> 
         value.unwrap_or_else(|| unset.insert(found[1].to_owned()).clone())
     });
     unset.map_or(Ok(filled.into_owned()), Err)
+}
+
+/// `2s`, `500ms`, `1m 30s` or bare seconds.
+pub fn duration(text: &str) -> Result<Duration, String> {
+    const LONGEST: Duration = Duration::from_secs(24 * 60 * 60);
+    let parsed = match text.parse() {
+        Ok(seconds) => Duration::try_from_secs_f64(seconds).ok(),
+        Err(_) => humantime::parse_duration(text).ok(),
+    };
+    parsed
+        .filter(|time| !time.is_zero() && *time <= LONGEST)
+        .ok_or("give a time above zero and up to a day, such as 2s or 500ms".to_owned())
 }
 
 /// `1 call`, `2,000 calls`.

@@ -5,12 +5,13 @@ use std::time::Duration;
 
 use serde_json::Value;
 
-use super::{Audit, Progress};
+use super::Audit;
 use crate::catalog::{Offering, Tool};
 use crate::client::Revision;
 use crate::conformance::{self, Bench, Summary};
 use crate::fuzz::ToolRun;
 use crate::generate::schema::Fill;
+use crate::progress::Progress;
 use crate::rules::Watch;
 use crate::safety::Lane;
 use crate::scorecard::{Area, Conformance, Finding, Support};

@@ -4,10 +4,11 @@ use std::sync::Arc;
 
 use serde_json::{Value, json};
 
-use super::{Audit, AuditError, Progress};
+use super::{Audit, AuditError};
 use crate::catalog::{self, Tool, readable};
 use crate::client::ConnectError;
 use crate::generate::harvest;
+use crate::progress::Progress;
 use crate::text::excerpt;
 
 /// Prompts, templates and listed resources that are fuzzed; a server may list thousands of files.

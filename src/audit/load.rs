@@ -2,9 +2,10 @@
 
 use std::time::Duration;
 
-use super::{Audit, AuditError, Progress};
+use super::{Audit, AuditError};
 use crate::catalog::Offering;
 use crate::load::{self, Candidates, Offered, Run, Settings, Stage};
+use crate::progress::Progress;
 use crate::safety::Lane;
 use crate::scorecard::{Report, ToolStatus};
 use crate::target::is_loopback;

@@ -22,10 +22,10 @@ use crate::containment;
 use crate::eval::{Doubt, Sighting};
 use crate::fuzz::{FEWEST_CASES, Fuzzer, Halt, Harness, Limits, MOST_CASES, ToolRun};
 use crate::generate::{Supplied, Values};
-
+use crate::progress::Listener;
 use crate::safety::{Guard, Lane, Neighbours, Policy, Secrets};
 use crate::sandbox::{Placeholders, Scratch, ScratchError};
-use crate::scorecard::{Area, Conformance, Finding, Ignore, Report, Section, Sections, ServerInfo, Severity, Support};
+use crate::scorecard::{Area, Conformance, Finding, Ignore, Report, Section, Sections, ServerInfo, Support};
 use crate::target::{CommandLine, Target};
 use crate::transport::Stop;
 
@@ -51,6 +51,8 @@ pub struct Plan {
     /// Look at the definitions, and call nothing.
     pub lint_only: bool,
     pub load: Option<crate::load::Settings>,
+    /// By tool, how much of a metered allowance belongs to another launch.
+    pub held_back: BTreeMap<String, usize>,
 }
 
 #[derive(Debug, thiserror::Error)]
@@ -68,18 +70,6 @@ pub enum AuditError {
     #[error("the command names another machine, which would get the load; if it is yours to load, add --allow-remote")]
     Bridged,
 }
-
-/// What a run is doing. Drivers print nothing; they say this.
-pub enum Progress {
-    Connected { server: String, tools: usize },
-    Planned { steps: usize },
-    Step(String),
-    Called,
-    Load(Box<crate::load::Pulse>),
-    Found { rule: &'static str, severity: Severity, tool: Option<String> },
-}
-
-pub type Listener = Arc<dyn Fn(Progress) + Send + Sync>;
 
 pub struct Audit {
     pub fuzzer: Fuzzer,
@@ -145,7 +135,7 @@ impl Audit {
             Some(plan.cases.unwrap_or(CASES_FOR_CONFORMANCE))
         };
         let mut fuzzer = Fuzzer::new(harness, values, plan.seed, cases);
-        fuzzer.caps_metered = plan.cases.is_none();
+        (fuzzer.caps_metered, fuzzer.held_back) = (plan.cases.is_none(), plan.held_back.clone());
         Ok(Self {
             fuzzer,
             secrets,

@@ -1,12 +1,26 @@
 //! Holds a finished run against its baseline, and replays the baseline's findings that the run did not meet.
 
+use std::collections::BTreeMap;
+
 use super::replay::Status;
-use super::{Audit, Listener, Plan};
+use super::{Audit, Plan};
 use crate::fuzz::Limits;
-use crate::scorecard::{Area, Baseline, BaselineState, CheckStatus, Finding, Report, Unchecked};
+use crate::progress::Listener;
+use crate::safety::Lane;
+use crate::scorecard::{Area, Baseline, BaselineState, CheckStatus, Finding, Report, Severity, ToolReport, Unchecked};
 use crate::target::Target;
 
 const STOPPED: &str = "the run did not get that far";
+
+/// A tool's example, and the call that is blamed, for two findings.
+const CALLS_FOR_REPLAY: usize = 4;
+
+/// The metered calls that an audit leaves unspent, so that this baseline can be replayed within the same allowance.
+pub fn reserve(earlier: &Report) -> BTreeMap<String, usize> {
+    let serious = earlier.findings.iter().filter(|finding| finding.severity > Severity::Note);
+    let tools = serious.flat_map(|finding| finding.before.iter().map(|call| &call.tool).chain(&finding.called));
+    tools.map(|tool| (tool.clone(), CALLS_FOR_REPLAY)).collect()
+}
 
 pub struct Recheck<'a> {
     pub earlier: &'a Report,
@@ -124,7 +138,13 @@ impl Recheck<'_> {
         let made: usize = report.offerings().map(|tool| tool.calls).sum();
         let limits =
             Limits { max_calls: self.plan.limits.max_calls.map(|most| most.saturating_sub(made)), ..self.plan.limits };
-        let plan = Plan { seed: stored.seed, limits, load: None, ..self.plan.clone() };
+        let spent = |tool: &ToolReport| {
+            // Calls in the sandbox cost nothing, and the report does not tell them apart.
+            let kept = self.plan.held_back.get(&tool.name).copied().unwrap_or_default();
+            (tool.name.clone(), tool.calls.min(Lane::METERED_CALLS - kept))
+        };
+        let held_back = report.tools.iter().map(spent).collect();
+        let plan = Plan { seed: stored.seed, limits, load: None, held_back, ..self.plan.clone() };
         let mut audit = Audit::new(target.clone(), plan, listener).map_err(|error| error.to_string())?;
         let replayed = tokio::select! {
             biased;

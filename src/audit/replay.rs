@@ -10,9 +10,10 @@ use std::sync::Arc;
 
 use serde::Serialize;
 
-use super::{Audit, AuditError, Progress};
+use super::{Audit, AuditError};
 use crate::catalog::Tool;
 use crate::fuzz::{Halt, PerformError};
+use crate::progress::Progress;
 use crate::rules::{self, Suspicion};
 use crate::safety::Lane;
 use crate::scorecard::{FORMAT_VERSION, Finding, Report, Severity};

@@ -23,6 +23,7 @@ use crate::generate::Supplied;
 use crate::report::FileArgs;
 use crate::scorecard::{Area, Ignore};
 use crate::target::TransportKind;
+use crate::text::duration;
 
 const AFTER_HELP: &str = "\
 Examples:
@@ -279,16 +280,4 @@ impl OutputArgs {
     pub fn files(&self) -> Vec<Output> {
         self.files.asked()
     }
-}
-
-/// `2s`, `500ms`, `1m 30s` or bare seconds.
-pub fn duration(text: &str) -> Result<Duration, String> {
-    const LONGEST: Duration = Duration::from_secs(24 * 60 * 60);
-    let parsed = match text.parse() {
-        Ok(seconds) => Duration::try_from_secs_f64(seconds).ok(),
-        Err(_) => humantime::parse_duration(text).ok(),
-    };
-    parsed
-        .filter(|time| !time.is_zero() && *time <= LONGEST)
-        .ok_or("give a time above zero and up to a day, such as 2s or 500ms".to_owned())
 }

@@ -11,10 +11,11 @@ use super::load::{LoadCommand, Prepared};
 use super::oauth;
 use super::outputs::Outputs;
 use super::plan::{plan, server_flags, target};
-use crate::audit::recheck::Recheck;
-use crate::audit::{Audit, Listener, Plan};
+use crate::audit::recheck::{self, Recheck};
+use crate::audit::{Audit, Plan};
 use crate::eval::{Evaluation, Options};
 use crate::pass::Pass;
+use crate::progress::Listener;
 use crate::report::suite::{self, Sources, Suite};
 use crate::report::{self, Format, ProgressView, Style};
 use crate::safety::Secrets;
@@ -75,6 +76,7 @@ impl Setup {
         let secrets = target.as_ref().map_or_else(Secrets::inherited, Secrets::of);
         let gate = Gate::new(args.output.threshold, args.shape.limits.limits());
         let baseline = args.against.baseline.as_deref().map(|path| BaselineFile::read(path, &secrets)).transpose()?;
+        plan.held_back.extend(baseline.iter().flat_map(|baseline| recheck::reserve(&baseline.report)));
         let clash = baseline.as_ref().and_then(|baseline| outputs.aimed_at(&baseline.path));
         if let Some(format) = clash.filter(|format| *format != Format::Json) {
             return Err(CliError::Usage(format!("{format} would overwrite the baseline")));

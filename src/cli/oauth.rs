@@ -5,12 +5,12 @@ use std::time::Duration;
 use clap::{ArgGroup, Args};
 use url::Url;
 
-use super::args::duration;
 use super::console::{Stream, until_interrupted};
 use super::error::CliError;
 use crate::auth::{Flow, Notice, SECRET_VARIABLE, Settings};
 use crate::safety::Secrets;
 use crate::target::{Endpoint, Target};
+use crate::text::duration;
 use crate::text::{clip, printable};
 
 const LOGIN_LIMIT: Duration = Duration::from_secs(5 * 60);

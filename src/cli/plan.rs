@@ -48,6 +48,7 @@ pub fn plan(server: &ServerArgs, scope: &ScopeArgs) -> Result<Plan, CliError> {
         sections: sections(scope)?,
         lint_only: false,
         load: None,
+        held_back: Default::default(),
     })
 }
 

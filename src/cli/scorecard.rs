@@ -10,12 +10,12 @@ use std::time::Duration;
 use clap::{Args, Subcommand};
 use tokio::sync::watch;
 
-use super::args::duration;
 use super::console::{Stream, until_interrupted};
 use super::error::{CliError, Exit};
 use crate::fleet::{self, List, Overrides, Record, Redo, Run, Shard, Store, StoreError};
 use crate::report::site;
 use crate::scorecard::Severity;
+use crate::text::duration;
 use crate::text::{clip, count, printable};
 
 const EXIT_CODES: &str =

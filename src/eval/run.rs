@@ -6,7 +6,7 @@ use std::rc::Rc;
 use super::recording::Tapes;
 use super::sighting::Sighting;
 use super::{Batch, Context, Options, discover};
-use crate::audit::{Listener, Progress};
+use crate::progress::{Listener, Progress};
 use crate::safety::Secrets;
 use crate::scorecard::{EvalTest, Evals, TestStatus};
 use crate::yaml::{Problem, ReadError};

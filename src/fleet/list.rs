@@ -8,8 +8,8 @@ use serde::Deserialize;
 
 use super::entry::{Entry, Server};
 use super::roster::{slug, web_address};
-use crate::cli::args::duration;
 use crate::text::clip;
+use crate::text::duration;
 use crate::yaml::{Document, Kind, Located, Problem, ReadError};
 
 const TITLE: &str = "MCP server scorecard";

@@ -4,8 +4,8 @@ use futures_util::future::LocalBoxFuture;
 use serde_json::Value;
 
 use super::{Fuzzer, Halt};
-use crate::audit::Progress;
 use crate::catalog::{Offering, Tool};
+use crate::progress::Progress;
 
 const ROUNDS: usize = 2;
 /// Questions in one run, since each is paid for.

@@ -18,6 +18,7 @@ mod sequence;
 mod step;
 mod wire;
 
+use std::collections::BTreeMap;
 use std::rc::Rc;
 use std::sync::Arc;
 use std::time::Duration;
@@ -33,10 +34,10 @@ pub use phases::{FEWEST_CASES, MOST_CASES};
 pub use run::ToolRun;
 pub use step::{Step, record, resolve};
 
-use crate::audit::Progress;
 use crate::catalog::{Offering, Tool, Verb};
 use crate::generate::{Rejection, Values};
 use crate::json;
+use crate::progress::Progress;
 use crate::rules::{self, Observed, Suspicion, Verdict};
 use crate::safety::Lane;
 
@@ -60,6 +61,7 @@ pub struct Fuzzer {
     cases: Option<usize>,
     /// Whether metered tools keep their allowance.
     pub caps_metered: bool,
+    pub held_back: BTreeMap<String, usize>,
     /// The runs that the current instance may be asked about.
     in_play: Vec<usize>,
     /// Only working calls are wanted, so suspicions are dropped.
@@ -77,7 +79,8 @@ impl Fuzzer {
             advisor: None,
             seed,
             cases,
-            caps_metered: cases.is_none(),
+            caps_metered: true,
+            held_back: BTreeMap::new(),
             in_play: Vec::new(),
             is_scouting: false,
         }
@@ -87,6 +90,7 @@ impl Fuzzer {
     pub fn admit(&mut self, tool: Arc<Tool>, lane: Lane) -> ToolRun {
         if lane == Lane::Metered {
             let allowance = if tool.offering == Offering::Tool { Lane::METERED_CALLS } else { Lane::METERED_READS };
+            let allowance = allowance.saturating_sub(self.held_back.get(&tool.name).copied().unwrap_or_default());
             self.harness.budget.meter(&tool, self.caps_metered.then_some(allowance));
         }
         ToolRun::new(tool, lane)

@@ -5,11 +5,11 @@ use std::collections::{HashSet, VecDeque};
 use serde_json::{Value, json};
 
 use super::{Fuzzer, Halt, Step};
-use crate::audit::Progress;
 use crate::catalog::{Offering, Tool, Verb};
 use crate::generate::schema::{Fill, Place, Schema};
 use crate::generate::{Proposal, Rejection};
 use crate::json;
+use crate::progress::Progress;
 use crate::rules::{Observed, Verdict};
 
 /// Each round can use what the one before made and learnt.

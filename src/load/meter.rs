@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 use std::time::Duration;
 
+use crate::progress::Pulse;
 use crate::scorecard::{ErrorCategory, Load, Operation, Tally, Tick};
 use crate::text::excerpt;
 
@@ -26,20 +27,6 @@ pub struct Sample<'a> {
     pub due: Duration,
     pub done: Duration,
     pub error: Option<ErrorCategory>,
-}
-
-/// How a run is going.
-pub struct Pulse {
-    pub tick: usize,
-    pub ticks: usize,
-    pub elapsed: Duration,
-    pub sessions: u64,
-    /// Over about the last second.
-    pub per_second: f64,
-    pub recent: Tally,
-    pub errors: u64,
-    /// The successes of the last ticks.
-    pub trend: Vec<u64>,
 }
 
 impl Meter {

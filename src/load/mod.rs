@@ -19,7 +19,6 @@ mod template;
 use std::time::Duration;
 
 pub use discover::Candidates;
-pub use meter::Pulse;
 pub use pattern::{Builtin, Pattern};
 pub use profile::{MOST_SESSIONS, Profile};
 pub use run::Run;

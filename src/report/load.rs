@@ -4,7 +4,7 @@ use indicatif::{HumanBytes, HumanCount};
 
 use super::wording::seconds;
 use super::{Style, table};
-use crate::load::Pulse;
+use crate::progress::Pulse;
 use crate::scorecard::{Load, Tally};
 use crate::text::{clip, count, printable};
 
@@ -72,7 +72,7 @@ pub fn remarks(load: &Load) -> Vec<(&'static str, String, bool)> {
             .operations
             .iter()
             .filter_map(|own| Some(format!("{}: {}", own.name(), own.tally.first_error.as_ref()?)));
-        let examples = examples.filter(|_| load.breaking_point.is_none() || load.operations.len() > 1);
+        let examples = examples.filter(|_| load.breaking_point.is_none() || load.total.errors_by_category.len() > 1);
         remarks.extend(examples.take(ERRORS_SHOWN).map(|example| ("such as", example, false)));
     }
     if let Some(memory) = &load.memory {

@@ -7,7 +7,7 @@ use std::time::Duration;
 
 use indicatif::{ProgressBar, ProgressDrawTarget, ProgressStyle};
 
-use crate::audit::{Listener, Progress};
+use crate::progress::{Listener, Progress};
 use crate::safety::Secrets;
 use crate::scorecard::Severity;
 use crate::text::{clip, count, printable};

@@ -114,3 +114,13 @@ fn no_outside_host_is_sent_not_even_the_schemas_default() {
     }
     assert!(!format!("{calls:?}").contains("example.com"));
 }
+
+#[test]
+fn a_baselines_replay_counts_against_the_metered_budget_too() {
+    let audit =
+        |fault: &str| Run::logged(&format!("--tools lanes {fault}")).flags("--tool search_web --only robustness");
+    let folder = crate::common::Folder::new();
+    let baseline = folder.write("base.json", audit("--fault internal-error-always").exits(0).json);
+    let outcome = audit("").flags("--baseline").arg(&baseline).exits(0);
+    assert!(outcome.prints("Fixed (1)").calls_to("search_web").len() <= 20, "{outcome}");
+}

@@ -6,12 +6,12 @@ use std::time::Duration;
 use clap::builder::RangedU64ValueParser;
 use clap::{Args, ValueEnum};
 
-use crate::cli::args::duration;
 use crate::cli::console::warn;
 use crate::cli::error::CliError;
 use crate::load::config::Config;
 use crate::load::{Builtin, MOST_SESSIONS, Pattern, Profile, Rate, Settings};
 use crate::scorecard::{Grade, LoadLimits};
+use crate::text::duration;
 use crate::yaml::Document;
 
 const FULL: (Duration, usize) = (Duration::from_secs(60), 50);

@@ -48,7 +48,7 @@ pub struct Flags {
     output_dir: Option<PathBuf>,
 
     /// How long the agent may work on one task [default: 1h]
-    #[arg(long, value_name = "DURATION", value_parser = crate::cli::args::duration)]
+    #[arg(long, value_name = "DURATION", value_parser = crate::text::duration)]
     task_timeout: Option<Duration>,
 }
 
