@@ -5,14 +5,17 @@ use std::sync::Arc;
 use serde_json::{Value, json};
 
 use super::{Audit, AuditError};
-use crate::catalog::{self, Tool, readable};
+use crate::catalog::{self, Offering, Tool, readable};
 use crate::client::ConnectError;
 use crate::generate::harvest;
 use crate::progress::Progress;
-use crate::text::excerpt;
+use crate::safety::Lane;
+use crate::text::{count, excerpt};
 
 /// Prompts, templates and listed resources that are fuzzed; a server may list thousands of files.
 const READABLES_PER_LIST: usize = 20;
+/// Tools that one audit calls. Each gets a hundred calls, and its schema is kept compiled.
+const CALLED_TOOLS: usize = 1000;
 
 type Describe = fn(&Value) -> Option<Tool>;
 
@@ -44,12 +47,27 @@ impl Audit {
                 self.fuzzer.values.remember(source, &harvest(&json!({key: listed}).to_string(), &Value::Null));
             }
         }
-        for tool in &offered {
-            let run = self.fuzzer.admit(tool.clone(), self.plan.policy.lane(tool, self.is_contained));
-            self.fuzzer.runs.push(run);
-        }
+        self.give_lanes(&offered);
         self.check_supplied(&offered)?;
         Ok(offered)
+    }
+
+    fn give_lanes(&mut self, offered: &[Arc<Tool>]) {
+        let mut callable = 0;
+        for tool in offered {
+            let mut lane = self.plan.policy.lane(tool, self.is_contained);
+            if tool.offering == Offering::Tool && !matches!(lane, Lane::Skipped(_)) {
+                callable += 1;
+                if callable > CALLED_TOOLS {
+                    lane = Lane::Skipped(format!(
+                        "an audit calls {} at most; choose with --tool",
+                        count(CALLED_TOOLS, "tool")
+                    ));
+                }
+            }
+            let run = self.fuzzer.admit(tool.clone(), lane);
+            self.fuzzer.runs.push(run);
+        }
     }
 
     async fn list_tools(&mut self, is_declared: bool) -> Result<Vec<Arc<Tool>>, AuditError> {

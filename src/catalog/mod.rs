@@ -6,7 +6,7 @@ mod tool;
 
 use std::collections::HashSet;
 use std::sync::Arc;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use serde_json::{Value, json};
 
@@ -14,10 +14,14 @@ pub use role::Role;
 pub use tool::{Offering, Tool, Verb};
 
 use crate::client::{Client, Exchange};
-use crate::json;
+use crate::json::{self, Room};
 
 const PAGE_LIMIT: usize = 1000;
 const ITEM_LIMIT: usize = 20_000;
+/// Of memory, for all pages.
+const LIST_BYTES: usize = 32 << 20;
+/// A whole list may take as long as this many requests may.
+const TIMEOUTS_PER_LIST: u32 = 10;
 
 /// Every item of a paged list, as far as it could be read.
 #[derive(Default)]
@@ -33,16 +37,24 @@ pub struct Listing {
 /// Follows `nextCursor` to the end. `key` names the array in each page.
 pub async fn list(client: &Client, method: &str, key: &str, limit: Duration) -> Listing {
     let (mut listing, mut cursors, mut params) = (Listing::default(), HashSet::new(), json!({}));
+    let (began, mut pages, mut items) = (Instant::now(), Room::<LIST_BYTES>::default(), Room::<LIST_BYTES>::default());
     loop {
         let exchange = client.request(method, params, limit).await;
         let Some(page) = exchange.result() else {
             listing.failure = Some(exchange);
             return listing;
         };
-        listing.items.extend_from_slice(json::items(&page[key]));
+        for item in json::items(&page[key]) {
+            if listing.items.len() == ITEM_LIMIT || !items.admits(item) {
+                listing.endless = true;
+                return listing;
+            }
+            listing.items.push(item.clone());
+        }
         let Some(cursor) = page["nextCursor"].as_str() else { return listing };
         listing.circles = !cursors.insert(cursor.to_owned());
-        if listing.circles || cursors.len() >= PAGE_LIMIT || listing.items.len() >= ITEM_LIMIT {
+        let is_overdue = began.elapsed() > limit.saturating_mul(TIMEOUTS_PER_LIST);
+        if listing.circles || cursors.len() >= PAGE_LIMIT || is_overdue || !pages.admits(page) {
             listing.endless = true;
             return listing;
         }

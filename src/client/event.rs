@@ -134,7 +134,9 @@ impl Exchange {
             Outcome::Timeout => format!("no reply in {:.1} s", self.elapsed.as_secs_f64()),
             Outcome::NoReply(body) if body.is_empty() => "an empty response".to_owned(),
             Outcome::NoReply(body) => body.clone(),
-            Outcome::TooLarge => format!("a reply of more than {} MiB", MESSAGE_LIMIT >> 20),
+            Outcome::TooLarge => {
+                format!("a reply of more than {} MiB, or with too many values to hold", MESSAGE_LIMIT >> 20)
+            }
             Outcome::Unreachable(cause) => format!("no connection: {cause}"),
             Outcome::Closed(closure) => format!("the server {}", closure.how),
         };

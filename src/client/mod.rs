@@ -309,7 +309,13 @@ impl Shared {
     fn answer(&self, request: &Value) {
         let response = self.answers.response(request);
         let ticket = self.router.lock().ticket();
-        self.transmit(Frame { ticket, bytes: response.to_string().into_bytes(), headers: self.headers_for(&response) });
+        if let Some(transport) = self.transport.get() {
+            transport.answer(Frame {
+                ticket,
+                bytes: response.to_string().into_bytes(),
+                headers: self.headers_for(&response),
+            });
+        }
     }
 
     fn headers_for(&self, message: &Value) -> HeaderMap {

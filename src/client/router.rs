@@ -6,10 +6,16 @@ use serde_json::Value;
 use tokio::sync::oneshot;
 
 use super::event::{Event, Outcome};
+use crate::json::{Room, footprint};
 use crate::transport::{Closure, End, HttpHead, Inbound, Ticket};
 
 /// Events kept between two looks at the stream. A flood beyond that tells nothing new.
 const EVENT_BACKLOG: usize = 1024;
+const BACKLOG_BYTES: usize = 8 << 20;
+/// For the replies to requests that are in flight together; later ones count as too large.
+const OVERLAP_BYTES: usize = 32 << 20;
+/// A request with a larger id is not answered, and an event's is not noted.
+const ID_BYTES: usize = 4096;
 
 const GIVEN_UP: usize = 64;
 
@@ -30,6 +36,8 @@ pub struct Router {
     waiters: BTreeMap<Ticket, Waiter>,
     last_ticket: Ticket,
     pub events: Vec<Event>,
+    backlog: Room<BACKLOG_BYTES>,
+    overlap: Room<OVERLAP_BYTES>,
     /// Ids of requests that we stopped waiting for, which may still be answered.
     given_up: VecDeque<Value>,
     /// Whether a reply needs its request's exact id. Set while sending frames that earn errors without one.
@@ -46,6 +54,9 @@ impl Router {
 
     pub fn expect(&mut self, ticket: Ticket, id: Option<Value>, replies_elsewhere: bool) -> oneshot::Receiver<Settled> {
         let (settle, settled) = oneshot::channel();
+        if self.waiters.is_empty() {
+            self.overlap = Room::default();
+        }
         self.waiters.insert(ticket, Waiter { id, replies_elsewhere, head: None, body: String::new(), settle });
         if let Some(closure) = self.closed.clone() {
             self.settle(ticket, Outcome::Closed(closure));
@@ -61,12 +72,20 @@ impl Router {
     }
 
     pub fn record(&mut self, event: Event) {
-        if self.events.len() < EVENT_BACKLOG || matches!(event, Event::Exchange(_) | Event::Closed(_)) {
+        let is_kept = match &event {
+            Event::Exchange(_) | Event::Closed(_) => true,
+            _ if self.events.len() >= EVENT_BACKLOG => false,
+            Event::Message { message, .. } | Event::Unmatched { reply: message, .. } => self.backlog.admits(message),
+            Event::StreamId(id) => id.len() <= ID_BYTES,
+            Event::Stray(_) => true,
+        };
+        if is_kept {
             self.events.push(event);
         }
     }
 
     pub fn take_events(&mut self) -> Vec<Event> {
+        (self.backlog, self.overlap) = Default::default();
         std::mem::take(&mut self.events)
     }
 
@@ -108,7 +127,7 @@ impl Router {
 
     fn route_message(&mut self, message: Value, via: Option<Ticket>) -> Option<Value> {
         if message.get("method").is_some() && message.get("result").is_none() && message.get("error").is_none() {
-            let request = (!message["id"].is_null()).then(|| message.clone());
+            let request = (!message["id"].is_null() && footprint(&message["id"]) <= ID_BYTES).then(|| message.clone());
             let open = self
                 .waiters
                 .values()
@@ -120,7 +139,10 @@ impl Router {
             return request;
         }
         match self.addressee(&message["id"], via) {
-            Some(ticket) => self.settle(ticket, Outcome::Reply(message)),
+            Some(ticket) => {
+                let outcome = if self.overlap.admits(&message) { Outcome::Reply(message) } else { Outcome::TooLarge };
+                self.settle(ticket, outcome);
+            }
             None => {
                 let is_repeat = self.was_issued(&message["id"]) && !self.given_up.contains(&message["id"]);
                 self.record(Event::Unmatched { reply: message, is_repeat });
@@ -186,6 +208,21 @@ mod tests {
         assert!(waiting.try_recv().is_err());
         router.route(reply(second.into()));
         assert!(matches!(waiting.try_recv(), Ok((Outcome::Reply(_), _))));
+    }
+
+    #[test]
+    fn replies_in_flight_together_share_one_allowance() {
+        let mut router = Router::default();
+        let mut fit = |tickets: &[Ticket]| -> Vec<bool> {
+            let waiting: Vec<_> = tickets.iter().map(|id| router.expect(*id, Some(json!(id)), false)).collect();
+            for id in tickets {
+                let value = json!({"id": id, "result": "x".repeat(OVERLAP_BYTES / 2)});
+                router.route(Inbound::Message { value, ticket: None });
+            }
+            waiting.into_iter().map(|mut reply| matches!(reply.try_recv(), Ok((Outcome::Reply(_), _)))).collect()
+        };
+        assert_eq!(fit(&[1, 2, 3]), [true, true, false]);
+        assert_eq!(fit(&[4]), [true]);
     }
 
     #[test]

@@ -12,6 +12,7 @@ use crate::target::TransportKind;
 
 /// Ids and tokens remembered for one connection.
 const REMEMBERED: usize = 10_000;
+const LONGEST_TOKEN: usize = 1024;
 const FAILURES_PER_CHECK: usize = 200;
 
 /// What the passive checks know of one connection.
@@ -79,9 +80,8 @@ impl Line {
                     self.progress.clear();
                 }
                 let params = &message["params"];
-                self.progress.extend(
-                    params["progress"].as_f64().map(|progress| (params["progressToken"].to_string(), progress)),
-                );
+                let token = Some(params["progressToken"].to_string()).filter(|token| token.len() <= LONGEST_TOKEN);
+                self.progress.extend(token.zip(params["progress"].as_f64()));
             }
             _ => {}
         }

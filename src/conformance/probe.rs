@@ -12,6 +12,7 @@ use super::opening::{self, Opened};
 use crate::auth::{LoginError, Signs};
 use crate::catalog::{self, Tool};
 use crate::client::{Client, Connector, Event, Exchange, Outcome, Request, Revision};
+use crate::json::Room;
 use crate::rules::{CRASH, HANG};
 use crate::transport::Stop;
 
@@ -19,6 +20,7 @@ use crate::transport::Stop;
 pub const MOMENT: Duration = Duration::from_millis(60);
 const RECONNECTS: usize = 8;
 const KEPT_MESSAGES: usize = 500;
+const KEPT_BYTES: usize = 8 << 20;
 
 /// What the probes of all revisions share.
 pub struct Bench {
@@ -57,6 +59,8 @@ pub struct Probe<'a> {
     pub unmatched: Vec<Value>,
     /// What the server sent before `notifications/initialized`.
     pub early: Vec<Value>,
+    /// For `messages` and `unmatched`.
+    room: Room<KEPT_BYTES>,
     monitor: &'a mut Monitor,
     client: Client,
     lists: HashMap<&'static str, Vec<Value>>,
@@ -76,6 +80,7 @@ impl<'a> Probe<'a> {
             messages: Vec::new(),
             unmatched: Vec::new(),
             early: Vec::new(),
+            room: Room::default(),
             monitor,
             client,
             lists: HashMap::new(),
@@ -106,7 +111,7 @@ impl<'a> Probe<'a> {
                 break;
             }
             self.look();
-            (self.messages, self.unmatched) = Default::default();
+            (self.messages, self.unmatched, self.room) = Default::default();
             self.is_rough = check.is_rough;
             checked = probe(self).await;
             self.client.insist_on_ids(false);
@@ -154,10 +159,10 @@ impl<'a> Probe<'a> {
             self.monitor.observe(&mut self.line, event);
         }
         match event {
-            Event::Message { message, .. } if self.messages.len() < KEPT_MESSAGES => {
+            Event::Message { message, .. } if self.messages.len() < KEPT_MESSAGES && self.room.admits(message) => {
                 self.messages.push(message.clone())
             }
-            Event::Unmatched { reply, .. } if self.unmatched.len() < KEPT_MESSAGES => {
+            Event::Unmatched { reply, .. } if self.unmatched.len() < KEPT_MESSAGES && self.room.admits(reply) => {
                 self.unmatched.push(reply.clone())
             }
             _ => {}

@@ -10,7 +10,7 @@ use super::check::{NotPassed, skip};
 use super::probe::Probe;
 use crate::client::{Dial, Request};
 use crate::target::Endpoint;
-use crate::transport::{EventParser, StreamEvent, http_client};
+use crate::transport::{EventParser, MESSAGE_LIMIT, StreamEvent, http_client};
 
 const MOST_EVENTS: usize = 100;
 
@@ -70,9 +70,11 @@ pub fn is_stream(headers: &HeaderMap) -> bool {
 
 /// The events that come within the time, and whether the stream then had ended.
 pub async fn read_events(mut response: Response, limit: Duration) -> (Vec<StreamEvent>, bool) {
-    let (mut parser, mut events) = (EventParser::default(), Vec::new());
+    let (mut parser, mut events, mut size) = (EventParser::default(), Vec::new(), 0);
     let reading = async {
-        while let (true, Ok(Some(chunk))) = (events.len() < MOST_EVENTS, response.chunk().await) {
+        while let (true, Ok(Some(chunk))) = (events.len() < MOST_EVENTS && size < MESSAGE_LIMIT, response.chunk().await)
+        {
+            size += chunk.len();
             events.extend(parser.feed(&chunk));
         }
     };

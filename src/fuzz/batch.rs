@@ -7,6 +7,7 @@ use crate::catalog::Offering;
 use crate::rules::{CRASH, Observed, STDOUT_CORRUPTION, Verdict, concurrency};
 
 const IN_FLIGHT: usize = 64;
+const BYTES_IN_FLIGHT: usize = 16 << 20;
 
 impl Fuzzer {
     /// How many of the tool's next cases may overlap. No clock is asked, so a seed still gives the same calls.
@@ -19,7 +20,8 @@ impl Fuzzer {
         let is_proven =
             run.cases >= MOST_CASES && !run.goes_alone && !run.has_brought_server_down() && run.leads.is_empty();
         let room = budget.saturating_sub(run.cases).min(self.harness.budget.calls_left().unwrap_or(usize::MAX));
-        Some(room.min(IN_FLIGHT)).filter(|size| *size > 1 && is_safe && is_proven)
+        let replies = BYTES_IN_FLIGHT / self.harness.tally(&run.tool).largest_success.max(1);
+        Some(room.min(replies).min(IN_FLIGHT)).filter(|size| *size > 1 && is_safe && is_proven)
     }
 
     /// Returns whether any case was new. If anything new goes wrong, each is made again alone, which keeps blame exact.

@@ -6,6 +6,7 @@ use std::time::Duration;
 use super::Halt;
 use super::pace::Pace;
 use crate::catalog::Tool;
+use crate::json;
 use crate::rules::{Observed, Verdict};
 
 #[derive(Debug, Default, Clone, Copy)]
@@ -13,6 +14,8 @@ pub struct Tally {
     pub calls: usize,
     pub successes: usize,
     pub slowest_success: Duration,
+    /// In bytes of memory.
+    pub largest_success: usize,
     metered: bool,
     /// The count of calls at which the tool is left alone.
     allowance: Option<usize>,
@@ -75,6 +78,7 @@ impl Budget {
         if let Some(tally) = self.tallies.get_mut(&tool.name).filter(|_| observed.verdict == Verdict::Success) {
             tally.successes += 1;
             tally.slowest_success = tally.slowest_success.max(observed.exchange.elapsed);
+            tally.largest_success = tally.largest_success.max(observed.exchange.reply().map_or(0, json::footprint));
         }
     }
 }

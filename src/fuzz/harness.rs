@@ -255,8 +255,9 @@ impl Harness {
         self.raise(raised, steps.last());
         replies.sort_by_key(|(index, _)| *index);
         replies.iter().for_each(|(index, observed)| self.remember(&steps[*index], observed));
+        // What is left of a reply that is too large may never end, and the next call would take the blame.
         let is_over = |observed: &Observed| {
-            observed.verdict == Verdict::Died
+            matches!(observed.verdict, Verdict::Died | Verdict::TooLarge)
                 || (observed.exchange.status() == Some(404) && !observed.exchange.revision.is_modern())
         };
         if replies.iter().any(|(_, observed)| is_over(observed)) {

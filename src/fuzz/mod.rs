@@ -45,6 +45,8 @@ use crate::safety::Lane;
 const CASES_FOR_EXPERIMENTS: usize = 20;
 const CALLS_FOR_EXPERIMENTS: usize = 400;
 const SLOWEST_FOR_EXPERIMENTS: Duration = Duration::from_millis(700);
+/// Experiments hold many replies at once.
+const LARGEST_FOR_EXPERIMENTS: usize = 2 << 20;
 const LEADS_PER_REJECTION: usize = 6;
 const LAST_ATTEMPTS: usize = 12;
 
@@ -158,9 +160,11 @@ impl Fuzzer {
         let run = &self.runs[index];
         let has_calls = self.cases.is_none_or(|cases| cases >= CASES_FOR_EXPERIMENTS)
             && self.harness.budget.calls_left().is_none_or(|left| left >= CALLS_FOR_EXPERIMENTS);
-        let is_quick = self.harness.tally(&run.tool).slowest_success < SLOWEST_FOR_EXPERIMENTS;
+        let tally = self.harness.tally(&run.tool);
+        let is_light =
+            tally.slowest_success < SLOWEST_FOR_EXPERIMENTS && tally.largest_success < LARGEST_FOR_EXPERIMENTS;
         has_calls
-            && is_quick
+            && is_light
             && run.is_active()
             && run.is_unmetered()
             && run.tool.offering == Offering::Tool

@@ -175,7 +175,7 @@ impl ToolRun {
         let is_refusal = matches!(observed.verdict, Verdict::RateLimited | Verdict::Unavailable);
         self.refusals = if is_refusal { self.refusals + 1 } else { 0 };
         match observed.verdict {
-            Verdict::Died => self.strike(step, 1),
+            Verdict::Died | Verdict::TooLarge => self.strike(step, 1),
             Verdict::NoReply => self.strike(step, STRIKES_PER_HANG),
             _ => self.time_answering += observed.exchange.elapsed,
         }

@@ -1,8 +1,11 @@
 //! Walking JSON values.
 
+mod footprint;
 pub mod pointer;
 
 use serde_json::Value;
+
+pub use footprint::{Room, Scan, footprint};
 
 /// Every value below the root with its pointer, parents first.
 pub fn nodes(root: &Value) -> Vec<(String, &Value)> {

@@ -1,9 +1,11 @@
 //! Turns bytes into messages and strays, recovering the message where noise surrounds it.
 
+use serde::de::IgnoredAny;
 use serde_json::Value;
 
 use super::repair::repair;
-use super::{Inbound, Stray, StrayKind, Ticket};
+use super::{Inbound, PARSED_LIMIT, Stray, StrayKind, Ticket};
+use crate::json::Scan;
 use crate::text::clip;
 
 const STRAY_EXCERPT: usize = 400;
@@ -25,12 +27,20 @@ fn is_message(value: &Value) -> bool {
     }
 }
 
+/// Whether the bytes are the start of a JSON object, and lack its end.
+pub fn is_cut_short(bytes: &[u8]) -> bool {
+    bytes.starts_with(b"{") && serde_json::from_slice::<IgnoredAny>(bytes).is_err_and(|error| error.is_eof())
+}
+
 fn stray(kind: StrayKind, text: &str, ticket: Option<Ticket>) -> Inbound {
     Inbound::Stray { stray: Stray { kind, text: clip(text, STRAY_EXCERPT) }, ticket }
 }
 
 /// Decodes one line, HTTP body or event. Strays come first, so that they are seen with their reply.
 pub fn decode(bytes: &[u8], ticket: Option<Ticket>) -> Vec<Inbound> {
+    if Scan::exceeds(bytes, PARSED_LIMIT) {
+        return vec![Inbound::TooLarge { ticket }];
+    }
     let message = |value| Inbound::Message { value, ticket };
     if let Some(value) = serde_json::from_slice(bytes).ok().filter(is_message) {
         return vec![message(value)];
@@ -55,6 +65,10 @@ fn recover(line: &str) -> (String, Vec<Value>) {
     let (mut noise, mut messages, mut rest) = (String::new(), Vec::new(), line);
     for _ in 0..RECOVERY_ATTEMPTS {
         let Some(start) = rest.find("{\"") else { break };
+        // A quote in the noise may have hidden these values from the first scan.
+        if Scan::exceeds(&rest.as_bytes()[start..], PARSED_LIMIT) {
+            break;
+        }
         let mut values = serde_json::Deserializer::from_str(&rest[start..]).into_iter::<Value>();
         let (value, end) = match values.next() {
             Some(Ok(value)) => (Some(value).filter(is_message), start + values.byte_offset()),
@@ -71,29 +85,33 @@ fn recover(line: &str) -> (String, Vec<Value>) {
 #[derive(Default)]
 pub struct LineDecoder {
     spanning: Vec<u8>,
+    scan: Scan,
 }
 
 impl LineDecoder {
     pub fn decode(&mut self, line: &[u8]) -> Vec<Inbound> {
         let mut decoded = decode(line, None);
-        if decoded.iter().any(|inbound| matches!(inbound, Inbound::Message { .. })) {
-            self.spanning.clear();
+        if decoded.iter().any(|inbound| !matches!(inbound, Inbound::Stray { .. }))
+            || self.spanning.len() + line.len() > SPANNING_LIMIT
+        {
+            *self = Self::default();
             return decoded;
         }
-        if line.starts_with(b"{") || self.spanning.len() > SPANNING_LIMIT {
-            self.spanning.clear();
+        if line.starts_with(b"{") {
+            *self = Self::default();
+        } else if self.spanning.is_empty() {
+            return decoded;
         }
-        if line.starts_with(b"{") || !self.spanning.is_empty() {
-            self.spanning.extend_from_slice(line);
-            if line.trim_ascii_end().ends_with(b"}") && !line.starts_with(b" ") {
-                let whole = repair(&String::from_utf8_lossy(&self.spanning)).text;
-                if let Some(value) = serde_json::from_str(&whole).ok().filter(is_message) {
-                    decoded.push(Inbound::Message { value, ticket: None });
-                    self.spanning.clear();
-                    return decoded;
-                }
+        self.spanning.extend_from_slice(line);
+        self.spanning.push(b'\n');
+        self.scan.feed(line);
+        // It is parsed once, when its braces close, and not at every line that might be its last.
+        if self.scan.depth == 0 {
+            let whole = repair(&String::from_utf8_lossy(&std::mem::take(self).spanning)).text;
+            if !Scan::exceeds(whole.as_bytes(), PARSED_LIMIT) {
+                let value = serde_json::from_str(&whole).ok().filter(is_message);
+                decoded.extend(value.map(|value| Inbound::Message { value, ticket: None }));
             }
-            self.spanning.push(b'\n');
         }
         decoded
     }
@@ -130,6 +148,12 @@ mod tests {
             summary(decode(b"{\"jsonrpc\":\"2.0\",\"id\":1,\"result\":\"\xe9\"}", None)),
             ["InvalidUtf8", "message 1"]
         );
+    }
+
+    #[test]
+    fn half_a_message_is_told_from_noise() {
+        assert!(is_cut_short(&REPLY.as_bytes()[..20]));
+        assert!(!is_cut_short(REPLY.as_bytes()) && !is_cut_short(b"{bye") && !is_cut_short(b"bye"));
     }
 
     #[test]

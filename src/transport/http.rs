@@ -8,7 +8,7 @@ use parking_lot::Mutex;
 use reqwest::header::{ACCEPT, CONTENT_TYPE, HeaderMap, HeaderValue};
 use reqwest::{Client, Method, Response, redirect};
 use tokio::task::AbortHandle;
-use tokio::time::{sleep, timeout};
+use tokio::time::{Instant, sleep, timeout, timeout_at};
 
 use super::decode::decode;
 use super::event_stream::{EventParser, StreamEvent};
@@ -20,7 +20,11 @@ const CONNECT_LIMIT: Duration = Duration::from_secs(15);
 const REDIRECT_LIMIT: usize = 5;
 /// How long a stream may stay open after its reply, so that its connection can be used again.
 const LINGER: Duration = Duration::from_secs(1);
+/// And how many bytes it may still send.
+const AFTER_REPLY: usize = 64 << 10;
 const RESUME_DELAY: Duration = Duration::from_millis(100);
+/// Each takes a connection.
+const ANSWERS_IN_FLIGHT: usize = 32;
 
 #[derive(Debug, thiserror::Error)]
 pub enum HttpError {
@@ -39,6 +43,8 @@ pub struct Http {
     kind: TransportKind,
     /// Long-lived GET streams, ended on drop.
     streams: Mutex<Vec<AbortHandle>>,
+    /// Our answers to the server's requests, also ended on drop.
+    answers: Mutex<Vec<AbortHandle>>,
 }
 
 struct Link {
@@ -57,7 +63,8 @@ struct Position {
 
 impl Http {
     pub fn streamable(endpoint: &Endpoint, inbox: Inbox) -> Result<Self, HttpError> {
-        Ok(Self { link: Arc::new(Link::new(endpoint, inbox)?), kind: TransportKind::Http, streams: Mutex::default() })
+        let link = Arc::new(Link::new(endpoint, inbox)?);
+        Ok(Self { link, kind: TransportKind::Http, streams: Mutex::default(), answers: Mutex::default() })
     }
 
     /// Opens the event stream and waits for the server to say where to post.
@@ -84,7 +91,12 @@ impl Http {
             reader.read_events(response, parser, None, &mut Position::default()).await.ok();
             (reader.inbox)(Inbound::Closed(Closure::unexpected("closed its event stream".to_owned())));
         });
-        Ok(Self { link, kind: TransportKind::Sse, streams: Mutex::new(vec![stream.abort_handle()]) })
+        Ok(Self {
+            link,
+            kind: TransportKind::Sse,
+            streams: Mutex::new(vec![stream.abort_handle()]),
+            answers: Mutex::default(),
+        })
     }
 
     pub fn kind(&self) -> TransportKind {
@@ -103,6 +115,14 @@ impl Http {
             (link.inbox)(Inbound::Ended { ticket, end });
         });
         task.abort_handle()
+    }
+
+    pub fn answer(&self, frame: Frame) {
+        let mut answers = self.answers.lock();
+        answers.retain(|answer| !answer.is_finished());
+        if answers.len() < ANSWERS_IN_FLIGHT {
+            answers.push(self.post(frame));
+        }
     }
 
     /// Opens the stream on which a server may send requests outside any call. It is optional, so failure is silent.
@@ -126,6 +146,7 @@ impl Http {
 
     pub fn close(&self) {
         self.streams.lock().drain(..).for_each(|stream| stream.abort());
+        self.answers.lock().drain(..).for_each(|answer| answer.abort());
     }
 }
 
@@ -203,9 +224,13 @@ impl Link {
         ticket: Option<Ticket>,
         position: &mut Position,
     ) -> reqwest::Result<()> {
+        let (mut deadline, mut room) = (None, AFTER_REPLY);
         loop {
             let chunk = if position.answered && ticket.is_some() {
-                timeout(LINGER, response.chunk()).await.unwrap_or(Ok(None))?
+                let deadline = *deadline.get_or_insert_with(|| Instant::now() + LINGER);
+                let chunk = timeout_at(deadline, response.chunk()).await.unwrap_or(Ok(None))?;
+                room = room.saturating_sub(chunk.as_ref().map_or(0, |chunk| chunk.len()));
+                chunk.filter(|_| room > 0)
             } else {
                 response.chunk().await?
             };

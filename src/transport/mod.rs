@@ -24,6 +24,8 @@ use crate::target::TransportKind;
 
 /// The largest message that is read; the rest of a longer one is dropped.
 pub const MESSAGE_LIMIT: usize = 32 << 20;
+/// The most memory that a parsed message may take: about 500,000 plain values.
+const PARSED_LIMIT: usize = 64 << 20;
 
 /// Ties what comes back over HTTP to the frame that caused it.
 pub type Ticket = u64;
@@ -46,7 +48,7 @@ pub enum Inbound {
         stray: Stray,
         ticket: Option<Ticket>,
     },
-    /// A message over [`MESSAGE_LIMIT`].
+    /// A message over [`MESSAGE_LIMIT`] or [`PARSED_LIMIT`].
     TooLarge {
         ticket: Option<Ticket>,
     },
@@ -138,6 +140,15 @@ impl Transport {
                 None
             }
             Self::Http(http) => Some(http.post(frame)),
+        }
+    }
+
+    /// Queues the answer to a server's request, unless so many are waiting that it cannot be reading them.
+    pub fn answer(&self, frame: Frame) {
+        match self {
+            Self::Stdio(stdio) if stdio.is_backed_up() => {}
+            Self::Stdio(_) => drop(self.send(frame)),
+            Self::Http(http) => http.answer(frame),
         }
     }
 

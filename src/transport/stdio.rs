@@ -9,10 +9,10 @@ use parking_lot::Mutex;
 use tokio::io::{AsyncReadExt, AsyncWriteExt};
 use tokio::process::{ChildStderr, ChildStdin, ChildStdout, Command};
 use tokio::sync::{mpsc, watch};
-use tokio::task::JoinHandle;
+use tokio::task::{JoinHandle, yield_now};
 use tokio::time::timeout;
 
-use super::decode::LineDecoder;
+use super::decode::{LineDecoder, is_cut_short};
 use super::lines::{Line, Lines};
 use super::process::{self, Process, Stop};
 use super::{Closure, Inbound, Inbox};
@@ -64,6 +64,10 @@ impl Stdio {
 
     pub fn write(&self, bytes: Vec<u8>) {
         self.outgoing.try_send(bytes).ok();
+    }
+
+    pub fn is_backed_up(&self) -> bool {
+        self.outgoing.capacity() < WRITE_QUEUE / 2
     }
 
     pub fn stderr_tail(&self) -> String {
@@ -129,8 +133,16 @@ async fn read(mut stdout: ChildStdout, inbox: Inbox) {
     };
     while let Ok(length @ 1..) = stdout.read(&mut chunk).await {
         lines.feed(&chunk[..length], &mut deliver);
+        // A flood would keep timers and signals waiting for many chunks.
+        if length == PIPE_SIZE {
+            yield_now().await;
+        }
     }
-    lines.finish(deliver);
+    // A message that the end of the process cut short is not noise, least of all when we ended it.
+    lines.finish(|line| match line {
+        Line::Whole(bytes) if is_cut_short(bytes) => {}
+        line => deliver(line),
+    });
 }
 
 async fn keep_tail(mut stderr: ChildStderr, tail: Tail) {

@@ -17,7 +17,7 @@ fn example(name: &str) -> String {
     let profile_folder = Path::new(BINARY).parent().unwrap();
     let path = |name| profile_folder.join("examples").join(name);
     BUILD.call_once(|| {
-        if ["clean-server", "faulty-server", "load-server", "protected-server"]
+        if ["clean-server", "faulty-server", "hostile-server", "load-server", "protected-server"]
             .into_iter()
             .all(|name| path(name).exists())
         {
@@ -44,6 +44,11 @@ pub fn faulty(flags: &str) -> String {
 /// The clean server's command line.
 pub fn clean(flags: &str) -> String {
     format!("{} {flags}", quote(&example("clean-server")))
+}
+
+/// The hostile server's command line.
+pub fn hostile(mode: &str) -> String {
+    format!("{} {mode}", quote(&example("hostile-server")))
 }
 
 /// The load server's command line.

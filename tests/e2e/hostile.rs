@@ -1,0 +1,85 @@
+//! Whatever a server sends, a run ends with a report, within a cap on its memory.
+
+use crate::common::{BINARY, Folder, Listening, Run, eventually, hostile, quote};
+use crate::processes::Stubborn;
+
+const TOO_LARGE: &str = "a reply of more than 32 MiB";
+const REACHED: &str = "reached 1 of 1 tool";
+const HANGS: &str = "error[hang]";
+const CUT_SHORT: &str = "`tools/list` did not end";
+/// For a server that never answers a call; the others have all the time that a busy machine needs.
+const IMPATIENT: &str = "--timeout 300ms --max-calls 2";
+
+/// The mode, more flags, the exit code, and what the report says.
+type Row = (&'static str, &'static str, i32, &'static str);
+
+const ON_STDIO: &[Row] = &[
+    ("endless-line", "", 0, TOO_LARGE),
+    ("huge-reply", "", 0, TOO_LARGE),
+    ("tiny-values", "--max-calls 1", 0, TOO_LARGE),
+    ("deep", "", 0, REACHED),
+    ("notification-flood", "", 0, REACHED),
+    ("large-notifications", "", 0, REACHED),
+    ("request-flood", "", 0, REACHED),
+    ("large-requests", IMPATIENT, 1, HANGS),
+    ("noise-flood", "--max-calls 1", 1, "stdout-corruption"),
+    ("stderr-flood", "", 0, REACHED),
+    ("drip", IMPATIENT, 1, HANGS),
+    ("deaf", IMPATIENT, 1, HANGS),
+    ("endless-pages", "", 0, CUT_SHORT),
+    ("large-pages", "--tool search_3", 0, CUT_SHORT),
+    ("many-tools", "--max-calls 1", 0, "an audit calls 1,000 tools at most"),
+    ("ref-cycle", "", 3, "leads back to itself"),
+    ("ref-blow-up", "", 3, "no arguments were found"),
+    ("backtracking", "", 3, "no arguments were found"),
+    ("min-items", "", 3, "no arguments were found"),
+];
+
+const ON_HTTP: &[Row] = &[
+    ("gzip-bomb", "", 1, "malformed-response"),
+    ("endless-stream", IMPATIENT, 1, HANGS),
+    ("stream-of-requests", IMPATIENT, 1, HANGS),
+    ("stream-after-reply", "", 0, REACHED),
+];
+
+/// An allocation past 256 MB aborts the run, and so does not give the exit code that is expected.
+fn capped(server: &str) -> Run {
+    let run = Run::program("sh").arg("-c").arg(r#"ulimit -d 250000 && exec "$@""#).arg("sh").arg(BINARY);
+    run.arg("--server").arg(server).reported()
+}
+
+fn check(server: &str, (_, flags, code, text): &Row) {
+    let outcome = capped(server).flags("--only robustness --cases 1").flags(flags).exits(*code);
+    assert!(outcome.mentions(text) && !outcome.mentions("panicked"), "expected {text:?}: {outcome}");
+    assert_eq!(outcome.report().server.name, "hostile");
+}
+
+#[test]
+fn on_stdio() {
+    ON_STDIO.iter().for_each(|row| check(&hostile(row.0), row));
+}
+
+#[test]
+fn over_http() {
+    ON_HTTP.iter().for_each(|row| check(&Listening::start(&hostile(row.0)).url, row));
+}
+
+#[test]
+#[cfg(target_os = "linux")]
+fn children_that_ignore_sigterm_or_leave_the_group_are_ended() {
+    let ids = Stubborn::new();
+    let server = hostile(&format!("children {}", quote(&ids.0.path("pids"))));
+    capped(&server).uncontained().flags("--only robustness --cases 1").exits(0);
+    ids.assert_gone(2);
+}
+
+#[test]
+fn ctrl_c_is_heard_during_a_flood() {
+    let folder = Folder::new();
+    let log = quote(&folder.path("requests"));
+    let server = format!(r#"sh -c 'tee "$0" | "$@"' {log} {}"#, hostile("noise-flood"));
+    let running = capped(&server).uncontained().flags("--cases 1000000 --timeout 10m").start();
+    assert!(eventually(|| folder.read("requests").contains("tools/call")));
+    running.signal(libc::SIGINT);
+    assert!(running.exits(130).report().interrupted);
+}
