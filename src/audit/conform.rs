@@ -6,6 +6,7 @@ use std::time::Duration;
 use serde_json::Value;
 
 use super::Audit;
+use super::inventory::CALLED_TOOLS;
 use crate::catalog::{Offering, Tool};
 use crate::client::Revision;
 use crate::conformance::{self, Bench, Summary};
@@ -38,7 +39,7 @@ impl Audit {
 
     /// All that can be told from the definitions alone.
     pub(super) fn review(&mut self, tools: &[Arc<Tool>]) {
-        for tool in tools {
+        for tool in tools.iter().take(CALLED_TOOLS) {
             for suspicion in Watch::review(tool) {
                 self.fuzzer.ledger.record(suspicion, Some(tool.clone()), Vec::new());
             }

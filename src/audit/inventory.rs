@@ -15,7 +15,7 @@ use crate::text::{count, excerpt};
 /// Prompts, templates and listed resources that are fuzzed; a server may list thousands of files.
 const READABLES_PER_LIST: usize = 20;
 /// Tools that one audit calls. Each gets a hundred calls, and its schema is kept compiled.
-const CALLED_TOOLS: usize = 1000;
+pub const CALLED_TOOLS: usize = 1000;
 
 type Describe = fn(&Value) -> Option<Tool>;
 

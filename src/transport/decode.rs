@@ -46,8 +46,10 @@ pub fn decode(bytes: &[u8], ticket: Option<Ticket>) -> Vec<Inbound> {
         return vec![message(value)];
     }
     let text = String::from_utf8_lossy(bytes);
-    let repaired = repair(&text);
-    if let Some(value) = serde_json::from_str(&repaired.text).ok().filter(is_message) {
+    if text.trim_start().starts_with(['{', '['])
+        && let repaired = repair(&text)
+        && let Some(value) = serde_json::from_str(&repaired.text).ok().filter(is_message)
+    {
         let fault = match (str::from_utf8(bytes), repaired.was_json) {
             (Err(_), _) => Some(StrayKind::InvalidUtf8),
             (_, false) => Some(StrayKind::BrokenJson),

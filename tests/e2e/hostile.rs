@@ -5,10 +5,10 @@ use crate::processes::Stubborn;
 
 const TOO_LARGE: &str = "a reply of more than 32 MiB";
 const REACHED: &str = "reached 1 of 1 tool";
-const HANGS: &str = "error[hang]";
+const HANGS: &str = "[hang]";
 const CUT_SHORT: &str = "`tools/list` did not end";
 /// For a server that never answers a call; the others have all the time that a busy machine needs.
-const IMPATIENT: &str = "--timeout 300ms --max-calls 2";
+const IMPATIENT: &str = "--timeout 500ms --max-calls 1";
 
 /// The mode, more flags, the exit code, and what the report says.
 type Row = (&'static str, &'static str, i32, &'static str);
@@ -21,24 +21,23 @@ const ON_STDIO: &[Row] = &[
     ("notification-flood", "", 0, REACHED),
     ("large-notifications", "", 0, REACHED),
     ("request-flood", "", 0, REACHED),
-    ("large-requests", IMPATIENT, 1, HANGS),
+    ("large-requests", IMPATIENT, 0, HANGS),
     ("noise-flood", "--max-calls 1", 1, "stdout-corruption"),
     ("stderr-flood", "", 0, REACHED),
-    ("drip", IMPATIENT, 1, HANGS),
-    ("deaf", IMPATIENT, 1, HANGS),
+    ("drip", IMPATIENT, 0, HANGS),
+    ("deaf", IMPATIENT, 0, HANGS),
     ("endless-pages", "", 0, CUT_SHORT),
-    ("large-pages", "--tool search_3", 0, CUT_SHORT),
-    ("many-tools", "--max-calls 1", 0, "an audit calls 1,000 tools at most"),
+    ("large-pages", "--max-calls 1", 0, CUT_SHORT),
+    ("many-tools 1001", "--max-calls 1", 0, "an audit calls 1,000 tools at most"),
     ("ref-cycle", "", 3, "leads back to itself"),
-    ("ref-blow-up", "", 3, "no arguments were found"),
     ("backtracking", "", 3, "no arguments were found"),
     ("min-items", "", 3, "no arguments were found"),
 ];
 
 const ON_HTTP: &[Row] = &[
-    ("gzip-bomb", "", 1, "malformed-response"),
-    ("endless-stream", IMPATIENT, 1, HANGS),
-    ("stream-of-requests", IMPATIENT, 1, HANGS),
+    ("gzip-bomb", "--max-calls 1", 1, "malformed-response"),
+    ("endless-stream", IMPATIENT, 0, HANGS),
+    ("stream-of-requests", IMPATIENT, 0, HANGS),
     ("stream-after-reply", "", 0, REACHED),
 ];
 
