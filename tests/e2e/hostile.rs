@@ -22,7 +22,7 @@ const ON_STDIO: &[Row] = &[
     ("large-notifications", "", 0, REACHED),
     ("request-flood", "", 0, REACHED),
     ("large-requests", IMPATIENT, 0, HANGS),
-    ("noise-flood", "--max-calls 1", 1, "stdout-corruption"),
+    ("noise-flood", "--max-calls 1", 0, "stdout-corruption"),
     ("stderr-flood", "", 0, REACHED),
     ("drip", IMPATIENT, 0, HANGS),
     ("deaf", IMPATIENT, 0, HANGS),
@@ -35,7 +35,7 @@ const ON_STDIO: &[Row] = &[
 ];
 
 const ON_HTTP: &[Row] = &[
-    ("gzip-bomb", "--max-calls 1", 1, "malformed-response"),
+    ("gzip-bomb", "--max-calls 1", 0, "malformed-response"),
     ("endless-stream", IMPATIENT, 0, HANGS),
     ("stream-of-requests", IMPATIENT, 0, HANGS),
     ("stream-after-reply", "", 0, REACHED),
