@@ -86,7 +86,7 @@ impl Audit {
             }
             None => {}
         }
-        self.definitions = listing.items;
+        self.definitions = listing.items.into();
         Ok(catalog::tools(&self.definitions))
     }
 

@@ -86,7 +86,7 @@ pub struct Audit {
     uncontained: Dial,
     is_contained: bool,
     /// The tools as they were listed, repeats included.
-    definitions: Vec<Value>,
+    definitions: Arc<[Value]>,
     /// Whether that list was read to its end.
     pub is_listed: bool,
     /// The revision in use, and which others are spoken.
@@ -148,7 +148,7 @@ impl Audit {
             command,
             uncontained,
             is_contained: false,
-            definitions: Vec::new(),
+            definitions: Arc::default(),
             is_listed: false,
             support: BTreeMap::new(),
             lints: None,

@@ -66,9 +66,13 @@ impl Router {
 
     pub fn abandon(&mut self, ticket: Ticket) -> Option<HttpHead> {
         let waiter = self.waiters.remove(&ticket)?;
-        self.given_up.truncate(GIVEN_UP);
-        waiter.id.into_iter().for_each(|id| self.given_up.push_front(id));
+        self.give_up_on(waiter.id);
         waiter.head
+    }
+
+    fn give_up_on(&mut self, id: Option<Value>) {
+        self.given_up.truncate(GIVEN_UP);
+        id.into_iter().for_each(|id| self.given_up.push_front(id));
     }
 
     pub fn record(&mut self, event: Event) {
@@ -104,6 +108,8 @@ impl Router {
             }
             Inbound::TooLarge { ticket } => {
                 if let Some(ticket) = ticket.or(self.only_waiter()) {
+                    // Its id was not read. It may have been an earlier request's, and this one's may yet come.
+                    self.give_up_on(self.waiters.get(&ticket).and_then(|waiter| waiter.id.clone()));
                     self.settle(ticket, Outcome::TooLarge);
                 }
             }
@@ -223,6 +229,16 @@ mod tests {
         };
         assert_eq!(fit(&[1, 2, 3]), [true, true, false]);
         assert_eq!(fit(&[4]), [true]);
+    }
+
+    #[test]
+    fn a_reply_after_an_unread_one_is_no_repeat() {
+        let mut router = Router::default();
+        let ticket = router.ticket();
+        let _waiting = router.expect(ticket, Some(ticket.into()), false);
+        router.route(Inbound::TooLarge { ticket: None });
+        router.route(reply(ticket.into()));
+        assert!(matches!(router.take_events()[..], [Event::Unmatched { is_repeat: false, .. }]));
     }
 
     #[test]

@@ -28,7 +28,7 @@ pub struct Bench {
     /// The revision that is scored.
     pub scored: Revision,
     /// The tools as the audit's first connection listed them.
-    pub definitions: Vec<Value>,
+    pub definitions: Arc<[Value]>,
     /// Calls that succeeded, that only read, and that cost nothing.
     pub working: Vec<(Arc<Tool>, Value)>,
     /// The params of a call of a tool that requires a task, if one may be called.
@@ -63,7 +63,7 @@ pub struct Probe<'a> {
     room: Room<KEPT_BYTES>,
     monitor: &'a mut Monitor,
     client: Client,
-    lists: HashMap<&'static str, Vec<Value>>,
+    lists: HashMap<&'static str, Arc<[Value]>>,
     reconnects: usize,
     /// We have closed it, which over HTTP leaves no trace in the client.
     is_spoilt: bool,
@@ -258,11 +258,11 @@ impl<'a> Probe<'a> {
     }
 
     /// Every item of a list, read once.
-    pub async fn list(&mut self, method: &'static str, key: &str) -> Vec<Value> {
+    pub async fn list(&mut self, method: &'static str, key: &str) -> Arc<[Value]> {
         if !self.lists.contains_key(method) {
             let listing = catalog::list(&self.client, method, key, self.bench.limit).await;
             self.look();
-            self.lists.insert(method, listing.items);
+            self.lists.insert(method, listing.items.into());
         }
         self.lists.get(method).cloned().unwrap_or_default()
     }
