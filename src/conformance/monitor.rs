@@ -12,6 +12,8 @@ use crate::target::TransportKind;
 
 /// Ids and tokens remembered for one connection.
 const REMEMBERED: usize = 10_000;
+/// A larger reply is not held on to for comparing.
+const LARGEST_KEPT: usize = 1 << 20;
 const LONGEST_TOKEN: usize = 1024;
 const FAILURES_PER_CHECK: usize = 200;
 
@@ -137,6 +139,7 @@ impl Monitor {
             && line.transport == TransportKind::Stdio
             && exchange.method() == "tools/call"
             && !exchange.revision.is_modern()
+            && exchange.reply().is_none_or(|reply| json::footprint(reply) <= LARGEST_KEPT)
             && line.last_call.replace(exchange.clone()).is_some_and(|last| exchange.echoes(&last))
         {
             return;
