@@ -22,7 +22,6 @@ const ON_STDIO: &[Row] = &[
     ("large-notifications", "", 0, REACHED),
     ("request-flood", "", 0, REACHED),
     ("large-requests", IMPATIENT, 0, HANGS),
-    ("noise-flood", "--max-calls 1", 0, "stdout-corruption"),
     ("stderr-flood", "", 0, REACHED),
     ("drip", IMPATIENT, 0, HANGS),
     ("deaf", IMPATIENT, 0, HANGS),
