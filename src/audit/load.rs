@@ -13,7 +13,7 @@ use crate::transport::Stop;
 
 const DISCOVERY_LIMIT: Duration = Duration::from_secs(20);
 const NAMES_SHOWN: usize = 8;
-const METERED: &str = "it may cost money, so load leaves it alone; on a throw-away target, include it with --allow-tool \
+pub const METERED: &str = "it may cost money, so load leaves it alone; on a throw-away target, include it with --allow-tool \
     or --include-writes";
 
 impl Audit {

@@ -174,12 +174,18 @@ impl Audit {
 
     /// Each tool's name, lane and number of calls.
     pub fn budgets(&self) -> Vec<Vec<String>> {
-        let full = self.plan.cases.map_or(format!("{FEWEST_CASES} to {MOST_CASES}"), |cases| cases.to_string());
+        let is_load_alone = self.plan.sections.is_empty();
+        let full = match self.plan.cases {
+            _ if is_load_alone => "the load, if a call works".to_owned(),
+            Some(cases) => cases.to_string(),
+            None => format!("{FEWEST_CASES} to {MOST_CASES}"),
+        };
         let row = |run: &ToolRun| {
             let (lane, calls) = match &run.lane {
                 Lane::Contained => ("contained", full.clone()),
                 Lane::Vouched => ("allowed by you", full.clone()),
                 Lane::Open => ("open", full.clone()),
+                Lane::Metered if is_load_alone => ("skipped", format!("0: {}", load::METERED)),
                 Lane::Metered => {
                     ("open, metered", format!("{}, at most 5 a second", self.plan.cases.unwrap_or(Lane::METERED_CALLS)))
                 }

@@ -16,6 +16,7 @@ use crate::scorecard::{Capture, ErrorCategory};
 const LONG_WAIT: Duration = Duration::from_millis(500);
 const TIME_LIMIT: Duration = Duration::from_secs(15);
 const SLOTS_TRIED: usize = 3;
+const REPEATS: usize = 3;
 const OVERLAP: usize = 3;
 const WITNESSES: usize = 8;
 
@@ -118,13 +119,25 @@ async fn repeatable(stage: &Stage, harness: &Harness, mut sequence: Sequence) ->
         false => slots(stage, harness, call, &[Role::Plain, Role::Path]).into_iter(),
     };
     let mut untried: Vec<_> = sequence.0.iter().map(spare).collect();
-    loop {
-        let twice = async { stage.perform(&sequence).await.and(stage.perform(&sequence).await) };
-        match twice.await {
-            Ok(_) | Err(Failure { category: ErrorCategory::Backpressure, .. }) => return Some(sequence),
-            Err(Failure { call, .. }) => sequence.0.get_mut(call)?.slot = Some(untried.get_mut(call)?.next()?),
+    while let Err(Failure { call, .. }) = succeeds_again(stage, &sequence).await {
+        sequence.0.get_mut(call)?.slot = Some(untried.get_mut(call)?.next()?);
+    }
+    Some(sequence)
+}
+
+/// One success after the first pass is enough: a tool that fails now and then is just what load should show.
+async fn succeeds_again(stage: &Stage, sequence: &Sequence) -> Result<(), Failure> {
+    let mut last = stage.perform(sequence).await.map(drop);
+    for _ in 0..REPEATS {
+        if matches!(last, Err(Failure { category: ErrorCategory::Timeout, .. })) {
+            break;
+        }
+        last = stage.perform(sequence).await.map(drop);
+        if matches!(last, Ok(()) | Err(Failure { category: ErrorCategory::Backpressure, .. })) {
+            return Ok(());
         }
     }
+    last
 }
 
 /// Marks a call whose reply quotes it, which shows when that reply goes to another call.

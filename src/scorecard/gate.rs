@@ -79,6 +79,7 @@ impl Gate {
             _ if report.sections.evals.is_some() && !report.has_judged_evals() => {
                 Passed::Undecided("no eval was run".to_owned())
             }
+            _ if report.tested_nothing && report.is_of_load() => Passed::Undecided("no tool was loaded".to_owned()),
             _ if report.tested_nothing => Passed::Undecided("no tool was called".to_owned()),
             _ => Passed::Yes,
         }

@@ -18,7 +18,9 @@ impl Report {
             self.tested_nothing = true;
             return;
         }
-        let called_nothing = !self.tools.is_empty() && self.tools.iter().all(|tool| tool.calls == 0);
+        let loaded_no_tool = self.is_of_load()
+            && self.sections.load.iter().flat_map(|load| &load.operations).all(|operation| operation.tool.is_none());
+        let called_nothing = !self.tools.is_empty() && (loaded_no_tool || self.calls() == 0);
         // A report is tallied again once its evals are in, and by then a robustness of nothing has been dropped.
         let was_to_call = self.sections.robustness.is_some() || self.tested_nothing;
         self.tested_nothing = was_to_call && called_nothing && !has_errors && evals.is_none();

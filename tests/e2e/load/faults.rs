@@ -22,6 +22,13 @@ fn a_process_that_keeps_dying_ends_the_run_with_a_report() {
 }
 
 #[test]
+fn a_tool_that_fails_now_and_then_is_loaded_and_one_that_never_works_is_no_pass() {
+    let flaky = section(&soak(&loadable("--fail-every 2"), 2, "").exits(0));
+    assert!((45.0..=55.0).contains(&number(&flaky["score"])), "{flaky}");
+    soak(&loadable("--fail-every 1"), 2, "").exits(3).prints("no tool was loaded");
+}
+
+#[test]
 fn a_url_that_goes_down_gets_a_report() {
     let server = Listening::start(&loadable("--http --die-at 30"));
     let outcome = load(&server.url, "--profile soak --duration 2s --max-concurrency 4").exits(1);
