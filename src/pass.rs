@@ -5,8 +5,8 @@ use std::time::Instant;
 use crate::audit::{Audit, AuditError, Plan};
 use crate::eval::{Evaluation, Sighting};
 use crate::progress::Listener;
-use crate::safety::Secrets;
 use crate::scorecard::{Finding, Report, ServerInfo};
+use crate::secrets::Secrets;
 use crate::target::Target;
 
 pub struct Pass {

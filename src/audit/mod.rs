@@ -23,9 +23,11 @@ use crate::eval::{Doubt, Sighting};
 use crate::fuzz::{FEWEST_CASES, Fuzzer, Halt, Harness, Limits, MOST_CASES, ToolRun};
 use crate::generate::{Supplied, Values};
 use crate::progress::Listener;
-use crate::safety::{Guard, Lane, Neighbours, Policy, Secrets};
+use crate::registry::Ignore;
+use crate::safety::{Guard, Lane, Neighbours, Policy};
 use crate::sandbox::{Placeholders, Scratch, ScratchError};
-use crate::scorecard::{Area, Conformance, Finding, Ignore, Report, Section, Sections, ServerInfo, Support};
+use crate::scorecard::{Area, Conformance, Finding, Report, Section, Sections, ServerInfo, Support};
+use crate::secrets::Secrets;
 use crate::target::{CommandLine, Target};
 use crate::transport::Stop;
 

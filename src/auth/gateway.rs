@@ -12,7 +12,7 @@ use url::Url;
 
 use super::error::LoginError;
 use super::visitor::ResourceMetadata;
-use crate::safety::Secrets;
+use crate::secrets::Secrets;
 use crate::target::{Endpoint, is_loopback};
 use crate::transport::{describe, http_client};
 

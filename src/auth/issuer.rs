@@ -11,7 +11,7 @@ use super::error::{LoginError, QUOTED};
 use super::gateway::{Gateway, secure};
 use super::login::Settings;
 use super::visitor::{Pointer, Reception, ResourceMetadata, Visitor, canonical};
-use crate::safety::Secrets;
+use crate::secrets::Secrets;
 use crate::target::Endpoint;
 use crate::text::excerpt;
 

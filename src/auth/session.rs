@@ -1,9 +1,11 @@
 //! The token of a run: put on each request, and renewed when it expires.
 
+use std::any::Any;
 use std::fmt;
 use std::sync::{Arc, OnceLock};
 use std::time::{Duration, Instant};
 
+use futures_util::future::BoxFuture;
 use oauth2::TokenResponse;
 use parking_lot::Mutex;
 use reqwest::header::{AUTHORIZATION, HeaderValue};
@@ -14,8 +16,8 @@ use tokio::time::timeout;
 use super::error::LoginError;
 use super::issuer::Issuer;
 use super::login::{Flow, Grant, Notice, Settings};
-use crate::safety::Secrets;
-use crate::target::Endpoint;
+use crate::secrets::Secrets;
+use crate::target::{Endpoint, Login};
 
 /// A token is renewed this long before it expires, or after nine tenths of a short life.
 const MARGIN: Duration = Duration::from_secs(30);
@@ -26,8 +28,7 @@ const FUTILE_RENEWALS: u32 = 3;
 
 pub struct Session {
     settings: Settings,
-    /// Grows with each token. [`Secrets::of`] shares it, so every output masks later tokens too.
-    pub secrets: Secrets,
+    secrets: Secrets,
     /// Locked for the length of a renewal, as a refresh token may be good for one use only.
     grant: OnceLock<tokio::sync::Mutex<Grant>>,
     state: Mutex<State>,
@@ -55,6 +56,12 @@ impl Session {
         Self { settings, secrets, grant: OnceLock::new(), state: Mutex::default() }
     }
 
+    /// The session that this endpoint's requests go through, if there is one.
+    pub fn of(endpoint: &Endpoint) -> Option<&Self> {
+        let login: &dyn Any = endpoint.oauth.as_deref()?;
+        login.downcast_ref()
+    }
+
     pub async fn log_in(&self, endpoint: &Endpoint, tell: &dyn Fn(Notice)) -> Result<(), LoginError> {
         let issuer = Issuer::discover(endpoint, &self.settings, &self.secrets).await?;
         let (grant, token) = Grant::obtain(issuer, &self.settings, &endpoint.url, tell).await?;
@@ -70,7 +77,7 @@ impl Session {
     }
 
     /// Sends the request with the token, and once more with a new one if the answer is 401.
-    pub async fn send(self: &Arc<Self>, request: RequestBuilder) -> reqwest::Result<Response> {
+    async fn authorise(self: Arc<Self>, request: RequestBuilder) -> reqwest::Result<Response> {
         let send = |request: RequestBuilder, header: &Option<HeaderValue>| {
             request.headers(header.iter().map(|value| (AUTHORIZATION, value.clone())).collect()).send()
         };
@@ -135,6 +142,16 @@ impl Session {
         let resting_until = is_same.then(|| Instant::now() + life.map_or(REST, |life| life.min(REST)));
         *state = State { header, renew_at, futile, resting_until, ..State::default() };
         Ok(())
+    }
+}
+
+impl Login for Session {
+    fn send(self: Arc<Self>, request: RequestBuilder) -> BoxFuture<'static, reqwest::Result<Response>> {
+        Box::pin(self.authorise(request))
+    }
+
+    fn secrets(&self) -> &Secrets {
+        &self.secrets
     }
 }
 

@@ -5,7 +5,7 @@ use std::sync::LazyLock;
 use regex::Regex;
 
 use super::Tool;
-use crate::generate::schema::{Kind, Place};
+use crate::schema::{Kind, Place};
 use crate::text::{head, nouns, pattern, words};
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]

@@ -7,8 +7,8 @@ use regex::Regex;
 use serde_json::{Value, json};
 
 use super::Role;
-use crate::generate::schema::{Schema, SchemaError, Violation};
 use crate::json;
+use crate::schema::{Schema, SchemaError, Violation};
 use crate::scorecard::Schemas;
 use crate::text::{head, pattern, words};
 

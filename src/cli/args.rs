@@ -20,8 +20,9 @@ use super::scorecard::ScorecardArgs;
 use super::settings::SettingsArgs;
 use crate::client::Revision;
 use crate::generate::Supplied;
+use crate::registry::Ignore;
 use crate::report::FileArgs;
-use crate::scorecard::{Area, Ignore};
+use crate::scorecard::Area;
 use crate::target::TransportKind;
 use crate::text::duration;
 

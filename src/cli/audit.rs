@@ -18,8 +18,8 @@ use crate::pass::Pass;
 use crate::progress::Listener;
 use crate::report::suite::{self, Sources, Suite};
 use crate::report::{self, Format, ProgressView, Style};
-use crate::safety::Secrets;
 use crate::scorecard::{Gate, Report};
+use crate::secrets::Secrets;
 use crate::target::Target;
 use crate::yaml::Problem;
 

@@ -5,8 +5,8 @@ use std::path::{Path, PathBuf};
 use clap::Args;
 
 use super::error::CliError;
-use crate::safety::Secrets;
 use crate::scorecard::{Passed, Report};
+use crate::secrets::Secrets;
 
 #[derive(Args, Default)]
 pub struct BaselineArgs {

@@ -13,8 +13,8 @@ use crate::audit::Audit;
 use crate::catalog::Tool;
 use crate::fuzz::{Fuzzer, Step};
 use crate::rules::Verdict;
-use crate::safety::Secrets;
 use crate::scorecard::Severity;
+use crate::secrets::Secrets;
 use crate::text::clip;
 
 const SHOWN_REPLY: usize = 4000;

@@ -7,11 +7,11 @@ use crate::audit::AuditError;
 use crate::auth::LoginError;
 use crate::client::ConnectError;
 use crate::files::FileError;
+use crate::registry::UnknownRule;
 use crate::report::Style;
-use crate::rules::UnknownRule;
-use crate::safety::Secrets;
 use crate::sandbox::ScratchError;
 use crate::scorecard::{Passed, Report, Severity};
+use crate::secrets::Secrets;
 use crate::text::printable;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]

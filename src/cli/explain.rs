@@ -2,12 +2,12 @@
 
 use super::console::Stream;
 use super::error::{CliError, Exit};
+use crate::registry;
 use crate::report::reference;
-use crate::rules;
 
 pub fn explain(id: Option<&str>) -> Result<Exit, CliError> {
     let style = Stream::Out.style();
-    Stream::Out.print(&match id.map(rules::find).transpose()? {
+    Stream::Out.print(&match id.map(registry::find).transpose()? {
         Some(rule) => reference::rule(rule, &style),
         None => reference::list(&style),
     });

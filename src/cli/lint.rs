@@ -15,8 +15,9 @@ use super::outputs::Outputs;
 use super::plan::{plan, target};
 use crate::audit::{Audit, Plan};
 use crate::report::{self, ProgressView, Style};
-use crate::safety::{Policy, Secrets};
+use crate::safety::Policy;
 use crate::scorecard::{Area, Gate, Passed, Report};
+use crate::secrets::Secrets;
 use crate::target::Target;
 
 #[derive(Args)]

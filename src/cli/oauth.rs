@@ -7,9 +7,9 @@ use url::Url;
 
 use super::console::{Stream, until_interrupted};
 use super::error::CliError;
-use crate::auth::{Flow, Notice, SECRET_VARIABLE, Settings};
-use crate::safety::Secrets;
-use crate::target::{Endpoint, Target};
+use crate::auth::{Flow, Notice, SECRET_VARIABLE, Session, Settings};
+use crate::secrets::Secrets;
+use crate::target::Target;
 use crate::text::duration;
 use crate::text::{clip, printable};
 
@@ -97,7 +97,8 @@ impl OAuthArgs {
 
 /// Gets the first token, if the flags asked for one.
 pub async fn log_in(target: &Target, secrets: &Secrets) -> Result<(), CliError> {
-    let Target::Remote(endpoint @ Endpoint { oauth: Some(session), .. }) = target else { return Ok(()) };
+    let Target::Remote(endpoint) = target else { return Ok(()) };
+    let Some(session) = Session::of(endpoint) else { return Ok(()) };
     let shown = |text: &str| printable(&secrets.redact(text));
     let tell = |notice: Notice| {
         Stream::Err.print(&match notice {
@@ -118,6 +119,7 @@ pub async fn log_in(target: &Target, secrets: &Secrets) -> Result<(), CliError> 
 
 /// Fails if the run outlived its token, since what it could not call then says nothing about the server.
 pub fn check_lapse(target: &Target, secrets: &Secrets) -> Result<(), CliError> {
-    let Target::Remote(Endpoint { oauth: Some(session), .. }) = target else { return Ok(()) };
+    let Target::Remote(endpoint) = target else { return Ok(()) };
+    let Some(session) = Session::of(endpoint) else { return Ok(()) };
     session.lapse().map_or(Ok(()), |error| Err(CliError::Login(error, secrets.clone())))
 }

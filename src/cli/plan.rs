@@ -14,8 +14,9 @@ use super::error::CliError;
 use crate::audit::Plan;
 use crate::auth::Session;
 use crate::fuzz::Limits;
-use crate::safety::{MASK, Policy, Secrets, looks_secret};
+use crate::safety::Policy;
 use crate::scorecard::Area;
+use crate::secrets::{MASK, Secrets, looks_secret};
 use crate::target::{CommandLine, Endpoint, Target, TransportKind};
 use crate::text::printable;
 
@@ -143,7 +144,7 @@ fn endpoint(
             .map_err(|_| usage(format!("the value of the header `{name}` has a character that HTTP does not allow")))?;
         headers.insert(name, value);
     }
-    let oauth = login.map(|settings| Arc::new(Session::new(settings)));
+    let oauth = login.map(|settings| Arc::new(Session::new(settings)) as _);
     Ok(Endpoint { headers, transport, oauth, ..Endpoint::new(url) })
 }
 

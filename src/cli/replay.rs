@@ -9,8 +9,8 @@ use crate::audit::replay::Status;
 use crate::audit::{Audit, Plan};
 use crate::files;
 use crate::report::{self, ProgressView};
-use crate::safety::Secrets;
 use crate::scorecard::{Report, Severity};
+use crate::secrets::Secrets;
 
 pub async fn replay(args: ReplayArgs) -> Result<Exit, CliError> {
     let ReplayArgs { report: path, words, mut server, include_writes, no_sandbox, allow_tool, value, json } = args;

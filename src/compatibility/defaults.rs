@@ -5,8 +5,8 @@ use serde_json::{Map, Value, json};
 
 use super::lint::Hit;
 use super::subschemas::{Outline, Side, Subschema};
-use crate::generate::schema::{Schema, ViolationKind};
 use crate::json;
+use crate::schema::{Schema, ViolationKind};
 
 const VALUES_PER_TOOL: usize = 200;
 const FRAGMENT: &AsciiSet = &NON_ALPHANUMERIC.remove(b'/').remove(b'~');

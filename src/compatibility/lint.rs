@@ -7,7 +7,7 @@ use serde::Deserialize;
 use super::replies;
 use super::trigger::Trigger;
 use crate::rules::{Causes, Rule, Suspicion};
-use crate::scorecard::Severity;
+use crate::scorecard::{Area, Severity};
 use crate::text::{clip, count};
 
 const POINTERS_PER_FINDING: usize = 50;
@@ -67,6 +67,7 @@ impl Lint {
     fn new(entry: &'static Entry) -> Self {
         let rule = Rule {
             id: &entry.id,
+            section: Area::Compatibility,
             severity: entry.severity,
             summary: &entry.summary,
             harm: &entry.harm,

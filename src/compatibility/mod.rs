@@ -13,8 +13,8 @@ mod trigger;
 use std::sync::Arc;
 
 use crate::catalog::{Offering, Tool};
-use crate::rules::{self, Rule};
-use crate::scorecard::{Finding, Severity};
+use crate::rules::Rule;
+use crate::scorecard::{Finding, Severity, finding_id};
 use crate::text::excerpt;
 use lint::{Hit, LINTS};
 use subschemas::Outline;
@@ -54,7 +54,7 @@ fn merge_notes(findings: Vec<Finding>) -> Vec<Finding> {
         findings.into_iter().partition(|finding| finding.severity == Severity::Note);
     if let [first, _, ..] = notes.as_slice() {
         notes = vec![Finding {
-            id: rules::finding_id(&first.rule, None, ""),
+            id: finding_id(&first.rule, None, ""),
             message: format!("in `{}`, {}", excerpt(first.tool.as_deref().unwrap_or_default(), 60), first.message),
             tool: None,
             tools: notes.iter().filter_map(|note| note.tool.clone()).collect(),

@@ -5,9 +5,9 @@ use std::collections::HashSet;
 use serde_json::Value;
 
 use super::lint::{Hit, raise};
-use crate::generate::schema::ViolationKind;
 use crate::json;
 use crate::rules::{Observation, Suspicion, Verdict};
+use crate::schema::ViolationKind;
 use crate::text::excerpt;
 
 /// A sentence about the result adds words of its own; this many are more than a summary.

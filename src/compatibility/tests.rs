@@ -195,7 +195,7 @@ fn raised(text: &str, structured: Value, is_error: bool) -> Vec<&'static str> {
         elapsed: Duration::ZERO,
     };
     let mut raised = Vec::new();
-    Watch::default().observe(&Event::Exchange(Arc::new(exchange)), Some((&tool, None)), &mut raised);
+    Watch::with(super::rules()).observe(&Event::Exchange(Arc::new(exchange)), Some((&tool, None)), &mut raised);
     raised.iter().map(|suspicion| suspicion.rule.id).collect()
 }
 

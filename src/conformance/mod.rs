@@ -23,7 +23,7 @@ pub use summary::Summary;
 
 use crate::client::Revision;
 use crate::rules::{Causes, Rule};
-use crate::scorecard::{Conformance, Finding, Level, Support};
+use crate::scorecard::{Area, Conformance, Finding, Level, Support};
 use crate::target::TransportKind;
 use crate::transport::Stop;
 use check::{Check, Page, Qualify};
@@ -46,6 +46,7 @@ fn rule(page: &Page, check: &Check) -> Rule {
     let link = format!("https://modelcontextprotocol.io/specification/{}/{path}", check.last);
     Rule {
         id: check.id,
+        section: Area::Conformance,
         severity: check.severity,
         summary: check.requires,
         harm: page.harm,

@@ -14,8 +14,8 @@ use super::recording::{self, Tapes};
 use super::sighting::Sighting;
 use crate::client::Revision;
 use crate::progress::{Listener, Progress};
-use crate::safety::Secrets;
 use crate::scorecard::EvalTest;
+use crate::secrets::Secrets;
 use crate::target::Target;
 
 #[derive(Clone, Default)]

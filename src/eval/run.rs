@@ -7,8 +7,8 @@ use super::recording::Tapes;
 use super::sighting::Sighting;
 use super::{Batch, Context, Options, discover};
 use crate::progress::{Listener, Progress};
-use crate::safety::Secrets;
 use crate::scorecard::{EvalTest, Evals, TestStatus};
+use crate::secrets::Secrets;
 use crate::yaml::{Problem, ReadError};
 
 pub struct Evaluation {

@@ -17,7 +17,7 @@ use crate::rules::Watch;
 use crate::scorecard::RecordedCall;
 use crate::target::Target;
 use crate::transport::Stop;
-use crate::{containment, json};
+use crate::{containment, json, registry};
 
 const FIXTURE: &str = "{{fixture}}";
 /// Calls that are kept, to repeat a fault that needs them.
@@ -45,12 +45,17 @@ pub struct Server {
     seen: RefCell<Seen>,
 }
 
-#[derive(Default)]
 struct Seen {
     watch: Watch,
     messages: Vec<Value>,
     history: VecDeque<RecordedCall>,
     has_died: bool,
+}
+
+impl Default for Seen {
+    fn default() -> Self {
+        Self { watch: registry::watch(), messages: Vec::new(), history: VecDeque::new(), has_died: false }
+    }
 }
 
 impl Context {

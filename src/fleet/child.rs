@@ -15,8 +15,8 @@ use super::entry::{Entry, Server};
 use super::environment;
 use super::paths::Aliases;
 use super::record::{Cause, Record, Unscored};
-use crate::safety::Secrets;
 use crate::scorecard::{Passed, Report};
+use crate::secrets::Secrets;
 use crate::text::{clip, pattern};
 use crate::transport::process::{Process, describe};
 

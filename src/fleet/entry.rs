@@ -9,7 +9,7 @@ use regex::Regex;
 
 use super::roster::Listing;
 use super::{AUDITOR_VERSION, variables};
-use crate::safety::Secrets;
+use crate::secrets::Secrets;
 use crate::target::{CommandLine, Target};
 use crate::text::{pattern, stable_hash};
 

@@ -12,7 +12,7 @@ use tokio::process::Command;
 use super::entry::{Entry, Server};
 use super::variables;
 use crate::containment::anchors;
-use crate::safety::looks_secret;
+use crate::secrets::looks_secret;
 use crate::target::CommandLine;
 use crate::text::pattern;
 

@@ -16,6 +16,7 @@ use crate::client::{Client, ConnectError, Connector, Dial, Event, Exchange, Gree
 use crate::conformance::{Line, Monitor};
 use crate::generate::harvest;
 use crate::progress::{Listener, Progress};
+use crate::registry;
 use crate::rules::{self, Observed, Suspicion, Verdict, Watch};
 use crate::safety::Guard;
 use crate::sandbox::Scratch;
@@ -108,7 +109,7 @@ impl Harness {
             monitor: Monitor::default(),
             instance: None,
             tools: Vec::new(),
-            watch: Watch::default(),
+            watch: registry::watch(),
             suspects: Vec::new(),
             listener,
         }

@@ -9,7 +9,7 @@ use super::run::ToolRun;
 use super::step::{self, Step};
 use crate::catalog::{Offering, Tool};
 use crate::rules::{self, Causes, Rule, Suspicion};
-use crate::scorecard::{Finding, Severity};
+use crate::scorecard::{self, Finding, Severity};
 
 /// Past this, more causes of one rule in one tool are the same advice again.
 const CAUSES_PER_TOOL: usize = 3;
@@ -227,7 +227,7 @@ impl Ledger {
 }
 
 fn id_of(key: &Key) -> String {
-    rules::finding_id(key.rule, key.tool.as_deref(), &key.cause)
+    scorecard::finding_id(key.rule, key.tool.as_deref(), &key.cause)
 }
 
 fn write_up(entry: &Entry, runs: &[ToolRun]) -> Finding {
@@ -251,7 +251,7 @@ fn write_up(entry: &Entry, runs: &[ToolRun]) -> Finding {
     Finding {
         id: id_of(&entry.key()),
         rule: rule.id.to_owned(),
-        section: rule.section(),
+        section: rule.section,
         severity,
         called: blamed.as_ref().map(|call| call.tool.clone()),
         tool: tool.filter(|_| entry.tool.as_ref().is_some_and(|tool| tool.offering == Offering::Tool)),

@@ -6,10 +6,10 @@ use serde_json::Value;
 
 use super::{Fuzzer, Halt};
 use crate::catalog::{Offering, Tool};
-use crate::generate::schema::{Fill, Place, Sampler, Schema};
 use crate::generate::{edges, habits, interleave};
 use crate::json;
 use crate::safety::Lane;
+use crate::schema::{Fill, Place, Sampler, Schema};
 use crate::text::stable_hash;
 
 pub const FEWEST_CASES: usize = 100;

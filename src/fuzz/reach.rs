@@ -6,11 +6,11 @@ use serde_json::{Value, json};
 
 use super::{Fuzzer, Halt, Step};
 use crate::catalog::{Offering, Tool, Verb};
-use crate::generate::schema::{Fill, Place, Schema};
 use crate::generate::{Proposal, Rejection};
 use crate::json;
 use crate::progress::Progress;
 use crate::rules::{Observed, Verdict};
+use crate::schema::{Fill, Place, Schema};
 
 /// Each round can use what the one before made and learnt.
 const ROUNDS: usize = 3;

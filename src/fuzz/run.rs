@@ -12,11 +12,11 @@ use super::budget::Tally;
 use super::obstacle::Obstacle;
 use crate::catalog::{Role, Tool};
 use crate::containment::{Denial, denial};
-use crate::generate::schema::{Fill, SchemaError};
 use crate::json;
 use crate::rules::{Observed, Verdict};
 use crate::safety::Lane;
 use crate::sandbox;
+use crate::schema::{Fill, SchemaError};
 use crate::scorecard::{ToolReport, ToolStatus};
 
 /// Restarts that one tool may cause. A hang counts as several crashes.

@@ -5,10 +5,10 @@ use std::sync::LazyLock;
 use serde::Deserialize;
 use serde_json::{Value, json};
 
-use super::schema::{Kind, Place, Schema};
 use super::{Values, interleave};
 use crate::catalog::{Role, Tool};
 use crate::json;
+use crate::schema::{Kind, Place, Schema};
 use crate::text::words;
 
 /// How many edges a constrained string gets that its pattern or format will refuse anyway.
@@ -103,7 +103,7 @@ fn containers(
         let item = base
             .pointer(&first)
             .cloned()
-            .or_else(|| schema.example(super::schema::Fill::All, choose)?.pointer(&first).cloned());
+            .or_else(|| schema.example(crate::schema::Fill::All, choose)?.pointer(&first).cloned());
         made.extend(item.iter().flat_map(|item| [2, LONG_LIST].map(|length| Value::from(vec![item.clone(); length]))));
     }
     if place.accepts(Kind::Object) {

@@ -3,8 +3,8 @@
 use serde_json::{Value, json};
 
 use super::interleave;
-use super::schema::{Fill, Kind, Place, Schema};
 use crate::json;
+use crate::schema::{Fill, Kind, Place, Schema};
 
 /// `None` stands for a call with no `arguments` key.
 pub fn habits(schema: &Schema, base: &Value, choose: &mut dyn FnMut(&Place) -> Vec<Value>) -> Vec<Option<Value>> {

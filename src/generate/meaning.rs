@@ -12,8 +12,8 @@ use include_dir::{Dir, include_dir};
 use serde::Deserialize;
 use serde_json::Value;
 
-use super::schema::Place;
 use crate::catalog::{Role, Tool};
+use crate::schema::Place;
 use clues::{Clues, Evidence};
 use index::Index;
 

@@ -7,7 +7,6 @@ mod meaning;
 mod pool;
 mod prose;
 mod repair;
-pub mod schema;
 mod shrink;
 mod values;
 

@@ -3,8 +3,8 @@
 use serde_json::Value;
 
 use super::harvest::Harvested;
-use super::schema::{Kind, Place};
 use crate::catalog::Tool;
+use crate::schema::{Kind, Place};
 use crate::text::nouns;
 
 const MOST_ENTRIES: usize = 4000;

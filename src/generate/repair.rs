@@ -5,10 +5,10 @@ use std::sync::LazyLock;
 use regex::Regex;
 use serde_json::Value;
 
-use super::schema::{Kind, Place, Schema};
 use super::{Values, interleave, prose};
 use crate::catalog::Tool;
 use crate::json;
+use crate::schema::{Kind, Place, Schema};
 use crate::text::{head, nouns, pattern};
 
 const LONGEST_LIST: u64 = 16;
@@ -116,7 +116,7 @@ impl Rejection<'_> {
             }
             None => candidates.extend(
                 self.schema
-                    .example(super::schema::Fill::All, choose)
+                    .example(crate::schema::Fill::All, choose)
                     .and_then(|full| full.pointer(&place.pointer).cloned()),
             ),
             _ => {}

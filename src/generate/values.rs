@@ -10,11 +10,11 @@ use serde_json::{Value, json};
 
 use super::harvest::{Harvested, harvest};
 use super::pool::{GOOD_FIT, Pool, cast, is_identifier};
-use super::schema::{Kind, Place};
 use super::{distinct, meaning, prose};
 use crate::catalog::{Role, Tool, Verb};
-use crate::safety::Secrets;
 use crate::sandbox::Placeholders;
+use crate::schema::{Kind, Place};
+use crate::secrets::Secrets;
 use crate::text::nouns;
 
 const ACCEPTED_PER_NAME: usize = 2;

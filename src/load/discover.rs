@@ -100,7 +100,7 @@ fn slots(stage: &Stage, harness: &Harness, call: &KnownCall, roles: &[Role]) -> 
     let Some(arguments) = &call.arguments else { return Vec::new() };
     let is_fair = |pointer: &String| {
         let varied = KnownCall { slot: Some(pointer.clone()), ..call.clone() }.varied(arguments, stage.serial());
-        let holds = |violation: crate::generate::schema::Violation| violation.pointer != *pointer;
+        let holds = |violation: crate::schema::Violation| violation.pointer != *pointer;
         varied.is_some_and(|(varied, _)| {
             call.tool.violation(Some(&varied)).is_none_or(holds)
                 && harness.guard.apply(&call.tool, varied.clone()).pointer(pointer) == varied.pointer(pointer)

@@ -8,6 +8,7 @@ use serde_json::Value;
 use super::lines::Line;
 use crate::catalog::Tool;
 use crate::client::{Event, Exchange, Outcome, codes};
+use crate::registry;
 use crate::rules::{self, Observed, Suspicion, Verdict, Watch, concurrency, shape, text_of};
 use crate::scorecard::{ErrorCategory, Finding, Severity};
 
@@ -16,7 +17,6 @@ const MOST_SIGHTINGS: usize = 100;
 /// Stands for the mark in a reply that quotes it.
 const HOLE: &str = "\0";
 
-#[derive(Default)]
 pub struct Judge {
     watch: Watch,
     tools: HashMap<String, Habit>,
@@ -44,6 +44,12 @@ struct Sighting {
     /// The tool and its arguments.
     call: Option<(String, Option<Value>)>,
     times: usize,
+}
+
+impl Default for Judge {
+    fn default() -> Self {
+        Self { watch: registry::watch(), tools: HashMap::new(), marks: VecDeque::new(), sightings: Vec::new() }
+    }
 }
 
 impl Judge {

@@ -2,7 +2,7 @@
 
 use super::locate::Locations;
 use super::{inert, wording};
-use crate::rules;
+use crate::registry;
 use crate::scorecard::{Report, Severity, TestStatus};
 use crate::text::clip;
 
@@ -14,7 +14,7 @@ pub fn render(report: &Report) -> String {
     let mut commands = String::new();
     for finding in report.findings.iter().filter(|finding| finding.severity > Severity::Note) {
         let location = locations.of(finding);
-        let fix = rules::find(&finding.rule).map(|rule| format!("\nFix: {}", rule.fix)).unwrap_or_default();
+        let fix = registry::find(&finding.rule).map(|rule| format!("\nFix: {}", rule.fix)).unwrap_or_default();
         let message = wording::account(finding) + &fix;
         // What the baseline has does not fail the gate.
         let severity = if finding.is_known() { Severity::Warning } else { finding.severity };

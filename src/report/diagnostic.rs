@@ -4,6 +4,7 @@ use console::{Color, StyledObject};
 use serde_json::Value;
 
 use super::wording;
+use crate::registry;
 use crate::rules;
 use crate::scorecard::{Finding, Severity};
 use crate::text::{clip, printable};
@@ -82,7 +83,7 @@ impl Style {
             shown.extend(text.iter().map(|text| self.field(label, &clip(text, SHOWN_LENGTH))));
         }
         shown += &self.stderr(finding.evidence.stderr.as_deref().unwrap_or_default());
-        if let Some(rule) = rules::find(&finding.rule).ok().filter(|_| advise) {
+        if let Some(rule) = registry::find(&finding.rule).ok().filter(|_| advise) {
             shown += &(self.field("why", rule.harm) + &self.field("fix", rule.fix));
             shown.extend(rule.sources.first().map(|link| format!("{}{link}\n", self.label("see"))));
         }

@@ -5,7 +5,7 @@ use std::time::Duration;
 use quick_junit::{NonSuccessKind, TestCase, TestCaseStatus, TestSuite};
 
 use super::{inert, wording};
-use crate::rules;
+use crate::registry;
 use crate::scorecard::{Area, CheckStatus, Evals, Finding, Load, Passed, Report, Severity, TestStatus, ToolStatus};
 
 /// What is tested, and why it was not if it was not.
@@ -146,7 +146,7 @@ fn case((name, untested): Subject, findings: Vec<&Finding>) -> TestCase {
 
 fn describe(findings: &[&Finding]) -> String {
     let one = |finding: &&Finding| {
-        let fix = rules::find(&finding.rule).map(|rule| format!("\nFix: {}", rule.fix)).unwrap_or_default();
+        let fix = registry::find(&finding.rule).map(|rule| format!("\nFix: {}", rule.fix)).unwrap_or_default();
         let whole = format!("{}[{}] {}{fix}", finding.severity.title(), text(&finding.rule), wording::account(finding));
         whole.lines().map(|line| text(line) + "\n").collect::<String>()
     };

@@ -8,8 +8,8 @@ use std::time::Duration;
 use indicatif::{ProgressBar, ProgressDrawTarget, ProgressStyle};
 
 use crate::progress::{Listener, Progress};
-use crate::safety::Secrets;
 use crate::scorecard::Severity;
+use crate::secrets::Secrets;
 use crate::text::{clip, count, printable};
 
 /// How often a load run reports to a log.

@@ -2,7 +2,8 @@
 
 use super::{Style, table};
 use crate::conformance;
-use crate::rules::{self, Rule};
+use crate::registry;
+use crate::rules::Rule;
 use crate::scorecard::{Area, Level};
 
 /// Each fact about the rule, with its label.
@@ -42,7 +43,7 @@ pub fn list(style: &Style) -> String {
     let first_sentence = |text: &str| text.split_inclusive(". ").next().unwrap_or_default().trim().to_owned();
     let row = |rule: &Rule| vec![rule.id.to_owned(), rule.severity.title().to_owned(), first_sentence(rule.summary)];
     let sections = Area::ALL.map(|section| {
-        let rows = rules::of(section).into_iter().map(row).collect();
+        let rows = registry::of(section).into_iter().map(row).collect();
         format!("{}\n{}", style.plain(title(section)).bold(), table(&["Rule", "Severity", "Summary"], &[], rows, style))
     });
     sections.join("\n")
@@ -73,7 +74,7 @@ findings aside. The severity is the highest that the rule reports; notes cost no
 
     fn markdown() -> String {
         let sections = Area::ALL.map(|section| {
-            let rules = rules::of(section);
+            let rules = registry::of(section);
             let index: Vec<_> = rules.iter().map(|rule| format!("[{0}](#{0})", rule.id)).collect();
             let entries: String = rules.into_iter().map(entry).collect();
             format!("\n## {}\n\n{}\n{entries}", title(section), index.join(" ·\n"))
@@ -94,6 +95,6 @@ findings aside. The severity is the highest that the rule reports; notes cost no
     #[test]
     fn no_two_rules_share_an_id() {
         let mut ids = HashSet::new();
-        assert_eq!(rules::all().map(|rule| rule.id).find(|id| !ids.insert(*id)), None);
+        assert_eq!(registry::all().map(|rule| rule.id).find(|id| !ids.insert(*id)), None);
     }
 }

@@ -7,7 +7,7 @@ use serde_json::{Value, json};
 
 use super::locate::{Location, Locations};
 use super::wording;
-use crate::rules;
+use crate::registry;
 use crate::scorecard::{Finding, Passed, Report};
 use crate::text::{clip, count};
 
@@ -44,7 +44,7 @@ pub fn render(report: &Report) -> String {
 }
 
 fn rule(id: &str) -> Value {
-    let Ok(rule) = rules::find(id) else {
+    let Ok(rule) = registry::find(id) else {
         let text = json!({"text": "A rule of another version of mcp-audit."});
         return json!({"id": id, "shortDescription": text, "fullDescription": text, "help": text});
     };
@@ -59,7 +59,7 @@ fn rule(id: &str) -> Value {
             "markdown": format!("{}\n\n**Fix:** {}{sources}", rule.harm, rule.fix).trim(),
         },
         "defaultConfiguration": {"level": rule.severity},
-        "properties": {"tags": ["mcp", rule.section()]},
+        "properties": {"tags": ["mcp", rule.section]},
     })
 }
 

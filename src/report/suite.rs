@@ -14,8 +14,8 @@ use serde_json::{Value, json};
 pub use folder::{prepare, write};
 
 use crate::catalog::Tool;
-use crate::safety::Secrets;
 use crate::scorecard::{Finding, RecordedCall, Report};
+use crate::secrets::Secrets;
 use crate::target::Target;
 use crate::text::{clip, head, stable_hash};
 use server::Server;

@@ -1,9 +1,10 @@
 use super::{Call, Causes, Observation, Rule, Suspicion, Verdict};
-use crate::generate::schema::{Violation, ViolationKind};
-use crate::scorecard::Severity;
+use crate::schema::{Violation, ViolationKind};
+use crate::scorecard::{Area, Severity};
 
 pub static RULE: Rule = Rule {
     id: "accepts-invalid",
+    section: Area::Robustness,
     severity: Severity::Warning,
     summary: "A call really succeeds with arguments that break `inputSchema`. It is a note when the server only \
         coerced a value, ignored an extra key or let a `format` pass.",

@@ -3,11 +3,12 @@ use std::sync::LazyLock;
 use regex::Regex;
 
 use super::{Causes, Observed, Rule, Suspicion, Verdict};
-use crate::scorecard::Severity;
+use crate::scorecard::{Area, Severity};
 use crate::text::{excerpt, head, pattern};
 
 pub static RULE: Rule = Rule {
     id: "concurrency",
+    section: Area::Robustness,
     severity: Severity::Error,
     summary: "Calls that succeed one by one fail, get each other's answers or lose their effect when they overlap. \
         Saying that the server is busy is no fault.",

@@ -5,11 +5,12 @@ use regex::Regex;
 use super::{Causes, Observation, Rule, Suspicion};
 use crate::client::Outcome;
 use crate::containment::hit_memory_cap;
-use crate::scorecard::Severity;
+use crate::scorecard::{Area, CRASH_ID, Severity};
 use crate::text::{pattern, signature};
 
 pub static RULE: Rule = Rule {
-    id: "crash",
+    id: CRASH_ID,
+    section: Area::Robustness,
     severity: Severity::Error,
     summary: "The process dies or the connection breaks, with any exit code, during a call or just after its reply.",
     harm: "One bad argument takes every tool away, with the server's state, until the user restarts the client.",

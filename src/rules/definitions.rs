@@ -1,11 +1,12 @@
 //! Input schemas that no call can be made from.
 
 use super::{Causes, Observation, Rule, Suspicion};
-use crate::generate::schema::Fill;
-use crate::scorecard::Severity;
+use crate::schema::Fill;
+use crate::scorecard::{Area, Severity};
 
 pub static UNSATISFIABLE: Rule = Rule {
     id: "unsatisfiable-schema",
+    section: Area::Robustness,
     severity: Severity::Warning,
     summary: "A tool's `inputSchema` contradicts itself, so no arguments are valid.",
     harm: "Every call is refused, whatever the model tries.",

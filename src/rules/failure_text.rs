@@ -12,8 +12,8 @@ use serde_json::{Map, Value};
 
 use super::{Call, Verdict};
 use crate::catalog::{Role, Verb};
-use crate::generate::schema::ViolationKind;
 use crate::json;
+use crate::schema::ViolationKind;
 use crate::text::{head, pattern};
 
 /// A failure report is short; a longer reply is judged by its start.

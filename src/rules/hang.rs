@@ -3,10 +3,11 @@ use crate::catalog::Role;
 use crate::client::Outcome;
 use crate::generate::is_long_program;
 use crate::json;
-use crate::scorecard::Severity;
+use crate::scorecard::{Area, Severity};
 
 pub static RULE: Rule = Rule {
     id: "hang",
+    section: Area::Robustness,
     severity: Severity::Error,
     summary: "A request gets no reply, nor does its repeat on a fresh process with twice the time. A control \
         request tells a stuck call from a wedged server. It is a note when the call was code or SQL \
@@ -22,6 +23,7 @@ pub static RULE: Rule = Rule {
 
 pub static SLOW: Rule = Rule {
     id: "slow",
+    section: Area::Robustness,
     severity: Severity::Note,
     summary: "A reply came, but only after the time limit.",
     harm: "Clients with a short timeout give up on the call.",

@@ -4,11 +4,12 @@ use regex::Regex;
 
 use super::{Causes, Observation, Rule, Suspicion, Verdict};
 use crate::client::codes;
-use crate::scorecard::Severity;
+use crate::scorecard::{Area, Severity};
 use crate::text::{excerpt, pattern};
 
 pub static RULE: Rule = Rule {
     id: "internal-error",
+    section: Area::Robustness,
     severity: Severity::Error,
     summary: "A well-formed call gets -32603, or another sign of an escaped exception (code 0, -32000, a bare HTTP \
         500), in place of a result with `isError`. It is a warning when every call fails alike, which points to \

@@ -1,8 +1,9 @@
 use super::{Causes, Observation, Rule, Suspicion, Verdict, shape};
-use crate::scorecard::Severity;
+use crate::scorecard::{Area, Severity};
 
 pub static RULE: Rule = Rule {
     id: "malformed-response",
+    section: Area::Robustness,
     severity: Severity::Error,
     summary: "A reply breaks the shape that its revision requires, or the server's SDK says that the tool's result \
         did (\"Invalid tools/call result\").",

@@ -1,10 +1,11 @@
 use super::failure_text::{Certainty, message_in};
 use super::{Causes, Observation, Rule, Suspicion, Verdict};
-use crate::scorecard::Severity;
+use crate::scorecard::{Area, Severity};
 use crate::text::excerpt;
 
 pub static RULE: Rule = Rule {
     id: "missing-is-error",
+    section: Area::Robustness,
     severity: Severity::Error,
     summary: "A reply reports that the call failed, without `isError: true`. Logs, linters, echoes and empty \
         searches do not count. It is a note when the evidence is thin.",

@@ -1,4 +1,4 @@
-//! The rules and their one registry. A rule looks at what happened and raises suspicions; it does no I/O.
+//! What a rule is, and those of robustness. A rule looks at what happened and raises suspicions; it does no I/O.
 
 mod accepts_invalid;
 pub mod concurrency;
@@ -25,15 +25,13 @@ pub use verdict::{Call, Verdict, gist, text_of};
 pub use watch::{Observed, Watch};
 pub use {crash::RULE as CRASH, internal_error::RULE as INTERNAL_ERROR, stdout_corruption::RULE as STDOUT_CORRUPTION};
 
-use std::sync::LazyLock;
-
 use crate::catalog::Tool;
 use crate::client::Exchange;
-use crate::scorecard::{Area, Evidence, Finding, Severity};
-use crate::text::{clip, stable_hash};
+use crate::scorecard::{Area, Evidence, Finding, Severity, finding_id};
+use crate::text::clip;
 use crate::transport::{Closure, Stray};
 
-static ROBUSTNESS: &[&Rule] = &[
+pub static ROBUSTNESS: &[&Rule] = &[
     &internal_error::RULE,
     &missing_is_error::RULE,
     &stdout_corruption::RULE,
@@ -52,36 +50,9 @@ static ROBUSTNESS: &[&Rule] = &[
 
 const EVIDENCE_LENGTH: usize = 1000;
 
-/// The one registry.
-pub fn of(section: Area) -> Vec<&'static Rule> {
-    match section {
-        Area::Robustness => ROBUSTNESS.to_vec(),
-        Area::Conformance => crate::conformance::rules().iter().collect(),
-        Area::Compatibility => crate::compatibility::rules(),
-    }
-}
-
-pub fn all() -> impl Iterator<Item = &'static Rule> {
-    static ALL: LazyLock<Vec<&Rule>> = LazyLock::new(|| Area::ALL.into_iter().flat_map(of).collect());
-    ALL.iter().copied()
-}
-
-#[derive(Debug, thiserror::Error)]
-#[error("there is no rule `{given}`; the nearest is `{nearest}`, and `mcp-audit explain` lists them all")]
-pub struct UnknownRule {
-    given: String,
-    nearest: &'static str,
-}
-
-pub fn find(id: &str) -> Result<&'static Rule, UnknownRule> {
-    all().find(|rule| rule.id.eq_ignore_ascii_case(id)).ok_or_else(|| {
-        let nearest = all().map(|rule| rule.id).min_by_key(|known| strsim::levenshtein(known, id));
-        UnknownRule { given: id.to_owned(), nearest: nearest.unwrap_or_default() }
-    })
-}
-
 pub struct Rule {
     pub id: &'static str,
+    pub section: Area,
     /// The highest severity that it reports.
     pub severity: Severity,
     /// When it fires.
@@ -124,10 +95,6 @@ pub struct Suspicion {
 }
 
 impl Rule {
-    pub fn section(&self) -> Area {
-        Area::ALL.into_iter().find(|section| of(*section).contains(&self)).unwrap_or_default()
-    }
-
     pub fn suspect(&'static self, cause: impl Into<String>, message: impl Into<String>) -> Suspicion {
         Suspicion {
             rule: self,
@@ -145,17 +112,13 @@ impl PartialEq for Rule {
     }
 }
 
-pub fn finding_id(rule: &str, tool: Option<&str>, cause: &str) -> String {
-    format!("{:012x}", stable_hash(&[rule, tool.unwrap_or_default(), cause]) >> 16)
-}
-
 impl Suspicion {
     /// The finding for something that no tool call shows, and that needs no repeating.
     pub fn into_finding(self, tool: Option<String>) -> Finding {
         Finding {
             id: finding_id(self.rule.id, tool.as_deref(), &self.cause),
             rule: self.rule.id.to_owned(),
-            section: self.rule.section(),
+            section: self.rule.section,
             severity: self.severity,
             tool,
             message: self.message,

@@ -1,11 +1,12 @@
 use super::{Causes, Observation, Rule, Suspicion, Verdict};
 use crate::client::Revision;
-use crate::generate::schema::ViolationKind;
-use crate::scorecard::Severity;
+use crate::schema::ViolationKind;
+use crate::scorecard::{Area, Severity};
 use crate::text::excerpt;
 
 pub static RULE: Rule = Rule {
     id: "output-schema",
+    section: Area::Robustness,
     severity: Severity::Error,
     summary: "A success breaks or omits the declared `outputSchema`, or the server's SDK says that it did (\"Output \
         validation error\"). A missed `format` is a note.",

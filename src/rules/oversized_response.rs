@@ -2,11 +2,12 @@ use serde_json::Value;
 
 use super::{Causes, Observation, Rule, Suspicion, Verdict};
 use crate::json;
-use crate::scorecard::Severity;
+use crate::scorecard::{Area, Severity};
 use crate::text::count;
 
 pub static RULE: Rule = Rule {
     id: "oversized-response",
+    section: Area::Robustness,
     severity: Severity::Warning,
     summary: "A reply's text is over about 25,000 tokens (100,000 characters), not counting our own input. It is a \
         note when the call asked for that much, or the audit's own writes could account for it.",

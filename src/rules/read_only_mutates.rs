@@ -6,11 +6,12 @@ use regex::Regex;
 use super::{Causes, Rule, Suspicion};
 use crate::catalog::{Tool, Verb};
 use crate::sandbox::{Change, ChangeKind};
-use crate::scorecard::Severity;
+use crate::scorecard::{Area, Severity};
 use crate::text::{excerpt, head, nouns, pattern};
 
 pub static RULE: Rule = Rule {
     id: "read-only-mutates",
+    section: Area::Robustness,
     severity: Severity::Error,
     summary: "A tool that claims or is named to be read-only changes files, or what reads return. Clocks, random \
         values, logs and caches do not count. It is a note when the change may be bookkeeping.",

@@ -5,11 +5,12 @@ use regex::Regex;
 use super::{Causes, Observation, Rule, Suspicion};
 use crate::catalog::Role;
 use crate::json;
-use crate::scorecard::Severity;
+use crate::scorecard::{Area, Severity};
 use crate::text::{excerpt, pattern};
 
 pub static RULE: Rule = Rule {
     id: "stack-trace",
+    section: Area::Robustness,
     severity: Severity::Warning,
     summary: "A failing reply holds a stack trace. It is a note for a tool that runs the caller's code.",
     harm: "The trace spends the model's context, hides what to change, and shows your file layout to every caller.",

@@ -1,10 +1,11 @@
 use super::{Causes, Observation, Rule, Suspicion};
-use crate::scorecard::Severity;
+use crate::scorecard::{Area, STDOUT_CORRUPTION_ID, Severity};
 use crate::text::{excerpt, signature};
 use crate::transport::StrayKind;
 
 pub static RULE: Rule = Rule {
-    id: "stdout-corruption",
+    id: STDOUT_CORRUPTION_ID,
+    section: Area::Robustness,
     severity: Severity::Error,
     summary: "Something on stdout (or in an event stream), from launch to exit, is not one JSON-RPC message per line.",
     harm: "Stdout is the protocol. Clients log parse errors, lose the reply that the noise touches, or drop the \

@@ -9,8 +9,8 @@ use super::failure_text::{self, Certainty, Memory};
 use super::shape;
 use crate::catalog::{Offering, Tool};
 use crate::client::{Exchange, Outcome, codes};
-use crate::generate::schema::Violation;
 use crate::json;
+use crate::schema::Violation;
 use crate::text::{head, pattern, signature};
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]

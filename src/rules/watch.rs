@@ -6,13 +6,13 @@ use std::sync::Arc;
 use serde_json::Value;
 
 use super::failure_text::{Memory, message_in};
-use super::{Call, Observation, Suspicion, Verdict};
+use super::{Call, Observation, ROBUSTNESS, Rule, Suspicion, Verdict};
 use crate::catalog::Tool;
 use crate::client::{Event, Exchange};
 use crate::json;
 
-#[derive(Default)]
 pub struct Watch {
+    rules: Vec<&'static Rule>,
     memory: Memory,
     written: usize,
 }
@@ -45,9 +45,14 @@ impl Observed {
 }
 
 impl Watch {
+    /// By the rules of robustness, and these.
+    pub fn with(others: Vec<&'static Rule>) -> Self {
+        Self { rules: [ROBUSTNESS, &others].concat(), memory: Memory::default(), written: 0 }
+    }
+
     /// What the rules make of a definition.
     pub fn review(tool: &Tool) -> Vec<Suspicion> {
-        suspicions(&Observation::Listed(tool)).collect()
+        suspicions(ROBUSTNESS, &Observation::Listed(tool)).collect()
     }
 
     /// Adds what the rules suspect to `raised`.
@@ -65,7 +70,7 @@ impl Watch {
             (Event::Closed(closure), _) => Observation::Closed(closure),
             (Event::Message { .. } | Event::Unmatched { .. } | Event::StreamId(_), _) => return None,
         };
-        raised.extend(suspicions(&observation));
+        raised.extend(suspicions(&self.rules, &observation));
         None
     }
 
@@ -76,7 +81,7 @@ impl Watch {
         raised: &mut Vec<Suspicion>,
     ) -> Observed {
         let call = Call::judge(tool, arguments, exchange, &self.memory, self.written);
-        raised.extend(suspicions(&Observation::Call(&call)));
+        raised.extend(suspicions(&self.rules, &Observation::Call(&call)));
         self.memory.learn(&call);
         if !tool.reads_only() {
             self.written += json::strings(call.arguments).iter().map(|text| text.len() + 32).sum::<usize>();
@@ -86,8 +91,8 @@ impl Watch {
     }
 }
 
-fn suspicions<'a>(observation: &'a Observation) -> impl Iterator<Item = Suspicion> + 'a {
-    super::all().filter_map(|rule| (rule.watch)(observation))
+fn suspicions<'a>(rules: &'a [&'static Rule], observation: &'a Observation) -> impl Iterator<Item = Suspicion> + 'a {
+    rules.iter().filter_map(|rule| (rule.watch)(observation))
 }
 
 #[cfg(test)]

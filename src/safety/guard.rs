@@ -10,9 +10,9 @@ use serde_json::{Value, json};
 use super::Neighbours;
 use crate::catalog::{Role, Tool};
 use crate::generate::Supplied;
-use crate::generate::schema::{Kind, Place};
 use crate::json;
 use crate::sandbox::Placeholders;
+use crate::schema::{Kind, Place};
 use crate::text::{head, pattern};
 
 /// Above every system's largest process id.

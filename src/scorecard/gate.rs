@@ -1,13 +1,9 @@
-//! Whether a report passes, and which findings the user has set aside.
+//! Whether a report passes.
 
-use std::str::FromStr;
-
-use globset::{Glob, GlobMatcher};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::{Finding, LoadLimits, Report, Severity, TestStatus};
-use crate::rules;
+use super::{LoadLimits, Report, Severity, TestStatus};
 use crate::text::count;
 
 #[derive(Debug, Clone, Copy, Default)]
@@ -33,15 +29,6 @@ impl Report {
     /// The gate's stored verdict, or the default gate's for a report that has none.
     pub fn verdict(&self) -> Passed {
         self.gate.clone().unwrap_or_else(|| Gate::default().judge(self))
-    }
-
-    /// Puts beside each ignored finding the reason that was given for it.
-    pub fn explain_ignored(&mut self, ignores: &[Ignore]) {
-        for finding in &mut self.ignored {
-            let reason =
-                ignores.iter().filter(|ignore| ignore.covers(finding)).find_map(|ignore| ignore.reason.clone());
-            finding.ignored_because = reason;
-        }
     }
 }
 
@@ -83,46 +70,5 @@ impl Gate {
             _ if report.tested_nothing => Passed::Undecided("no tool was called".to_owned()),
             _ => Passed::Yes,
         }
-    }
-}
-
-/// `RULE` or `RULE:TOOL`.
-#[derive(Debug, Clone)]
-pub struct Ignore {
-    rule: &'static str,
-    tool: Option<GlobMatcher>,
-    reason: Option<String>,
-}
-
-#[derive(Debug, thiserror::Error)]
-pub enum IgnoreError {
-    #[error(transparent)]
-    Rule(#[from] rules::UnknownRule),
-    #[error(transparent)]
-    Tool(#[from] globset::Error),
-}
-
-impl FromStr for Ignore {
-    type Err = IgnoreError;
-
-    fn from_str(text: &str) -> Result<Self, IgnoreError> {
-        let (rule, tool) = text.split_once(':').map_or((text, None), |(rule, tool)| (rule, Some(tool)));
-        Self::new(rule, tool, None)
-    }
-}
-
-impl Ignore {
-    pub fn new(rule: &str, tool: Option<&str>, reason: Option<&str>) -> Result<Self, IgnoreError> {
-        Ok(Self {
-            rule: rules::find(rule)?.id,
-            tool: tool.map(Glob::new).transpose()?.map(|glob| glob.compile_matcher()),
-            reason: reason.map(str::to_owned),
-        })
-    }
-
-    pub fn covers(&self, finding: &Finding) -> bool {
-        let mut tools = finding.tool.iter().chain(&finding.tools).peekable();
-        finding.rule == self.rule
-            && self.tool.as_ref().is_none_or(|glob| tools.peek().is_some() && tools.all(|tool| glob.is_match(tool)))
     }
 }

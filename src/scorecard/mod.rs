@@ -14,7 +14,7 @@ mod stored;
 pub use baseline::*;
 pub use conformance::*;
 pub use evals::*;
-pub use gate::{Gate, Ignore, Passed};
+pub use gate::{Gate, Passed};
 pub use load::*;
 pub use merge::MergeError;
 pub use model::*;

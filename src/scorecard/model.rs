@@ -7,8 +7,13 @@ use serde_json::Value;
 use super::{Baseline, BaselineState, Conformance, Evals, Load, Passed, Schemas};
 use crate::json;
 use crate::target::TransportKind;
+use crate::text::stable_hash;
 
 pub const FORMAT_VERSION: u32 = 1;
+
+// The ids of the rules whose findings may land on another tool in each run.
+pub const CRASH_ID: &str = "crash";
+pub const STDOUT_CORRUPTION_ID: &str = "stdout-corruption";
 
 /// The result of one run of mcp-audit.
 #[derive(Debug, Clone, Default, Serialize, Deserialize, JsonSchema)]
@@ -273,6 +278,10 @@ impl Report {
         self.sections.load.iter_mut().for_each(|section| section.rewrite_text(rewrite));
         self.findings.iter_mut().chain(&mut self.ignored).for_each(|finding| finding.rewrite_text(rewrite));
     }
+}
+
+pub fn finding_id(rule: &str, tool: Option<&str>, cause: &str) -> String {
+    format!("{:012x}", stable_hash(&[rule, tool.unwrap_or_default(), cause]) >> 16)
 }
 
 impl Finding {

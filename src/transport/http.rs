@@ -263,6 +263,14 @@ pub fn http_client(endpoint: &Endpoint) -> Result<Client, HttpError> {
     client_builder(endpoint).build().map_err(|error| HttpError::Unreachable(describe(error)))
 }
 
+impl Endpoint {
+    /// Spares each client its own copy of the system's certificates. On HTTP/1.1, a request in flight still has a
+    /// connection to itself.
+    pub fn share_connections(&mut self) {
+        self.connections = client_builder(self).http1_only().build().ok();
+    }
+}
+
 pub fn client_builder(endpoint: &Endpoint) -> reqwest::ClientBuilder {
     // Fails only when a provider is already installed.
     #[expect(deprecated, reason = "ring lacks post-quantum key exchange, but builds with a C compiler alone")]

@@ -5,8 +5,9 @@ use std::time::Duration;
 use super::{Attempt, Obstacle, Replayer};
 use crate::containment::{Denial, denial};
 use crate::fuzz::Step;
+use crate::registry;
 use crate::rules::read_only_mutates::steady;
-use crate::rules::{self, Observed, SLOW, Suspicion, Verdict, Watch};
+use crate::rules::{Observed, SLOW, Suspicion, Verdict, Watch};
 use crate::safety::Lane;
 use crate::scorecard::{Area, Finding, RecordedCall, Severity};
 use crate::transport::Stop;
@@ -27,7 +28,7 @@ impl Replayer<'_> {
                 let tool = self.tool(finding.tool.as_ref().ok_or(Obstacle::NoCall)?)?;
                 Ok(same_fault(finding, &Watch::review(&tool)))
             }
-            (id, None) if rules::find(id).is_ok_and(|rule| rule.section() != Area::Robustness) => self.review(finding),
+            (id, None) if registry::find(id).is_ok_and(|rule| rule.section != Area::Robustness) => self.review(finding),
             ("read-only-mutates" | "concurrency", Some(call)) => self.experiment(finding, &call).await,
             // Such a note is about raw bytes, which a report cannot hold.
             ("crash" | "hang", None) if finding.severity == Severity::Note => Err(Obstacle::NoCall),

@@ -5,7 +5,8 @@ use std::collections::HashSet;
 use super::{Attempt, Obstacle, Replayer};
 use crate::catalog::Offering;
 use crate::client::Revision;
-use crate::rules::{self, Suspicion};
+use crate::registry;
+use crate::rules::Suspicion;
 use crate::scorecard::{Area, CheckStatus, Finding, Severity};
 use crate::{compatibility, conformance};
 
@@ -27,9 +28,9 @@ impl Replayer<'_> {
     }
 
     pub(super) fn review(&self, finding: &Finding) -> Attempt {
-        let rule = rules::find(&finding.rule).map_err(|_| Obstacle::OtherRule)?;
+        let rule = registry::find(&finding.rule).map_err(|_| Obstacle::OtherRule)?;
         let Review { findings: now, judged } = self.reviewed.get_or_init(|| self.review_all());
-        if rule.section() == Area::Conformance && !judged.contains(&finding.rule) {
+        if rule.section == Area::Conformance && !judged.contains(&finding.rule) {
             return Err(Obstacle::OtherRule);
         }
         let blamed: HashSet<_> = subjects(finding).collect();

@@ -9,8 +9,9 @@ use crate::catalog::{Role, Tool};
 use crate::fuzz::{Step, resolve};
 use crate::json;
 use crate::rules::Verdict;
-use crate::safety::{Lane, MASK};
+use crate::safety::Lane;
 use crate::scorecard::RecordedCall;
+use crate::secrets::MASK;
 
 /// The calls made so far on one instance.
 #[derive(Default)]

@@ -14,7 +14,7 @@ use super::error::{CliError, Exit};
 use super::plan::{is_url, target};
 use super::settings::FILE_NAME;
 use crate::files;
-use crate::safety::Secrets;
+use crate::secrets::Secrets;
 use crate::text::{pattern, printable};
 
 const WORKFLOW: &str = ".github/workflows/mcp-audit.yml";

@@ -6,7 +6,7 @@ use clap::{Arg, ArgAction, Command};
 use toml::Spanned;
 use toml::de::{DeTable, DeValue};
 
-use crate::scorecard::Ignore;
+use crate::registry::Ignore;
 use crate::text::{clip, nearest};
 use crate::yaml::Problem;
 

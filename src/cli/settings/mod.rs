@@ -13,7 +13,7 @@ use super::args::{Action, Cli};
 use super::console::Stream;
 use super::error::CliError;
 use crate::files;
-use crate::scorecard::Ignore;
+use crate::registry::Ignore;
 use crate::text::printable;
 use merge::Merge;
 

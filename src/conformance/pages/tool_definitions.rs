@@ -1,6 +1,6 @@
 use super::prelude::*;
 use crate::client::headers::mirrored_arguments;
-use crate::generate::schema::{Schema, SchemaError};
+use crate::schema::{Schema, SchemaError};
 
 pub static PAGE: Page = Page {
     paths: ("server/tools", "server/tools"),

@@ -18,8 +18,8 @@ use super::model::{Part, ProviderError, ToolCall};
 use super::providers::ModelSpec;
 use crate::catalog::Tool;
 use crate::json;
-use crate::safety::Secrets;
 use crate::scorecard::{EvalTest, Utterance};
+use crate::secrets::Secrets;
 use crate::text::clip;
 
 /// Characters of one text in a transcript.

@@ -6,7 +6,7 @@ use serde_json::Value;
 use super::MadeCall;
 use crate::eval::model::{Part, ToolResult};
 use crate::json;
-use crate::safety::Secrets;
+use crate::secrets::Secrets;
 use crate::text::head;
 
 /// Characters of one result: some 25,000 tokens.

@@ -10,7 +10,7 @@ use crate::eval::model::{Message, Model, Prompt, ProviderError, ToolResult, Turn
 use crate::eval::providers::ModelSpec;
 use crate::eval::recording::{Opening, Replayer};
 use crate::json;
-use crate::safety::Secrets;
+use crate::secrets::Secrets;
 
 /// Every provider's models allow this many.
 const OUTPUT_TOKENS: u32 = 4_096;

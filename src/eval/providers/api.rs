@@ -14,7 +14,7 @@ use super::pace::Pace;
 use super::toolbox::Toolbox;
 use super::wire::{Request, Wire};
 use crate::eval::model::{Model, Prompt, ProviderError, Turn};
-use crate::safety::Secrets;
+use crate::secrets::Secrets;
 use crate::text::pattern;
 
 const DEFAULT_RETRIES: u32 = 4;

@@ -9,7 +9,7 @@ use serde_json::Value;
 use url::Url;
 
 use crate::eval::model::ProviderError;
-use crate::safety::Secrets;
+use crate::secrets::Secrets;
 use crate::target::Endpoint;
 use crate::text::{excerpt, printable};
 use crate::transport::{client_builder, describe};

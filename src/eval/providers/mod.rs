@@ -25,7 +25,7 @@ use api::{Api, Remote};
 use settings::Settings;
 
 use super::model::{Model, ProviderError};
-use crate::safety::Secrets;
+use crate::secrets::Secrets;
 
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
 pub enum Provider {

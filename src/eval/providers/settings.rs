@@ -8,7 +8,7 @@ use url::Url;
 use super::ModelSpec;
 use super::api::Api;
 use crate::eval::model::ProviderError;
-use crate::safety::Secrets;
+use crate::secrets::Secrets;
 
 pub struct Settings<'a> {
     pub spec: &'a ModelSpec,

@@ -11,7 +11,7 @@ use url::Url;
 use super::api::Credentials;
 use super::http::{Headers, Poster, Retries};
 use crate::eval::model::ProviderError;
-use crate::safety::Secrets;
+use crate::secrets::Secrets;
 use crate::text::excerpt;
 
 /// Cloud commands hand out a cached token that may have only a few minutes left.

@@ -10,7 +10,7 @@ use super::Opening;
 use super::varying::Varying;
 use crate::eval::model::{Message, Part, ToolCall, ToolResult};
 use crate::eval::providers::ModelSpec;
-use crate::safety::Secrets;
+use crate::secrets::Secrets;
 use crate::text::stable_hash;
 use crate::yaml::{Problem, ReadError};
 use crate::{files, json};

@@ -6,7 +6,7 @@ use regex::Regex;
 
 use super::index::{Field, Index, Phrase, terms};
 use crate::catalog::{Role, Tool};
-use crate::generate::schema::Place;
+use crate::schema::Place;
 use crate::text::pattern;
 
 /// For each word of a phrase that ends the name.

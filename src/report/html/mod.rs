@@ -10,7 +10,7 @@ use minijinja::{Value, context};
 
 use super::wording::{self, Tone};
 use crate::client::Revision;
-use crate::rules;
+use crate::registry;
 use crate::scorecard::{Conformance, Evals, Finding, Report, Severity, ToolReport};
 use crate::text::clip;
 pub use frame::{Frame, STYLESHEET};
@@ -65,7 +65,7 @@ fn summary(report: &Report) -> Value {
 }
 
 fn finding(finding: &Finding) -> Value {
-    let rule = rules::find(&finding.rule).ok();
+    let rule = registry::find(&finding.rule).ok();
     context! {
         id => finding.id.as_str(),
         rule => finding.rule.as_str(),
@@ -85,7 +85,7 @@ fn tool(report: &Report, tool: &ToolReport) -> Value {
 fn conformance(section: &Conformance) -> Value {
     let checks = list(
         &section.checks,
-        |check| context!(requirement => rules::find(&check.id).ok().map(|rule| rule.summary), ..Serde(check)),
+        |check| context!(requirement => registry::find(&check.id).ok().map(|rule| rule.summary), ..Serde(check)),
     );
     context!(checks, newest => Revision::NEWEST.to_string())
 }

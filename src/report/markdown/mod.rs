@@ -12,7 +12,7 @@ use indicatif::HumanCount;
 
 use super::wording::{self, Tone};
 use crate::client::Revision;
-use crate::rules;
+use crate::registry;
 use crate::scorecard::{Conformance, Finding, Report, RevisionResult, Severity, Support, ToolReport, ToolStatus};
 use crate::text::count;
 use escape::{block, prose};
@@ -80,7 +80,7 @@ fn priorities(report: &Report) -> Part {
     let items = wording::priorities(report).into_iter().take(PRIORITIES).enumerate().map(|(index, group)| {
         let mut subjects: Vec<_> = group.iter().map(|finding| wording::subject(finding)).collect();
         subjects.dedup();
-        let fix = rules::find(&group[0].rule).map_or(group[0].message.as_str(), |rule| rule.fix);
+        let fix = registry::find(&group[0].rule).map_or(group[0].message.as_str(), |rule| rule.fix);
         format!("{}. {} in {}: {}\n", index + 1, code(&group[0].rule), names(&subjects), prose(fix))
     });
     Part::new("### Fix first\n\n", "rule", items)
@@ -96,7 +96,7 @@ fn findings(report: &Report) -> [Part; 3] {
         report.findings.iter().partition(|finding| finding.severity == Severity::Note);
     let mut advised = HashSet::new();
     let in_full = serious.into_iter().map(|finding| {
-        let rule = rules::find(&finding.rule).ok().filter(|rule| advised.insert(rule.id));
+        let rule = registry::find(&finding.rule).ok().filter(|rule| advised.insert(rule.id));
         let advice = rule.map(|rule| format!("**Why:** {} **Fix:** {}\n\n", prose(rule.harm), prose(rule.fix)));
         let body = block(&wording::evidence(finding)) + &advice.unwrap_or_default();
         let folded = format!("<details><summary>Details</summary>\n\n{body}</details>\n\n");

@@ -8,8 +8,8 @@ use minijinja::{Value, context};
 
 use super::row::{Row, day};
 use crate::fleet::Store;
+use crate::registry;
 use crate::report::wording::{self, Tone};
-use crate::rules;
 use crate::scorecard::{Grade, Report, Severity};
 
 const MOST_FAULTS: usize = 12;
@@ -78,7 +78,7 @@ fn common_faults(rows: &[Row]) -> Vec<Value> {
     faults.sort_by_key(|((_, severity), servers)| Reverse((servers.len(), *severity)));
     let view = |((rule, severity), servers): ((&str, Severity), Vec<Value>)| {
         let advice =
-            rules::find(rule).ok().map(|rule| context!(summary => rule.summary, harm => rule.harm, fix => rule.fix));
+            registry::find(rule).ok().map(|rule| context!(summary => rule.summary, harm => rule.harm, fix => rule.fix));
         context!(rule => rule, severity => severity.title(), servers => servers, advice => advice)
     };
     faults.into_iter().take(MOST_FAULTS).map(view).collect()

@@ -7,10 +7,10 @@ use serde_json::{Value, json};
 
 use super::FIXTURE;
 use crate::catalog::{Offering, Tool, readable};
-use crate::generate::schema::Kind;
 use crate::json;
-use crate::safety::MASK;
+use crate::schema::Kind;
 use crate::scorecard::{Capture, RecordedCall};
+use crate::secrets::MASK;
 use crate::text::pattern;
 
 /// Stands for the fixture's path while a URI template is expanded.

@@ -7,8 +7,8 @@ use std::path::{Component, Path, PathBuf};
 use super::{FIXTURE, Suite, Test, yaml};
 use crate::files::{self, FileError};
 use crate::json;
-use crate::safety::Secrets;
 use crate::sandbox::Scratch;
+use crate::secrets::Secrets;
 use crate::text::{count, printable, stable_hash};
 
 /// Two levels down, since a runner reads the YAML files of direct subfolders as tests.

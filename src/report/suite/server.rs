@@ -3,7 +3,7 @@
 use serde_json::{Map, Value, json};
 
 use super::FIXTURE;
-use crate::safety::{Secrets, looks_secret};
+use crate::secrets::{Secrets, looks_secret};
 use crate::target::{CommandLine, Endpoint, Target, TransportKind};
 
 #[derive(Default)]

@@ -33,7 +33,7 @@ fn flagged(message: &str) -> Value {
 }
 
 fn once(tool: &str, arguments: Value, reply: Value) -> Vec<&'static str> {
-    raise(&mut Watch::default(), tool, &arguments, reply)
+    raise(&mut Watch::with(Vec::new()), tool, &arguments, reply)
 }
 
 #[test]
@@ -78,7 +78,7 @@ fn talk_of_errors_is_not_a_failure() {
 
 #[test]
 fn our_own_words_are_discounted_even_from_another_tool() {
-    let mut watch = Watch::default();
+    let mut watch = Watch::with(Vec::new());
     assert!(raise(&mut watch, "shout", &json!({"words": "Error: gone"}), text("ERROR: GONE")).is_empty());
     assert!(raise(&mut watch, "recall", &json!({}), text("Error: gone")).is_empty());
     assert_eq!(raise(&mut watch, "recall", &json!({}), text("Error: empty memory")), ["missing-is-error"]);
@@ -86,7 +86,7 @@ fn our_own_words_are_discounted_even_from_another_tool() {
 
 #[test]
 fn a_complaint_counts_once_the_tool_is_known_to_answer_otherwise() {
-    let (mut watch, bad) = (Watch::default(), json!({"unit": "furlong"}));
+    let (mut watch, bad) = (Watch::with(Vec::new()), json!({"unit": "furlong"}));
     assert!(raise(&mut watch, "convert", &bad, text("Unknown unit furlong")).is_empty());
     raise(&mut watch, "convert", &json!({"unit": "mile"}), text("1.6 km"));
     assert_eq!(raise(&mut watch, "convert", &bad, text("Unknown unit furlong")), ["missing-is-error"]);
@@ -94,7 +94,7 @@ fn a_complaint_counts_once_the_tool_is_known_to_answer_otherwise() {
 
 #[test]
 fn a_complaint_after_work_done_is_not_a_failure() {
-    let (mut watch, order) = (Watch::default(), json!({"item": "tea"}));
+    let (mut watch, order) = (Watch::with(Vec::new()), json!({"item": "tea"}));
     let mut reply = |said: &str| raise(&mut watch, "add_order", &order, text(said));
     reply("Order saved.");
     assert!(reply("Order saved with 2 items. Each note must be text.").is_empty());
@@ -140,7 +140,8 @@ fn a_reply_as_long_as_our_input_made_it_is_not_oversized() {
 #[test]
 fn a_query_written_to_run_long_is_a_hang_only_if_it_blocks_the_server() {
     let severity = |sql: &str, is_wedged| {
-        let mut raised = suspicions(&mut Watch::default(), "execute_query", &json!({"sql": sql}), Outcome::Timeout);
+        let mut raised =
+            suspicions(&mut Watch::with(Vec::new()), "execute_query", &json!({"sql": sql}), Outcome::Timeout);
         raised[0].weigh_hang(is_wedged);
         raised[0].severity
     };

@@ -6,8 +6,7 @@
 use std::collections::HashSet;
 
 use super::BaselineState;
-use crate::rules::{CRASH, STDOUT_CORRUPTION};
-use crate::scorecard::{Area, Finding, Report, Severity};
+use crate::scorecard::{Area, CRASH_ID, Finding, Report, STDOUT_CORRUPTION_ID, Severity};
 use crate::text::signature;
 
 impl Report {
@@ -83,8 +82,8 @@ fn has_moved(old: &Finding, new: &Finding) -> bool {
     (is_of_server(old) && is_of_server(new))
         // A check of the traffic names whichever tool showed it first.
         || (old.section == Area::Conformance && new.evidence.reply.is_some() && old.evidence.reply.is_some())
-        || (old.rule == STDOUT_CORRUPTION.id && reads_alike())
-        || (old.rule == CRASH.id && (is_of_server(old) || is_of_server(new)) && reads_alike())
+        || (old.rule == STDOUT_CORRUPTION_ID && reads_alike())
+        || (old.rule == CRASH_ID && (is_of_server(old) || is_of_server(new)) && reads_alike())
         || (old.tools.len() > 1 && reads_alike())
 }
 
@@ -113,7 +112,7 @@ mod tests {
             let [rule, tools, severity, message] = line.split(' ').collect::<Vec<_>>()[..] else { panic!("{line}") };
             let tools: Vec<_> = tools.split('+').filter(|tool| *tool != "-").collect();
             let (tool, tools) = if tools.len() == 1 { (Some(tools[0]), Vec::new()) } else { (None, tools) };
-            let id = crate::rules::finding_id(rule, tool, message);
+            let id = crate::scorecard::finding_id(rule, tool, message);
             let stored = json!({
                 "id": id, "rule": rule, "tool": tool, "tools": tools, "message": message, "evidence": {},
                 "severity": severity.replace("intermittent", "warning"), "intermittent": severity == "intermittent",

@@ -11,7 +11,7 @@ use super::source::Source;
 use super::template::{Escaping, Scope};
 use super::written::{self, File, Pairs, VariablePolicy};
 use crate::eval::Options;
-use crate::safety::Secrets;
+use crate::secrets::Secrets;
 use crate::text::stable_hash;
 use crate::yaml::{Document, Located, Problem, ReadError};
 

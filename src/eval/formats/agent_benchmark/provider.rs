@@ -5,7 +5,7 @@ use super::template::Scope;
 use super::written::{self, ProviderKind, Text};
 use crate::eval::Options;
 use crate::eval::providers::{ModelSpec, Provider as Kind};
-use crate::safety::Secrets;
+use crate::secrets::Secrets;
 use crate::yaml::Problem;
 
 #[derive(Clone)]

@@ -16,7 +16,7 @@ use crate::catalog::Tool;
 use crate::client::Answers;
 use crate::eval::agent::{Equipped, Handler};
 use crate::eval::{self, Context, ServerSpec};
-use crate::safety::Secrets;
+use crate::secrets::Secrets;
 use crate::target::{CommandLine, Endpoint, Target, TransportKind};
 use crate::yaml::Problem;
 

@@ -18,8 +18,8 @@ use super::test::Live;
 use super::values::FIXTURE;
 use crate::client::{Answers, ConnectError, Script};
 use crate::eval::{Context, Options, Server, ServerSpec};
-use crate::safety::looks_secret;
 use crate::sandbox;
+use crate::secrets::looks_secret;
 use crate::target::{CommandLine, Endpoint, Target, TransportKind};
 use crate::text::{clip, pattern};
 

@@ -13,9 +13,9 @@ use sha2::{Digest, Sha256};
 use super::attempt::Attempt;
 use crate::eval::{Context, Options};
 use crate::files::{self, FileError};
-use crate::safety::looks_secret;
 use crate::sandbox::survey_fixture;
 use crate::scorecard::{EvalTest, TestStatus};
+use crate::secrets::looks_secret;
 use crate::target::Target;
 use crate::text::stable_hash;
 

@@ -8,8 +8,8 @@ use serde_json::{Value, json};
 use super::Sample;
 use super::traffic::shared;
 use crate::client::Revision;
-use crate::generate::schema::{Fill, Schema};
 use crate::json;
+use crate::schema::{Fill, Schema};
 
 const RESULTS: [(&str, &str); 17] = [
     ("initialize", "InitializeResult"),

@@ -10,8 +10,8 @@ use serde_json::{Value, json};
 use super::Sample;
 use crate::catalog::Tool;
 use crate::client::{META_CAPABILITIES, META_VERSION, Revision};
-use crate::generate::schema::Fill;
 use crate::json;
+use crate::schema::Fill;
 
 pub fn shared() -> PathBuf {
     Path::new(env!("CARGO_MANIFEST_DIR")).join("../shared")

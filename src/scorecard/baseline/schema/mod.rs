@@ -9,7 +9,7 @@ use serde_json::Value;
 
 use super::Schemas;
 use crate::json;
-use crate::safety::MASK;
+use crate::secrets::MASK;
 use crate::text::clip;
 use view::{Branch, branches, type_of};
 

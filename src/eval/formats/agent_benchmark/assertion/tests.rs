@@ -7,7 +7,7 @@ use super::*;
 use crate::eval::agent::{Conversation, Ending, MadeCall, Round};
 use crate::eval::formats::agent_benchmark::template::{Escaping, Scope};
 use crate::eval::model::ToolCall;
-use crate::safety::Secrets;
+use crate::secrets::Secrets;
 use crate::yaml::Document;
 
 fn call(name: &str, arguments: Value, reply: Result<Value, &str>) -> MadeCall {

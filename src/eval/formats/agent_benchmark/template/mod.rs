@@ -17,7 +17,7 @@ use regex::Regex;
 use serde_json::Value;
 
 use super::written::Pairs;
-use crate::safety::Secrets;
+use crate::secrets::Secrets;
 use crate::text::{excerpt, pattern};
 use helpers::Draws;
 

@@ -10,7 +10,7 @@ use tokio::process::Command;
 
 use super::GitHubError;
 use super::export::Export;
-use crate::safety::Secrets;
+use crate::secrets::Secrets;
 use crate::text::excerpt;
 
 const GIT_LIMIT: Duration = Duration::from_secs(15 * 60);

@@ -8,9 +8,9 @@ use serde_json::Value;
 
 use super::{Fill, Place, Schema};
 
-const SEARCH: &str = include_str!("../../../../corpus/schemas/search.json");
-const FILTER_TREE: &str = include_str!("../../../../corpus/schemas/filter-tree.json");
-const SHIPPING: &str = include_str!("../../../../corpus/schemas/shipping.json");
+const SEARCH: &str = include_str!("../../../corpus/schemas/search.json");
+const FILTER_TREE: &str = include_str!("../../../corpus/schemas/filter-tree.json");
+const SHIPPING: &str = include_str!("../../../corpus/schemas/shipping.json");
 
 fn no_offers(_: &Place) -> Vec<Value> {
     Vec::new()

@@ -1,15 +1,20 @@
 //! The server to audit, as the user named it.
 
+mod secrets;
+
+use std::any::Any;
+use std::fmt::Debug;
 use std::path::PathBuf;
 use std::sync::Arc;
 
+use futures_util::future::BoxFuture;
 use reqwest::header::HeaderMap;
 use reqwest::{RequestBuilder, Response};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use url::Url;
 
-use crate::auth::Session;
+use crate::secrets::Secrets;
 
 #[derive(Debug, Clone)]
 pub enum Target {
@@ -33,9 +38,18 @@ pub struct Endpoint {
     /// Detected when `None`.
     pub transport: Option<TransportKind>,
     /// Set when the user asked for a login.
-    pub oauth: Option<Arc<Session>>,
+    pub oauth: Option<Arc<dyn Login>>,
     /// Set when many clients are to draw on one pool.
     pub connections: Option<reqwest::Client>,
+}
+
+/// Holds a token that may change in mid-run.
+pub trait Login: Any + Debug + Send + Sync {
+    /// Sends the request with the token.
+    fn send(self: Arc<Self>, request: RequestBuilder) -> BoxFuture<'static, reqwest::Result<Response>>;
+
+    /// Grows with each token. [`Secrets::of`] shares it, so every output masks later tokens too.
+    fn secrets(&self) -> &Secrets;
 }
 
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema, clap::ValueEnum)]
@@ -79,12 +93,6 @@ impl Endpoint {
         Self { url, headers: HeaderMap::new(), transport: None, oauth: None, connections: None }
     }
 
-    /// Spares each client its own copy of the system's certificates. On HTTP/1.1, a request in flight still has a
-    /// connection to itself.
-    pub fn share_connections(&mut self) {
-        self.connections = crate::transport::client_builder(self).http1_only().build().ok();
-    }
-
     pub fn is_loopback(&self) -> bool {
         is_loopback(&self.url)
     }
@@ -92,7 +100,7 @@ impl Endpoint {
     /// Sends a request to this server, with the OAuth token if there is one.
     pub async fn send(&self, request: RequestBuilder) -> reqwest::Result<Response> {
         match &self.oauth {
-            Some(session) => session.send(request).await,
+            Some(login) => login.clone().send(request).await,
             None => request.send().await,
         }
     }

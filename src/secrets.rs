@@ -8,7 +8,6 @@ use regex::Regex;
 use serde_json::Value;
 use url::Url;
 
-use crate::target::{Endpoint, Target};
 use crate::text::{pattern, words};
 
 pub const MASK: &str = "[redacted]";
@@ -27,50 +26,14 @@ pub struct Secrets {
 impl Secrets {
     /// The secrets in the environment, which a server inherits.
     pub fn inherited() -> Self {
-        Self::default().with_variables(environment())
+        let secrets = Self::default();
+        secrets.add_inherited();
+        secrets
     }
 
-    /// Those, and the target's own.
-    pub fn of(target: &Target) -> Self {
-        Self::collect(target, environment())
-    }
-
-    fn collect(target: &Target, inherited: impl Iterator<Item = (String, String)>) -> Self {
-        let secrets = match target {
-            Target::Remote(Endpoint { oauth: Some(session), .. }) => session.secrets.clone(),
-            _ => Self::default(),
-        };
-        secrets.add_target(target);
-        secrets.with_variables(inherited)
-    }
-
-    fn with_variables(self, variables: impl Iterator<Item = (String, String)>) -> Self {
-        variables.for_each(|(name, value)| self.add_variable(&name, &value));
-        self
-    }
-
-    pub fn add_target(&self, target: &Target) {
-        match target {
-            Target::Command(command) => {
-                command.environment.iter().for_each(|(name, value)| self.add_variable(name, value));
-                let mut flag = "";
-                for word in &command.arguments {
-                    self.add_variable(flag, word);
-                    if let Some((name, value)) = word.split_once('=') {
-                        self.add_variable(name, value);
-                    }
-                    if let Some((name, value)) = word.split_once(':').filter(|(name, _)| looks_secret(name)) {
-                        self.add_header(name, value.trim());
-                    }
-                    flag = if word.starts_with('-') && !word.contains('=') { word } else { "" };
-                }
-            }
-            Target::Remote(endpoint) => {
-                self.add_url(&endpoint.url);
-                for (name, value) in &endpoint.headers {
-                    self.add_header(name.as_str(), &String::from_utf8_lossy(value.as_bytes()));
-                }
-            }
+    pub fn add_inherited(&self) {
+        for (name, value) in std::env::vars_os() {
+            self.add_variable(&name.to_string_lossy(), &value.to_string_lossy());
         }
     }
 
@@ -83,7 +46,7 @@ impl Secrets {
         }
     }
 
-    fn add_header(&self, name: &str, value: &str) {
+    pub fn add_header(&self, name: &str, value: &str) {
         if ["accept", "content-type", "user-agent", "origin", "host"].contains(&name) {
             return;
         }
@@ -191,10 +154,6 @@ impl Secrets {
     }
 }
 
-fn environment() -> impl Iterator<Item = (String, String)> {
-    std::env::vars_os().map(|(name, value)| (name.to_string_lossy().into_owned(), value.to_string_lossy().into_owned()))
-}
-
 /// Whether a variable, flag, header or query parameter of this name holds a credential.
 pub fn looks_secret(name: &str) -> bool {
     static WORD: LazyLock<Regex> = pattern!(
@@ -207,48 +166,25 @@ pub fn looks_secret(name: &str) -> bool {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::target::CommandLine;
 
-    fn of_command(arguments: &[&str], inherited: &[(&str, &str)]) -> Secrets {
-        let command = CommandLine {
-            arguments: arguments.iter().map(|word| word.to_string()).collect(),
-            ..CommandLine::default()
-        };
-        Secrets::collect(
-            &Target::Command(command),
-            inherited.iter().map(|(name, value)| (name.to_string(), value.to_string())),
-        )
+    fn of_variables(variables: &[(&str, &str)]) -> Secrets {
+        let secrets = Secrets::default();
+        variables.iter().for_each(|(name, value)| secrets.add_variable(name, value));
+        secrets
     }
 
     #[test]
     fn variables_are_secret_by_name_and_length() {
-        let secrets = of_command(
-            &[],
-            &[
-                ("MY_API_KEY", "k-1234567"),
-                ("GH_TOKEN", "short"),
-                ("KEYBOARD", "dvorak-left"),
-                ("PWD", "/home/project"),
-            ],
-        );
+        let secrets = of_variables(&[
+            ("MY_API_KEY", "k-1234567"),
+            ("GH_TOKEN", "short"),
+            ("KEYBOARD", "dvorak-left"),
+            ("PWD", "/home/project"),
+        ]);
         assert_eq!(
             secrets.redact("k-1234567 short dvorak-left /home/project"),
             "[redacted] short dvorak-left /home/project"
         );
-    }
-
-    #[test]
-    fn flags_and_connection_strings_are_secret() {
-        let secrets = of_command(&["--api-key", "abcdefgh1", "--token=zyxwvuts", "postgres://me:p%40ss1@db/x"], &[]);
-        assert_eq!(secrets.redact("abcdefgh1 zyxwvuts p@ss1 p%40ss1"), [MASK; 4].join(" "));
-    }
-
-    #[test]
-    fn headers_and_urls_are_secret() {
-        let headers = [(reqwest::header::AUTHORIZATION, "Bearer tok-1".parse().unwrap())].into_iter().collect();
-        let url = "http://127.0.0.1/mcp?api_key=q1w2e3&page=12345678".parse().unwrap();
-        let secrets = Secrets::collect(&Target::Remote(Endpoint { headers, ..Endpoint::new(url) }), std::iter::empty());
-        assert_eq!(secrets.redact("tok-1 q1w2e3 12345678"), "[redacted] [redacted] 12345678");
     }
 
     #[test]
@@ -261,7 +197,7 @@ mod tests {
 
     #[test]
     fn escaped_and_clipped_secrets_are_masked() {
-        let secrets = of_command(&[], &[("DB_PASSWORD", "pa\"ss-word-9")]);
+        let secrets = of_variables(&[("DB_PASSWORD", "pa\"ss-word-9")]);
         assert_eq!(secrets.redact(r#"{"p":"pa\"ss-word-9"}"#), r#"{"p":"[redacted]"}"#);
         assert_eq!(secrets.redact("got pa\"ss-w… and more…"), "got [redacted]… and more…");
     }
