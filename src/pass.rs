@@ -84,12 +84,11 @@ impl Pass {
         };
         let is_locked_out = report.is_locked_out();
         for finding in self.elsewhere {
-            let is_ignored = self.plan.ignores.iter().any(|ignore| ignore.covers(&finding));
-            let list = if is_ignored { &mut report.ignored } else { &mut report.findings };
-            list.extend(list.iter().all(|known| known.id != finding.id).then_some(finding));
+            if report.findings.iter().chain(&report.ignored).all(|known| known.id != finding.id) {
+                report.file(finding, &self.plan.ignores);
+            }
         }
         report.findings.sort_by_key(|finding| std::cmp::Reverse(finding.severity));
-        report.explain_ignored(&self.plan.ignores);
         report.notices.extend(notices);
         (report.sections.evals, report.interrupted) = (section, interrupted);
         report.duration_ms = self.began.elapsed().as_millis() as u64;

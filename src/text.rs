@@ -6,6 +6,9 @@ use std::time::Duration;
 use regex::Regex;
 use sha2::{Digest, Sha256};
 
+/// A rough rule, good enough to say that a text is large.
+pub const CHARACTERS_PER_TOKEN: usize = 4;
+
 /// A lazily compiled regular expression from a literal.
 macro_rules! pattern {
     ($source:expr) => {
@@ -32,7 +35,7 @@ pub fn excerpt(text: &str, limit: usize) -> String {
 }
 
 /// Whether a terminal would act on the character, or reorder text around it, rather than show it.
-pub fn is_unprintable(character: char) -> bool {
+fn is_unprintable(character: char) -> bool {
     character.is_control()
         || matches!(character, '\u{200b}'..='\u{200f}' | '\u{2028}'..='\u{202e}' | '\u{2066}'..='\u{2069}' | '\u{feff}')
 }
@@ -149,6 +152,12 @@ pub fn count(number: usize, noun: &str) -> String {
     format!("{} {noun}{}", indicatif::HumanCount(number as u64), if number == 1 { "" } else { "s" })
 }
 
+/// The first `most` names, as in `a, b and 3 more`.
+pub fn listed(names: &[impl AsRef<str>], most: usize) -> String {
+    let shown = names.iter().take(most).map(AsRef::as_ref).collect::<Vec<&str>>().join(", ");
+    if names.len() > most { format!("{shown} and {} more", names.len() - most) } else { shown }
+}
+
 /// The known name that is most like the given one.
 pub fn nearest<T: AsRef<str>>(given: &str, known: impl IntoIterator<Item = T>) -> Option<T> {
     let given = head(given, 200).to_lowercase();
@@ -184,6 +193,11 @@ mod tests {
         assert_eq!(first, signature("KeyError: no user 'bo b' in /c at 7", &[]));
         assert_eq!(signature("bad city Paris", &["Paris"]), signature("bad city Rome", &["Rome"]));
         assert_ne!(first, signature("division by zero", &[]));
+    }
+
+    #[test]
+    fn a_list_counts_what_it_leaves_out() {
+        assert_eq!([2, 3].map(|most| listed(&["a", "b", "c"], most)), ["a, b and 1 more", "a, b, c"]);
     }
 
     #[test]

@@ -104,7 +104,7 @@ impl Audit {
         let names = arguments().map(|(tool, place)| format!("{}{}", tool.name, place.pointer.replace('/', ".")));
         Err(AuditError::NoSuchArgument {
             given: stray.target.clone(),
-            nearest: names.min_by_key(|name| strsim::levenshtein(name, &stray.target)).unwrap_or_default(),
+            nearest: crate::text::nearest(&stray.target, names).unwrap_or_default(),
         })
     }
 }

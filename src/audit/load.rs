@@ -9,6 +9,7 @@ use crate::progress::Progress;
 use crate::safety::Lane;
 use crate::scorecard::{Report, ToolStatus};
 use crate::target::is_loopback;
+use crate::text::listed;
 use crate::transport::Stop;
 
 const DISCOVERY_LIMIT: Duration = Duration::from_secs(20);
@@ -107,8 +108,7 @@ impl Audit {
         for finding in judge.findings(self.is_contained) {
             let mut known = report.findings.iter().chain(&report.ignored);
             if !known.any(|known| known.rule == finding.rule && finding.tool.iter().all(|tool| known.concerns(tool))) {
-                let is_ignored = self.plan.ignores.iter().any(|ignore| ignore.covers(&finding));
-                if is_ignored { &mut report.ignored } else { &mut report.findings }.push(finding);
+                report.file(finding, &self.plan.ignores);
             }
         }
         report.findings.sort_by_key(|finding| std::cmp::Reverse(finding.severity));
@@ -123,10 +123,8 @@ impl Audit {
 fn left_out(tools: &[(String, &'static str)]) -> Vec<String> {
     let reasons: std::collections::BTreeSet<_> = tools.iter().map(|(_, reason)| *reason).collect();
     let notice = |reason| {
-        let mut names: Vec<_> = tools.iter().filter(|(_, own)| *own == reason).map(|(name, _)| name.clone()).collect();
-        let more = names.split_off(names.len().min(NAMES_SHOWN)).len();
-        names.extend((more > 0).then(|| format!("and {more} more")));
-        format!("load leaves a tool out where {reason}: {}", names.join(", "))
+        let names: Vec<_> = tools.iter().filter(|(_, own)| *own == reason).map(|(name, _)| name).collect();
+        format!("load leaves a tool out where {reason}: {}", listed(&names, NAMES_SHOWN))
     };
     reasons.into_iter().map(notice).collect()
 }

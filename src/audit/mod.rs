@@ -286,8 +286,6 @@ impl Audit {
         let Fuzzer { harness, ledger, runs, .. } = &self.fuzzer;
         let ended = if interrupted { Some("the run was interrupted") } else { self.ended.as_deref() };
         let (findings, conformance) = self.findings(ledger.findings(runs), greeting.transport, &greeting.capabilities);
-        let (ignored, findings) =
-            findings.into_iter().partition(|finding| self.plan.ignores.iter().any(|ignore| ignore.covers(finding)));
         let reports = |is_wanted: fn(&Offering) -> bool| {
             let wanted = runs.iter().filter(|run| is_wanted(&run.tool.offering));
             wanted.map(|run| run.report(harness.tally(&run.tool), ended)).collect()
@@ -297,8 +295,6 @@ impl Audit {
             tools: reports(|offering| *offering == Offering::Tool),
             prompts: reports(|offering| matches!(offering, Offering::Prompt(_))),
             resources: reports(|offering| matches!(offering, Offering::Resource(_))),
-            findings,
-            ignored,
             sections: Sections {
                 robustness: self.runs(Area::Robustness).then(Section::default),
                 conformance,
@@ -310,6 +306,7 @@ impl Audit {
             duration_ms: self.began.elapsed().as_millis() as u64,
             ..Report::new(ServerInfo::from(&greeting), self.plan.seed)
         };
+        findings.into_iter().for_each(|finding| report.file(finding, &self.plan.ignores));
         self.report_load(&mut report).await;
         report.rewrite_text(&|text| self.presentable(text));
         if self.outside.is_some() {

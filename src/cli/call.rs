@@ -85,11 +85,10 @@ fn parse(tool: &str, text: Option<&String>) -> Result<Option<Value>, CliError> {
 }
 
 fn find(tools: &[Arc<Tool>], name: &str, secrets: &Secrets) -> Result<Arc<Tool>, CliError> {
-    match tools.iter().min_by_key(|tool| strsim::levenshtein(&tool.name, name)) {
-        Some(tool) if tool.name == name => Ok(tool.clone()),
-        Some(nearest) => Err(CliError::Usage(
-            secrets.redact(&format!("the server has no tool `{name}`; the nearest is `{}`", nearest.name)),
-        )),
-        None => Err(CliError::Usage("the server lists no tools".to_owned())),
-    }
+    tools.iter().find(|tool| tool.name == name).cloned().ok_or_else(|| {
+        CliError::Usage(match crate::text::nearest(name, tools.iter().map(|tool| &tool.name)) {
+            Some(nearest) => secrets.redact(&format!("the server has no tool `{name}`; the nearest is `{nearest}`")),
+            None => "the server lists no tools".to_owned(),
+        })
+    })
 }

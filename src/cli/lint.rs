@@ -64,7 +64,6 @@ pub async fn lint(args: LintArgs) -> Result<Exit, CliError> {
     };
     let Some(mut report) = report else { return Ok(Exit::Interrupted) };
 
-    report.explain_ignored(&output.ignore);
     Gate::new(output.threshold, Default::default()).decide(&mut report, false);
     let stream = outputs.stream();
     stream.print(&report::terminal(&report, &Style { is_verbose: output.verbose, ..stream.style() }));

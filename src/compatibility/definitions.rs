@@ -6,14 +6,13 @@ use super::lint::Hit;
 use super::subschemas::{Outline, Side, Subschema};
 use crate::catalog::Tool;
 use crate::json;
-use crate::text::{count, excerpt};
+use crate::text::{CHARACTERS_PER_TOKEN, count, excerpt};
 
 const CURSOR_NAME_LIMIT: usize = 60;
 /// From here, hardly any name for the server is short enough.
 const LONG_BY_ITSELF: usize = 50;
 const COPILOT_TOOLS: usize = 128;
 const OLD_CURSOR_TOOLS: usize = 40;
-const CHARACTERS_PER_TOKEN: usize = 4;
 const COSTLY_TOKENS: usize = 5000;
 
 pub fn long_name(server_name: &str, tool: &Tool) -> Option<Hit> {

@@ -48,12 +48,11 @@ impl Ignore {
 }
 
 impl Report {
-    /// Puts beside each ignored finding the reason that was given for it.
-    pub fn explain_ignored(&mut self, ignores: &[Ignore]) {
-        for finding in &mut self.ignored {
-            let reason =
-                ignores.iter().filter(|ignore| ignore.covers(finding)).find_map(|ignore| ignore.reason.clone());
-            finding.ignored_because = reason;
-        }
+    /// Adds the finding to `findings`, or to `ignored` with the first reason that was given for it.
+    pub fn file(&mut self, finding: Finding, ignores: &[Ignore]) {
+        let covering: Vec<_> = ignores.iter().filter(|ignore| ignore.covers(&finding)).collect();
+        let ignored_because = covering.iter().find_map(|ignore| ignore.reason.clone());
+        let list = if covering.is_empty() { &mut self.findings } else { &mut self.ignored };
+        list.push(Finding { ignored_because, ..finding });
     }
 }

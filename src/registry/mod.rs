@@ -8,6 +8,7 @@ pub use ignore::Ignore;
 
 use crate::rules::{self, Rule, Watch};
 use crate::scorecard::Area;
+use crate::text::nearest;
 use crate::{compatibility, conformance};
 
 pub fn of(section: Area) -> Vec<&'static Rule> {
@@ -32,7 +33,7 @@ pub struct UnknownRule {
 
 pub fn find(id: &str) -> Result<&'static Rule, UnknownRule> {
     all().find(|rule| rule.id.eq_ignore_ascii_case(id)).ok_or_else(|| {
-        let nearest = all().map(|rule| rule.id).min_by_key(|known| strsim::levenshtein(known, id));
+        let nearest = nearest(id, all().map(|rule| rule.id));
         UnknownRule { given: id.to_owned(), nearest: nearest.unwrap_or_default() }
     })
 }

@@ -53,6 +53,11 @@ impl Style {
         textwrap::fill(text, options.word_separator(textwrap::WordSeparator::AsciiSpace)) + "\n"
     }
 
+    /// A paragraph that begins with a bold word.
+    pub fn remark(&self, label: &str, text: &str) -> String {
+        self.wrapped(&format!("{} ", self.plain(label).bold()), 2, &printable(text))
+    }
+
     fn label(&self, label: &str) -> String {
         format!("{} ", self.plain(format!("{label:>LABEL_WIDTH$}")).blue().bold())
     }

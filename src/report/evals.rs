@@ -2,7 +2,7 @@
 
 use super::{Style, table, wording};
 use crate::scorecard::{EvalTest, Evals, TestStatus};
-use crate::text::{clip, count, printable};
+use crate::text::{self, clip, count, printable};
 
 /// With more tests than this, those that passed or were skipped are only counted.
 const ROWS: usize = 20;
@@ -60,17 +60,13 @@ fn agents(evals: &Evals, style: &Style) -> String {
 }
 
 fn remarks(evals: &Evals, style: &Style) -> String {
-    let line = |label: &str, text: &str| style.wrapped(&format!("{} ", style.plain(label).bold()), 2, &printable(text));
     let mut shown = String::new();
     if evals.tools_listed > 0 {
         let (unused, listed) = (&evals.unused_tools, evals.tools_listed);
         let used = listed.saturating_sub(unused.len());
-        let names = match unused.split_at_checked(NAMES).filter(|(_, rest)| !rest.is_empty() && !style.is_verbose) {
-            Some((first, rest)) => format!("; not {} and {} more", first.join(", "), rest.len()),
-            None if unused.is_empty() => String::new(),
-            None => format!("; not {}", unused.join(", ")),
-        };
-        shown += &line(
+        let most = if style.is_verbose { unused.len() } else { NAMES };
+        let names = if unused.is_empty() { String::new() } else { format!("; not {}", text::listed(unused, most)) };
+        shown += &style.remark(
             "coverage",
             &format!("evals used {used} of {} ({}%){names}", count(listed, "tool"), used * 100 / listed),
         );
@@ -80,8 +76,8 @@ fn remarks(evals: &Evals, style: &Style) -> String {
             [only] => format!("{only}, the only model, broke its schema"),
             all => format!("all {} models that tried it broke its schema, so look at its definition", all.len()),
         };
-        shown += &line("misused", &format!("{}: {who}: {}", misuse.tool, clip(&misuse.mistake, REASON_LENGTH)));
+        shown += &style.remark("misused", &format!("{}: {who}: {}", misuse.tool, clip(&misuse.mistake, REASON_LENGTH)));
     }
-    shown.extend(evals.review.iter().map(|review| line("review", review)));
+    shown.extend(evals.review.iter().map(|review| style.remark("review", review)));
     shown
 }

@@ -6,7 +6,7 @@ use super::wording::seconds;
 use super::{Style, table};
 use crate::progress::Pulse;
 use crate::scorecard::{Load, Tally};
-use crate::text::{clip, count, printable};
+use crate::text::{clip, count};
 
 pub const HEADER: [&str; 8] = ["Operation", "Requests", "Errors", "p50", "p90", "p95", "p99", "Max"];
 const SPARK_WIDTH: usize = 60;
@@ -123,7 +123,7 @@ pub fn shares(load: &Load) -> Option<String> {
 }
 
 pub fn terminal(load: &Load, style: &Style) -> String {
-    let mut shown = style.wrapped(&format!("{} ", style.plain("load").bold()), 2, &printable(&headline(load)));
+    let mut shown = style.remark("load", &headline(load));
     shown += &table(&HEADER, &HEADER[1..], rows(load), style);
     let parts = || load.timeline.chunks(load.timeline.len().div_ceil(SPARK_WIDTH.min(style.width / 2)).max(1));
     let mut plot = |label: &str, of: &dyn Fn(&crate::scorecard::Tick) -> f64, unit: &dyn Fn(f64) -> String| {

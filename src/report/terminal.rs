@@ -7,7 +7,7 @@ use comfy_table::{CellAlignment, ContentArrangement, Table, presets};
 use super::Style;
 use super::wording::{self, Tone};
 use crate::scorecard::{Report, Severity, ToolReport, ToolStatus};
-use crate::text::{clip, count, printable};
+use crate::text::{self, clip, count, printable};
 
 /// With more clean tools than this, they share one row, so that a clean report fits a screen.
 const CLEAN_ROWS: usize = 10;
@@ -106,20 +106,10 @@ fn reasons(report: &Report, style: &Style) -> String {
     }
     let lines = groups.into_iter().map(|(first, names)| {
         let status = if first.status == ToolStatus::Skipped { "skipped" } else { "not reached" };
-        let more = Some(names.len().saturating_sub(NAMES_PER_REASON))
-            .filter(|more| *more > 0)
-            .map(|more| format!(" and {more} more"));
-        let names = names[..names.len().min(NAMES_PER_REASON)].join(", ") + &more.unwrap_or_default();
-        style.wrapped(
-            &format!("{} ", style.plain(status).bold()),
-            2,
-            &printable(&format!("{names}: {}", first.reason.as_deref().unwrap_or_default())),
-        )
+        let reason = first.reason.as_deref().unwrap_or_default();
+        style.remark(status, &format!("{}: {reason}", text::listed(&names, NAMES_PER_REASON)))
     });
-    let notices = report
-        .notices
-        .iter()
-        .map(|notice| style.wrapped(&format!("{} ", style.plain("notice").bold()), 2, &printable(notice)));
+    let notices = report.notices.iter().map(|notice| style.remark("notice", notice));
     notices.chain(lines).collect()
 }
 

@@ -3,7 +3,7 @@ use serde_json::Value;
 use super::{Causes, Observation, Rule, Suspicion, Verdict};
 use crate::json;
 use crate::scorecard::{Area, Severity};
-use crate::text::count;
+use crate::text::{CHARACTERS_PER_TOKEN, count};
 
 pub static RULE: Rule = Rule {
     id: "oversized-response",
@@ -19,7 +19,6 @@ pub static RULE: Rule = Rule {
     watch,
 };
 
-const CHARACTERS_PER_TOKEN: usize = 4;
 const LIMIT: usize = 25_000 * CHARACTERS_PER_TOKEN;
 /// How much an encoding such as hex or JSON escapes can grow our own input.
 const ECHO_GROWTH: usize = 12;

@@ -69,8 +69,6 @@ pub fn report(
     let (checks, mut findings) = conformance::review(&definitions, revision);
     findings.extend(compatibility::review("", &tools));
     findings.sort_by(|a, b| (b.severity, &a.rule).cmp(&(a.severity, &b.rule)));
-    let (ignored, findings) =
-        findings.into_iter().partition(|finding| ignores.iter().any(|ignore| ignore.covers(finding)));
     let notices = [
         (listed.is_empty(), "the list is empty"),
         (tools.is_empty() && !listed.is_empty(), "--tool and --skip-tool leave no tool to check"),
@@ -94,8 +92,8 @@ pub fn report(
         tools: tools.iter().map(|tool| uncalled(tool)).collect(),
         prompts: Vec::new(),
         resources: Vec::new(),
-        findings,
-        ignored,
+        findings: Vec::new(),
+        ignored: Vec::new(),
         sections: Sections {
             conformance: Some(checks),
             compatibility: Some(Section::default()),
@@ -107,6 +105,7 @@ pub fn report(
         tested_nothing: false,
         duration_ms: began.elapsed().as_millis() as u64,
     };
+    findings.into_iter().for_each(|finding| report.file(finding, ignores));
     report.tally();
     Ok(report)
 }

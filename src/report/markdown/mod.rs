@@ -14,7 +14,7 @@ use super::wording::{self, Tone};
 use crate::client::Revision;
 use crate::registry;
 use crate::scorecard::{Conformance, Finding, Report, RevisionResult, Severity, Support, ToolReport, ToolStatus};
-use crate::text::count;
+use crate::text::{count, listed};
 use escape::{block, prose};
 pub(super) use escape::{code, row};
 use part::Part;
@@ -67,9 +67,7 @@ pub(super) fn header(headings: &[&str], numeric: &[&str]) -> String {
 }
 
 fn names(all: &[impl AsRef<str>]) -> String {
-    let shown: Vec<_> = all.iter().take(NAMES).map(|name| code(name.as_ref())).collect();
-    let more = if all.len() > NAMES { format!(" and {} more", all.len() - NAMES) } else { String::new() };
-    shown.join(", ") + &more
+    listed(&all.iter().map(|name| code(name.as_ref())).collect::<Vec<_>>(), NAMES)
 }
 
 fn notices(report: &Report) -> Part {
