@@ -14,7 +14,8 @@ use super::{Audit, AuditError};
 use crate::catalog::Tool;
 use crate::fuzz::{Halt, PerformError};
 use crate::progress::Progress;
-use crate::rules::{self, Suspicion};
+use crate::registry;
+use crate::rules::{Proof, Suspicion};
 use crate::safety::Lane;
 use crate::scorecard::{FORMAT_VERSION, Finding, Report, Severity};
 
@@ -201,7 +202,8 @@ impl Replayer<'_> {
 
     async fn one(&mut self, finding: &Finding) -> Attempt {
         self.audit.fuzzer.harness.announce(Progress::Step(format!("replaying {}", finding.rule)));
-        let is_chancy = finding.intermittent || finding.rule == rules::concurrency::RULE.id;
+        let is_chancy =
+            finding.intermittent || registry::find(&finding.rule).is_ok_and(|rule| rule.proof == Proof::Overlap);
         for _ in 0..if is_chancy { TRIES } else { 1 } {
             if let Some(seen) = self.attempt(finding).await? {
                 return Ok(Some(seen));

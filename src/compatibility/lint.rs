@@ -6,7 +6,7 @@ use serde::Deserialize;
 
 use super::replies;
 use super::trigger::Trigger;
-use crate::rules::{Causes, Rule, Suspicion};
+use crate::rules::{Causes, Observation, Proof, Rule, Suspicion};
 use crate::scorecard::{Area, Severity};
 use crate::text::{clip, count};
 
@@ -65,6 +65,11 @@ pub fn raise(id: &str, hit: Hit) -> Option<Suspicion> {
 
 impl Lint {
     fn new(entry: &'static Entry) -> Self {
+        let (proof, watch): (_, fn(&Observation) -> _) = match entry.id.as_str() {
+            "error-structured" => (Proof::Call, replies::error_structured),
+            "text-shadowed" => (Proof::Call, replies::text_shadowed),
+            _ => (Proof::Review, |_| None),
+        };
         let rule = Rule {
             id: &entry.id,
             section: Area::Compatibility,
@@ -74,11 +79,8 @@ impl Lint {
             fix: &entry.fix,
             sources: entry.sources.iter().map(String::as_str).collect::<Vec<_>>().leak(),
             causes: Causes::One,
-            watch: match entry.id.as_str() {
-                "error-structured" => replies::error_structured,
-                "text-shadowed" => replies::text_shadowed,
-                _ => |_| None,
-            },
+            proof,
+            watch,
         };
         Self { rule, trigger: entry.trigger.as_ref(), message: &entry.message }
     }

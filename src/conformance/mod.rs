@@ -22,7 +22,7 @@ pub use probe::Bench;
 pub use summary::Summary;
 
 use crate::client::Revision;
-use crate::rules::{Causes, Rule};
+use crate::rules::{Causes, Proof, Rule};
 use crate::scorecard::{Area, Conformance, Finding, Level, Support};
 use crate::target::TransportKind;
 use crate::transport::Stop;
@@ -53,6 +53,7 @@ fn rule(page: &Page, check: &Check) -> Rule {
         fix: check.fix,
         sources: vec![&*link.leak()].leak(),
         causes: Causes::One,
+        proof: Proof::Review,
         // The monitor and the probes judge these.
         watch: |_| None,
     }

@@ -231,7 +231,7 @@ fn id_of(key: &Key) -> String {
 }
 
 fn write_up(entry: &Entry, runs: &[ToolRun]) -> Finding {
-    let Suspicion { rule, mut severity, mut message, evidence, cause } = entry.suspicion.clone();
+    let Suspicion { rule, mut severity, mut message, evidence, cause, .. } = entry.suspicion.clone();
     let tool = entry.tool.as_ref().map(|tool| tool.name.clone());
     let run = runs.iter().find(|run| Some(&run.tool.name) == tool.as_ref());
     if rule == &rules::INTERNAL_ERROR && severity == Severity::Error && run.is_some_and(|run| run.always_throws(&cause))

@@ -5,7 +5,7 @@ use serde_json::Value;
 
 use super::wording;
 use crate::registry;
-use crate::rules;
+use crate::rules::Proof;
 use crate::scorecard::{Finding, Severity};
 use crate::text::{clip, printable};
 
@@ -117,7 +117,7 @@ impl Style {
         if finding.under_load {
             return None;
         }
-        if [rules::read_only_mutates::RULE.id, rules::concurrency::RULE.id].contains(&finding.rule.as_str()) {
+        if registry::find(&finding.rule).is_ok_and(|rule| matches!(rule.proof, Proof::Overlap | Proof::Effect)) {
             return Some(
                 "one call cannot show it: write the report with --json, and use `mcp-audit replay`".to_owned(),
             );

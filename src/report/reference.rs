@@ -40,8 +40,7 @@ pub fn rule(rule: &Rule, style: &Style) -> String {
 }
 
 pub fn list(style: &Style) -> String {
-    let first_sentence = |text: &str| text.split_inclusive(". ").next().unwrap_or_default().trim().to_owned();
-    let row = |rule: &Rule| vec![rule.id.to_owned(), rule.severity.title().to_owned(), first_sentence(rule.summary)];
+    let row = |rule: &Rule| vec![rule.id.to_owned(), rule.severity.title().to_owned(), rule.headline().to_owned()];
     let sections = Area::ALL.map(|section| {
         let rows = registry::of(section).into_iter().map(row).collect();
         format!("{}\n{}", style.plain(title(section)).bold(), table(&["Rule", "Severity", "Summary"], &[], rows, style))

@@ -48,11 +48,10 @@ fn rule(id: &str) -> Value {
         let text = json!({"text": "A rule of another version of mcp-audit."});
         return json!({"id": id, "shortDescription": text, "fullDescription": text, "help": text});
     };
-    let headline = rule.summary.split_inclusive(". ").next().unwrap_or_default().trim();
     let sources: String = rule.sources.iter().map(|link| format!("\n\n{link}")).collect();
     json!({
         "id": id,
-        "shortDescription": {"text": clip(headline, DESCRIPTION_LENGTH)},
+        "shortDescription": {"text": clip(rule.headline(), DESCRIPTION_LENGTH)},
         "fullDescription": {"text": clip(format!("{} {}", rule.summary, rule.harm).trim(), DESCRIPTION_LENGTH)},
         "help": {
             "text": format!("{}\n\nFix: {}{sources}", rule.harm, rule.fix).trim(),

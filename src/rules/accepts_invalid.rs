@@ -1,4 +1,4 @@
-use super::{Call, Causes, Observation, Rule, Suspicion, Verdict};
+use super::{Call, Causes, Observation, Proof, Rule, Suspicion, Verdict};
 use crate::schema::{Violation, ViolationKind};
 use crate::scorecard::{Area, Severity};
 
@@ -14,6 +14,7 @@ pub static RULE: Rule = Rule {
         really takes.",
     sources: &[],
     causes: Causes::Several,
+    proof: Proof::Call,
     watch,
 };
 

@@ -2,7 +2,7 @@ use std::sync::LazyLock;
 
 use regex::Regex;
 
-use super::{Causes, Observed, Rule, Suspicion, Verdict};
+use super::{Causes, Observed, Proof, Rule, Suspicion, Verdict};
 use crate::scorecard::{Area, Severity};
 use crate::text::{excerpt, head, pattern};
 
@@ -16,6 +16,7 @@ pub static RULE: Rule = Rule {
     fix: "Keep a call's state out of shared variables, and put a lock or a queue around each read-modify-write.",
     sources: &[],
     causes: Causes::One,
+    proof: Proof::Overlap,
     // It takes an experiment to see; the fuzzer makes one, and the functions below judge it.
     watch: |_| None,
 };

@@ -2,7 +2,7 @@ use std::sync::LazyLock;
 
 use regex::Regex;
 
-use super::{Causes, Observation, Rule, Suspicion};
+use super::{Causes, Observation, Proof, Rule, Suspicion};
 use crate::client::Outcome;
 use crate::containment::hit_memory_cap;
 use crate::scorecard::{Area, CRASH_ID, Severity};
@@ -18,6 +18,7 @@ pub static RULE: Rule = Rule {
         from a tool.",
     sources: &[],
     causes: Causes::Several,
+    proof: Proof::CallOrLaunch,
     watch,
 };
 

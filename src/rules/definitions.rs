@@ -1,6 +1,6 @@
 //! Input schemas that no call can be made from.
 
-use super::{Causes, Observation, Rule, Suspicion};
+use super::{Causes, Observation, Proof, Rule, Suspicion};
 use crate::schema::Fill;
 use crate::scorecard::{Area, Severity};
 
@@ -13,6 +13,7 @@ pub static UNSATISFIABLE: Rule = Rule {
     fix: "Look for crossed bounds, an empty `enum`, or a required property that the schema forbids.",
     sources: &[],
     causes: Causes::One,
+    proof: Proof::Definition,
     watch: unsatisfiable,
 };
 

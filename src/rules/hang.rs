@@ -1,4 +1,4 @@
-use super::{Call, Causes, Observation, Rule, Suspicion};
+use super::{Call, Causes, Observation, Proof, Rule, Suspicion};
 use crate::catalog::Role;
 use crate::client::Outcome;
 use crate::generate::is_long_program;
@@ -18,6 +18,7 @@ pub static RULE: Rule = Rule {
         every path.",
     sources: &[],
     causes: Causes::One,
+    proof: Proof::CallOrLaunch,
     watch,
 };
 
@@ -30,23 +31,17 @@ pub static SLOW: Rule = Rule {
     fix: "Send progress notifications, or bound the work. If the time is expected, raise --timeout.",
     sources: &[],
     causes: Causes::One,
+    proof: Proof::Call,
     // Raised when a hang is repeated with more time.
     watch: |_| None,
 };
 
-/// The cause of a hang that may be the caller's own doing, until a control request decides.
-const LONG_PROGRAM: &str = "long program";
-
 impl Suspicion {
     /// Adds what the control request showed. Running the caller's program is a tool's job; blocking on it is not.
     pub fn weigh_hang(&mut self, is_wedged: bool) {
-        let was_asked_for = self.cause == LONG_PROGRAM;
-        if was_asked_for {
-            self.cause.clear();
-        }
         if is_wedged {
             self.message.push_str(", and the whole server stops answering");
-        } else if was_asked_for {
+        } else if self.was_asked_for {
             self.severity = Severity::Note;
             self.message = "a long program gets no deadline, though the server still answers other requests".into();
         } else {
@@ -59,11 +54,11 @@ fn watch(observation: &Observation) -> Option<Suspicion> {
     let exchange = observation.exchange().filter(|exchange| matches!(exchange.outcome, Outcome::Timeout))?;
     match observation.call() {
         Some(call) if was_asked_to_wait(call) => None,
-        Some(call) => Some(
-            RULE.suspect(if runs_long_program(call) { LONG_PROGRAM } else { "" }, "the call is never answered")
-                .note_if(!call.is_well_formed() || waits_for_an_event(call))
-                .with_reply(exchange),
-        ),
+        Some(call) => {
+            let suspicion =
+                Suspicion { was_asked_for: runs_long_program(call), ..RULE.suspect("", "the call is never answered") };
+            Some(suspicion.note_if(!call.is_well_formed() || waits_for_an_event(call)).with_reply(exchange))
+        }
         None if exchange.method() == "tools/list" => {
             Some(RULE.suspect("tools/list", "`tools/list` is never answered").with_reply(exchange))
         }

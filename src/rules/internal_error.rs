@@ -2,7 +2,7 @@ use std::sync::LazyLock;
 
 use regex::Regex;
 
-use super::{Causes, Observation, Rule, Suspicion, Verdict};
+use super::{Causes, Observation, Proof, Rule, Suspicion, Verdict};
 use crate::client::codes;
 use crate::scorecard::{Area, Severity};
 use crate::text::{excerpt, pattern};
@@ -19,6 +19,7 @@ pub static RULE: Rule = Rule {
     fix: "Catch the exception in the tool, and return `isError: true` with a message that says what to change.",
     sources: &[],
     causes: Causes::Several,
+    proof: Proof::CallOrLaunch,
     watch,
 };
 

@@ -1,4 +1,4 @@
-use super::{Causes, Observation, Rule, Suspicion, Verdict, shape};
+use super::{Causes, Observation, Proof, Rule, Suspicion, Verdict, shape};
 use crate::scorecard::{Area, Severity};
 
 pub static RULE: Rule = Rule {
@@ -11,6 +11,7 @@ pub static RULE: Rule = Rule {
     fix: "Return `content` as a list of blocks of the types that the revision defines, each with its required fields.",
     sources: &[],
     causes: Causes::Several,
+    proof: Proof::CallOrLaunch,
     watch,
 };
 

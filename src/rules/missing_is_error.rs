@@ -1,5 +1,5 @@
 use super::failure_text::{Certainty, message_in};
-use super::{Causes, Observation, Rule, Suspicion, Verdict};
+use super::{Causes, Observation, Proof, Rule, Suspicion, Verdict};
 use crate::scorecard::{Area, Severity};
 use crate::text::excerpt;
 
@@ -14,6 +14,7 @@ pub static RULE: Rule = Rule {
     fix: "Set `isError: true` on the result, or throw and let the SDK set it.",
     sources: &[],
     causes: Causes::One,
+    proof: Proof::Call,
     watch,
 };
 

@@ -23,7 +23,10 @@ pub use crash::last_words;
 pub use hang::{RULE as HANG, SLOW};
 pub use verdict::{Call, Verdict, gist, text_of};
 pub use watch::{Observed, Watch};
-pub use {crash::RULE as CRASH, internal_error::RULE as INTERNAL_ERROR, stdout_corruption::RULE as STDOUT_CORRUPTION};
+pub use {
+    crash::RULE as CRASH, internal_error::RULE as INTERNAL_ERROR, stack_trace::RULE as STACK_TRACE,
+    stdout_corruption::RULE as STDOUT_CORRUPTION,
+};
 
 use crate::catalog::Tool;
 use crate::client::Exchange;
@@ -63,6 +66,7 @@ pub struct Rule {
     /// Where the requirement or the report of harm is published.
     pub sources: &'static [&'static str],
     pub causes: Causes,
+    pub proof: Proof,
     pub watch: fn(&Observation) -> Option<Suspicion>,
 }
 
@@ -71,6 +75,22 @@ pub struct Rule {
 pub enum Causes {
     One,
     Several,
+}
+
+/// What it takes to show a rule's fault, and so how a stored finding is tried again.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Proof {
+    /// A tool's definition.
+    Definition,
+    Call,
+    /// A call, or for a finding that has none, a launch and a list of the tools.
+    CallOrLaunch,
+    /// Calls that overlap.
+    Overlap,
+    /// A call, with a look at the state before and after.
+    Effect,
+    /// The probes of conformance, or the review of all definitions together.
+    Review,
 }
 
 /// One thing for the rules to look at.
@@ -92,9 +112,21 @@ pub struct Suspicion {
     pub cause: String,
     pub message: String,
     pub evidence: Evidence,
+    /// The call asked for what happened, so it may yet prove to be no fault.
+    pub was_asked_for: bool,
 }
 
 impl Rule {
+    /// The first sentence of its summary.
+    pub fn headline(&self) -> &'static str {
+        self.summary.split_inclusive(". ").next().unwrap_or_default().trim()
+    }
+
+    /// Whether its fault costs the instance that showed it.
+    pub fn is_fatal(&self) -> bool {
+        [&CRASH, &HANG].contains(&self)
+    }
+
     pub fn suspect(&'static self, cause: impl Into<String>, message: impl Into<String>) -> Suspicion {
         Suspicion {
             rule: self,
@@ -102,6 +134,7 @@ impl Rule {
             cause: cause.into(),
             message: message.into(),
             evidence: Evidence::default(),
+            was_asked_for: false,
         }
     }
 }
@@ -135,9 +168,8 @@ impl Suspicion {
         }
     }
 
-    /// Whether the fault costs the instance that showed it.
     pub fn is_fatal(&self) -> bool {
-        [&CRASH, &HANG].contains(&self.rule)
+        self.rule.is_fatal()
     }
 
     pub fn note_if(mut self, is_note: bool) -> Self {

@@ -1,4 +1,4 @@
-use super::{Causes, Observation, Rule, Suspicion, Verdict};
+use super::{Causes, Observation, Proof, Rule, Suspicion, Verdict};
 use crate::client::Revision;
 use crate::schema::ViolationKind;
 use crate::scorecard::{Area, Severity};
@@ -15,6 +15,7 @@ pub static RULE: Rule = Rule {
         or widen the schema.",
     sources: &[],
     causes: Causes::Several,
+    proof: Proof::Call,
     watch,
 };
 

@@ -1,6 +1,6 @@
 use serde_json::Value;
 
-use super::{Causes, Observation, Rule, Suspicion, Verdict};
+use super::{Causes, Observation, Proof, Rule, Suspicion, Verdict};
 use crate::json;
 use crate::scorecard::{Area, Severity};
 use crate::text::{CHARACTERS_PER_TOKEN, count};
@@ -16,6 +16,7 @@ pub static RULE: Rule = Rule {
     fix: "Page or cap the result, and say how to get the rest.",
     sources: &["https://github.com/Shopify/dev-mcp/issues/58"],
     causes: Causes::One,
+    proof: Proof::Call,
     watch,
 };
 

@@ -3,7 +3,7 @@ use std::sync::LazyLock;
 
 use regex::Regex;
 
-use super::{Causes, Rule, Suspicion};
+use super::{Causes, Proof, Rule, Suspicion};
 use crate::catalog::{Tool, Verb};
 use crate::sandbox::{Change, ChangeKind};
 use crate::scorecard::{Area, Severity};
@@ -21,6 +21,7 @@ pub static RULE: Rule = Rule {
         what it does.",
     sources: &[],
     causes: Causes::One,
+    proof: Proof::Effect,
     // It takes an experiment to see; the fuzzer makes one, and the functions below judge it.
     watch: |_| None,
 };

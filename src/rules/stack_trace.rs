@@ -2,7 +2,7 @@ use std::sync::LazyLock;
 
 use regex::Regex;
 
-use super::{Causes, Observation, Rule, Suspicion};
+use super::{Causes, Observation, Proof, Rule, Suspicion};
 use crate::catalog::Role;
 use crate::json;
 use crate::scorecard::{Area, Severity};
@@ -17,6 +17,7 @@ pub static RULE: Rule = Rule {
     fix: "Log the trace to stderr, and return one sentence that says what was wrong with the call.",
     sources: &[],
     causes: Causes::One,
+    proof: Proof::Call,
     watch,
 };
 

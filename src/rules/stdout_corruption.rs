@@ -1,4 +1,4 @@
-use super::{Causes, Observation, Rule, Suspicion};
+use super::{Causes, Observation, Proof, Rule, Suspicion};
 use crate::scorecard::{Area, STDOUT_CORRUPTION_ID, Severity};
 use crate::text::{excerpt, signature};
 use crate::transport::StrayKind;
@@ -14,6 +14,7 @@ pub static RULE: Rule = Rule {
         child processes, and serialise each message as strict JSON on one line.",
     sources: &[],
     causes: Causes::One,
+    proof: Proof::CallOrLaunch,
     watch,
 };
 

@@ -7,9 +7,9 @@ use crate::containment::{Denial, denial};
 use crate::fuzz::Step;
 use crate::registry;
 use crate::rules::read_only_mutates::steady;
-use crate::rules::{Observed, SLOW, Suspicion, Verdict, Watch};
+use crate::rules::{Observed, Proof, SLOW, STACK_TRACE, Suspicion, Verdict, Watch};
 use crate::safety::Lane;
-use crate::scorecard::{Area, Finding, RecordedCall, Severity};
+use crate::scorecard::{Finding, RecordedCall, Severity};
 use crate::transport::Stop;
 
 /// How long noise or a crash that follows the launch is waited for.
@@ -18,30 +18,26 @@ const LINGER: Duration = Duration::from_millis(300);
 const OVERLAP_SUCCESSES: usize = 10;
 
 impl Replayer<'_> {
-    /// Rules are named one by one: a rule that needs a check of its own must not pass for fixed under another's.
     pub(super) async fn attempt(&mut self, finding: &Finding) -> Attempt {
         if finding.under_load {
             return Err(Obstacle::UnderLoad);
         }
-        match (finding.rule.as_str(), finding.call()) {
-            ("unsatisfiable-schema", _) => {
+        let rule =
+            registry::find(&finding.rule).ok().filter(|rule| rule.id == finding.rule).ok_or(Obstacle::OtherRule)?;
+        match (rule.proof, finding.call()) {
+            (Proof::Definition, _) => {
                 let tool = self.tool(finding.tool.as_ref().ok_or(Obstacle::NoCall)?)?;
                 Ok(same_fault(finding, &Watch::review(&tool)))
             }
-            (id, None) if registry::find(id).is_ok_and(|rule| rule.section != Area::Robustness) => self.review(finding),
-            ("read-only-mutates" | "concurrency", Some(call)) => self.experiment(finding, &call).await,
-            // Such a note is about raw bytes, which a report cannot hold.
-            ("crash" | "hang", None) if finding.severity == Severity::Note => Err(Obstacle::NoCall),
-            ("stdout-corruption" | "crash" | "hang" | "internal-error" | "malformed-response", None) => {
-                self.launch_alone(finding).await
+            (Proof::Review, None) => self.review(rule, finding),
+            (Proof::Overlap | Proof::Effect, Some(call)) => {
+                self.experiment(finding, &call, rule.proof == Proof::Overlap).await
             }
-            (
-                "stdout-corruption" | "crash" | "hang" | "internal-error" | "malformed-response" | "slow"
-                | "missing-is-error" | "output-schema" | "accepts-invalid" | "stack-trace" | "oversized-response"
-                | "error-structured" | "text-shadowed",
-                Some(call),
-            ) => self.repeat(finding, &call).await,
-            _ => Err(Obstacle::OtherRule),
+            // Such a note is about raw bytes, which a report cannot hold.
+            (_, None) if rule.is_fatal() && finding.severity == Severity::Note => Err(Obstacle::NoCall),
+            (Proof::CallOrLaunch, None) => self.launch_alone(finding).await,
+            (Proof::Call | Proof::CallOrLaunch, Some(call)) => self.repeat(finding, &call).await,
+            (Proof::Call | Proof::Overlap | Proof::Effect, None) | (Proof::Review, Some(_)) => Err(Obstacle::OtherRule),
         }
     }
 
@@ -100,7 +96,7 @@ impl Replayer<'_> {
         Some(if matches!(denied, Denial::Network) { Obstacle::NoNetwork } else { Obstacle::Denied })
     }
 
-    async fn experiment(&mut self, finding: &Finding, call: &RecordedCall) -> Attempt {
+    async fn experiment(&mut self, finding: &Finding, call: &RecordedCall, is_race: bool) -> Attempt {
         let later: Vec<_> = [call].into_iter().chain(&finding.witness).collect();
         let mut script = self.begin(&finding.before, &later).await?;
         let step = self.step(call, &mut script)?;
@@ -108,7 +104,7 @@ impl Replayer<'_> {
         if self.audit.plan.policy.lane(&step.tool, self.is_inside()) == Lane::Metered {
             return Err(Obstacle::Metered(call.tool.clone()));
         }
-        let (is_race, harness) = (finding.rule == "concurrency", &mut self.audit.fuzzer.harness);
+        let harness = &mut self.audit.fuzzer.harness;
         // The experiments may restart the server.
         harness.setup = script.made;
         let successes = harness.tally(&step.tool).successes;
@@ -162,7 +158,7 @@ fn still_slow(finding: &Finding, observed: &Observed) -> Option<Suspicion> {
 fn hides(finding: &Finding, verdict: Verdict, raised: &[Suspicion]) -> bool {
     match verdict {
         Verdict::RateLimited | Verdict::Unavailable | Verdict::Unfinished | Verdict::NoReply | Verdict::Died => true,
-        Verdict::Exception if finding.rule == "stack-trace" => false,
+        Verdict::Exception if finding.rule == STACK_TRACE.id => false,
         Verdict::Exception | Verdict::Malformed | Verdict::BadOutput | Verdict::TooLarge => {
             raised.iter().any(|seen| seen.severity > Severity::Note)
         }

@@ -5,8 +5,7 @@ use std::collections::HashSet;
 use super::{Attempt, Obstacle, Replayer};
 use crate::catalog::Offering;
 use crate::client::Revision;
-use crate::registry;
-use crate::rules::Suspicion;
+use crate::rules::{Rule, Suspicion};
 use crate::scorecard::{Area, CheckStatus, Finding, Severity};
 use crate::{compatibility, conformance};
 
@@ -27,8 +26,7 @@ impl Replayer<'_> {
         Review { findings, judged: judged.map(|check| check.id).collect() }
     }
 
-    pub(super) fn review(&self, finding: &Finding) -> Attempt {
-        let rule = registry::find(&finding.rule).map_err(|_| Obstacle::OtherRule)?;
+    pub(super) fn review(&self, rule: &'static Rule, finding: &Finding) -> Attempt {
         let Review { findings: now, judged } = self.reviewed.get_or_init(|| self.review_all());
         if rule.section == Area::Conformance && !judged.contains(&finding.rule) {
             return Err(Obstacle::OtherRule);
