@@ -2,6 +2,7 @@ use std::sync::LazyLock;
 
 use regex::Regex;
 
+use super::internal_error::RUNTIME_FAULT;
 use super::{Causes, Observed, Proof, Rule, Suspicion, Verdict};
 use crate::scorecard::{Area, Severity};
 use crate::text::{excerpt, head, pattern};
@@ -24,9 +25,18 @@ pub static RULE: Rule = Rule {
 /// Whether a failure's text says that the server turned the call away on purpose.
 pub fn turns_away(text: &str) -> bool {
     static TURNED_AWAY: LazyLock<Regex> = pattern!(
-        r"(?i)too many|\bbusy\b|in progress|already running|try again|retry|at a time|capacity|overload|queue (is )?full|concurrency limit"
+        r"(?ix) \b(
+            too\ many | busy | in\ progress | already\ running | try\ again | retry(ing|able)? | at\ a\ time | concurrency\ limit
+            | (at|over)\ (its\ )?(full\ |max\ |maximum\ )?capacity | (server|service)\ capacity
+            | overloaded | (server|service|system)\ overload | queue\ (is\ )?full
+        )\b"
     );
-    TURNED_AWAY.is_match(head(text, 300))
+    // A runtime's own errors use some of the same words.
+    static ESCAPED: LazyLock<Regex> = pattern!(
+        r"(?i)too many (values|indices|arguments)|(loop|generator) (is )?already running|overloaded (method|function|operator)"
+    );
+    let opening = head(text, 300);
+    TURNED_AWAY.is_match(opening) && !ESCAPED.is_match(opening) && !RUNTIME_FAULT.is_match(opening)
 }
 
 /// An overlapped call that did not succeed, unless the server turned it away.
@@ -66,4 +76,39 @@ pub fn lost(kept: usize, sent: usize, seen_by: &str) -> Suspicion {
         "vanish",
         format!("{sent} overlapped calls all report success, but `{seen_by}` shows the effect of only {kept}"),
     )
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_refusal_on_purpose_turns_a_call_away() {
+        for text in [
+            "the server is busy",
+            "Too many concurrent jobs",
+            "Server at capacity",
+            "The pool is at full capacity",
+            "Overloaded",
+            "request queue is full",
+            "Only one export at a time, please retry",
+        ] {
+            assert!(turns_away(text), "{text}");
+        }
+    }
+
+    #[test]
+    fn a_bug_in_like_words_does_not() {
+        for text in [
+            "index out of capacity",
+            "capacity overflow",
+            "No overload matches this call",
+            "ValueError: too many values to unpack (expected 2)",
+            "RuntimeError: This event loop is already running",
+            "TypeError: Cannot read properties of undefined (reading 'busy')",
+            "name 'retry_count' is not defined",
+        ] {
+            assert!(!turns_away(text), "{text}");
+        }
+    }
 }

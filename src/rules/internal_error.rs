@@ -23,7 +23,8 @@ pub static RULE: Rule = Rule {
     watch,
 };
 
-static RUNTIME_FAULT: LazyLock<Regex> = pattern!(
+/// How runtimes word a plain bug.
+pub static RUNTIME_FAULT: LazyLock<Regex> = pattern!(
     r"\b(Type|Key|Index|Attribute|Reference|ZeroDivision|Range)Error\b|NullPointer|Cannot read propert|is not a function|is not iterable|NoneType|index out of (range|bounds)|nil pointer|by zero|panic"
 );
 
