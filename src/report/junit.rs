@@ -6,7 +6,9 @@ use quick_junit::{NonSuccessKind, TestCase, TestCaseStatus, TestSuite};
 
 use super::{inert, wording};
 use crate::registry;
-use crate::scorecard::{Area, CheckStatus, Evals, Finding, Load, Passed, Report, Severity, TestStatus, ToolStatus};
+use crate::scorecard::{
+    Area, Baseline, CheckStatus, Evals, Finding, Load, Passed, Report, Severity, TestStatus, ToolStatus,
+};
 
 /// What is tested, and why it was not if it was not.
 type Subject<'a> = (&'a str, Option<&'a str>);
@@ -16,7 +18,7 @@ const SERVER: &str = "(server)";
 pub fn render(report: &Report) -> String {
     let mut suites =
         vec![suite("gate", [gate(report)]), robustness(report), conformance(report), compatibility(report)];
-    suites.extend(report.sections.evals.as_ref().map(evals));
+    suites.extend(report.sections.evals.as_ref().map(|section| evals(section, report.baseline.as_ref())));
     suites.extend(report.sections.load.as_ref().map(load));
     let mut document = quick_junit::Report::new(text(&format!("mcp-audit: {}", wording::title(report))));
     document.set_time(Duration::from_millis(report.duration_ms));
@@ -58,6 +60,11 @@ fn skipped(reason: &str) -> TestCaseStatus {
     let mut status = TestCaseStatus::skipped();
     status.set_description(text(reason));
     status
+}
+
+/// What the baseline has does not fail the gate, and is no pass either.
+fn known(fault: &str) -> TestCaseStatus {
+    skipped(&format!("Known from the baseline: {fault}"))
 }
 
 /// The figures alone: whether they are good enough is the gate's to say.
@@ -125,17 +132,18 @@ fn cases<'a>(
     subjects.into_iter().map(|(subject, findings)| case(subject, findings)).collect()
 }
 
-/// Errors fail it; warnings and notes are its output.
+/// Errors that are not known fail it; all other findings are its output.
 fn case((name, untested): Subject, findings: Vec<&Finding>) -> TestCase {
     let (errors, others): (Vec<_>, Vec<_>) =
-        findings.into_iter().partition(|finding| finding.severity == Severity::Error);
-    let status = match errors.first() {
-        Some(first) => {
+        findings.into_iter().partition(|finding| finding.severity == Severity::Error && !finding.is_known());
+    let status = match (errors.first(), others.iter().find(|finding| finding.severity == Severity::Error)) {
+        (Some(first), _) => {
             let mut status = failure(&wording::message(first));
             status.set_type(text(&first.rule)).set_description(describe(&errors));
             status
         }
-        None => untested.map_or_else(TestCaseStatus::success, skipped),
+        (None, Some(error)) => known(&error.message),
+        (None, None) => untested.map_or_else(TestCaseStatus::success, skipped),
     };
     let mut case = TestCase::new(text(name), status);
     if !others.is_empty() {
@@ -153,12 +161,13 @@ fn describe(findings: &[&Finding]) -> String {
     findings.iter().map(one).collect::<Vec<_>>().join("\n")
 }
 
-fn evals(evals: &Evals) -> TestSuite {
+fn evals(evals: &Evals, baseline: Option<&Baseline>) -> TestSuite {
     let has_trials = wording::has_trials(evals);
     let cases = evals.tests.iter().map(|test| {
         let reason = test.reason.as_deref().unwrap_or_default();
         let status = match test.status {
             TestStatus::Passed => TestCaseStatus::success(),
+            TestStatus::Failed if baseline.is_some_and(|baseline| baseline.knows(test)) => known(reason),
             TestStatus::Failed => failure(reason),
             TestStatus::Errored => error(reason),
             TestStatus::Skipped => skipped(reason),

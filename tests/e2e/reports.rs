@@ -193,6 +193,23 @@ fn junit_fails_errors_failed_evals_and_the_gate() {
 }
 
 #[test]
+fn junit_skips_what_the_baseline_knows() {
+    let mut report = AUDIT.clone();
+    report["findings"]
+        .as_array_mut()
+        .unwrap()
+        .iter_mut()
+        .for_each(|finding| finding["baseline_state"] = "known".into());
+    let mut evals = report["sections"]["evals"]["tests"].clone();
+    evals.as_array_mut().unwrap().iter_mut().for_each(|test| test["state"] = "known".into());
+    (report["baseline"], report["gate"]) = (json!({"evals": evals}), json!({"status": "passed"}));
+    let stored = Folder::new();
+    let junit = Run::bare("report --junit -").arg(&stored.write("a.json", report.to_string())).exits(0).stdout;
+    assert!(!junit.contains("<failure") && junit.contains("error[internal-error]"), "{junit}");
+    assert_eq!(junit.matches("Known from the baseline: ").count(), 4, "{junit}");
+}
+
+#[test]
 fn a_huge_report_is_cut_to_fit_a_comment_and_says_so() {
     let mut report = AUDIT.clone();
     report["findings"] = json!(vec![finding_of_divide(); 600]);
