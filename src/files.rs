@@ -1,5 +1,6 @@
 //! Reads files as people really save them, and writes files whole or not at all.
 
+use std::fs::File;
 use std::io::{self, Read, Write};
 use std::path::{Path, PathBuf};
 
@@ -19,7 +20,7 @@ pub enum FileError {
 
 pub fn read_text(path: &Path) -> Result<String, FileError> {
     let mut bytes = Vec::new();
-    let read = std::fs::File::open(path).and_then(|file| file.take(SIZE_LIMIT + 1).read_to_end(&mut bytes));
+    let read = File::open(path).and_then(|file| file.take(SIZE_LIMIT + 1).read_to_end(&mut bytes));
     match read {
         Ok(size) if size as u64 > SIZE_LIMIT => Err(FileError::TooLarge(path.to_owned())),
         Ok(_) => Ok(decode(&bytes)),
@@ -40,6 +41,15 @@ fn decode(bytes: &[u8]) -> String {
 
 /// Replaces the file in one step, so that a full disk or a kill leaves the old one.
 pub fn write_whole(path: &Path, content: &str) -> Result<(), FileError> {
+    replace(path, content, File::sync_all)
+}
+
+/// The same with no wait for the disk, for the many files that can be built again after a power cut.
+pub fn write_unsynced(path: &Path, content: &str) -> Result<(), FileError> {
+    replace(path, content, |_| Ok(()))
+}
+
+fn replace(path: &Path, content: &str, settle: fn(&File) -> io::Result<()>) -> Result<(), FileError> {
     let write = || {
         let target = path.canonicalize().unwrap_or_else(|_| path.to_owned());
         let existing = target.metadata().ok();
@@ -54,7 +64,7 @@ pub fn write_whole(path: &Path, content: &str) -> Result<(), FileError> {
         );
         let mut draft = builder.tempfile_in(folder_of(&target))?;
         draft.write_all(content.as_bytes())?;
-        draft.as_file().sync_all()?;
+        settle(draft.as_file())?;
         draft.persist(&target).map(drop).map_err(|failure| failure.error)
     };
     write().map_err(|source| FileError::Write { path: path.to_owned(), source })
@@ -77,6 +87,19 @@ fn folder_of(path: &Path) -> &Path {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn the_old_file_is_never_written_into() {
+        let folder = tempfile::tempdir().unwrap();
+        let (path, old) = (folder.path().join("page"), folder.path().join("old"));
+        std::fs::write(&old, "before").unwrap();
+        for write in [write_whole, write_unsynced] {
+            std::fs::hard_link(&old, &path).unwrap();
+            write(&path, "after").unwrap();
+            assert_eq!([&old, &path].map(|file| read_text(file).unwrap()), ["before", "after"]);
+            std::fs::remove_file(&path).unwrap();
+        }
+    }
 
     #[test]
     fn every_usual_encoding_reads_alike() {

@@ -80,12 +80,10 @@ fn replace_all(folder: &Path, slug: &str, contents: [Option<String>; 4]) -> Resu
     files.try_for_each(|(ending, content)| replace(folder.join(format!("{slug}.{ending}")), content.as_deref()))
 }
 
-/// With no wait for the disk: there are thousands of these, and all can be built again.
 fn replace(path: PathBuf, content: Option<&str>) -> Result<(), FileError> {
-    let done = match content {
-        Some(content) => std::fs::write(&path, content),
-        None if path.exists() => std::fs::remove_file(&path),
+    match content {
+        Some(content) => files::write_unsynced(&path, content),
+        None if path.exists() => std::fs::remove_file(&path).map_err(|source| FileError::Write { path, source }),
         None => Ok(()),
-    };
-    done.map_err(|source| FileError::Write { path, source })
+    }
 }
