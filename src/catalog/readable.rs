@@ -8,6 +8,7 @@ use serde_json::{Map, Value, json};
 
 use super::{Offering, Tool};
 use crate::json;
+use crate::scorecard::{PROMPT_PREFIX, RESOURCE_PREFIX};
 use crate::text::pattern;
 
 static EXPRESSION: LazyLock<Regex> = pattern!(r"\{([+#./;?&]?)([^{}]*)\}");
@@ -43,7 +44,7 @@ pub fn prompt(definition: &Value) -> Option<Tool> {
     let required: std::collections::BTreeSet<_> =
         arguments().filter(|(_, argument)| argument["required"] == true).map(|(name, _)| name).collect();
     Some(described(
-        format!("prompt:{name}"),
+        format!("{PROMPT_PREFIX}{name}"),
         Offering::Prompt(name.to_owned()),
         definition,
         properties,
@@ -60,7 +61,7 @@ pub fn resource(definition: &Value) -> Option<Tool> {
     let properties: Map<_, _> = names.map(|name| (name, json!({"type": "string"}))).collect();
     let required = properties.keys().cloned().collect();
     Some(described(
-        format!("resource:{template}"),
+        format!("{RESOURCE_PREFIX}{template}"),
         Offering::Resource(template.to_owned()),
         definition,
         properties,

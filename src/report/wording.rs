@@ -8,7 +8,7 @@ use serde::Serialize;
 use serde_json::Value;
 
 use crate::scorecard::{
-    AgentSummary, EvalTest, Evals, Finding, Grade, Passed, Report, Severity, TestStatus, ToolReport,
+    AgentSummary, EvalTest, Evals, Finding, Grade, Passed, Report, Severity, TestStatus, ToolReport, readable_name,
 };
 use crate::text::{clip, count};
 
@@ -132,8 +132,10 @@ pub fn priorities(report: &Report) -> Vec<Vec<&Finding>> {
 pub fn subject(finding: &Finding) -> String {
     match (&finding.tool, finding.tools.len()) {
         (Some(tool), _) => tool.clone(),
-        (None, 0) => finding.called.as_deref().filter(|name| name.contains(':')).unwrap_or("server").to_owned(),
-        (None, several) if finding.tools.iter().all(|name| name.contains(':')) => {
+        (None, 0) => {
+            finding.called.as_deref().filter(|name| readable_name(name).is_some()).unwrap_or("server").to_owned()
+        }
+        (None, several) if finding.tools.iter().all(|name| readable_name(name).is_some()) => {
             format!("{several} prompts or resources")
         }
         (None, tools) => count(tools, "tool"),
@@ -210,4 +212,23 @@ pub fn agents(evals: &Evals) -> Option<(&'static [&'static str], Vec<Vec<String>
     };
     (has_trials || evals.agents.iter().any(|agent| agent.agent.is_some()))
         .then(|| (&HEADER[..if has_trials { 10 } else { 7 }], evals.agents.iter().map(row).collect()))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_colon_does_not_make_a_tool_a_prompt() {
+        let about = |called: &str, tools: &[&str]| {
+            let stored = serde_json::json!({
+                "id": "", "rule": "", "severity": "note", "message": "", "evidence": {}, "called": called, "tools": tools,
+            });
+            let finding: Finding = serde_json::from_value(stored).unwrap();
+            (subject(&finding), finding.subjects().count())
+        };
+        assert_eq!(about("git:log", &["git:log", "git:diff"]), ("2 tools".to_owned(), 2));
+        assert_eq!(about("git:log", &[]), ("server".to_owned(), 0));
+        assert_eq!(about("prompt:greet", &[]), ("prompt:greet".to_owned(), 1));
+    }
 }

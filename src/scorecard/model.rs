@@ -2,18 +2,20 @@
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
-use serde_json::Value;
 
-use super::{Baseline, BaselineState, Conformance, Evals, Load, Passed, Schemas};
-use crate::json;
+use super::{Baseline, Conformance, Evals, Finding, Load, Passed, RecordedCall, Schemas, Severity};
 use crate::target::TransportKind;
-use crate::text::stable_hash;
 
 pub const FORMAT_VERSION: u32 = 1;
 
-// The ids of the rules whose findings may land on another tool in each run.
-pub const CRASH_ID: &str = "crash";
-pub const STDOUT_CORRUPTION_ID: &str = "stdout-corruption";
+/// What comes before the name of a prompt, and of a resource, wherever they stand beside tools.
+pub const PROMPT_PREFIX: &str = "prompt:";
+pub const RESOURCE_PREFIX: &str = "resource:";
+
+/// A prompt's or a resource's own name; `None` for a tool.
+pub fn readable_name(name: &str) -> Option<&str> {
+    name.strip_prefix(PROMPT_PREFIX).or(name.strip_prefix(RESOURCE_PREFIX))
+}
 
 /// The result of one run of mcp-audit.
 #[derive(Debug, Clone, Default, Serialize, Deserialize, JsonSchema)]
@@ -105,77 +107,6 @@ pub enum ToolStatus {
     Skipped,
 }
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize, JsonSchema)]
-#[serde(rename_all = "lowercase")]
-pub enum Severity {
-    Note,
-    Warning,
-    Error,
-}
-
-#[derive(Debug, Clone, Serialize, Deserialize, JsonSchema)]
-pub struct Finding {
-    /// Made from the rule, the tool and the cause alone.
-    pub id: String,
-    pub rule: String,
-    #[serde(default)]
-    pub section: Area,
-    pub severity: Severity,
-    /// Null for the server as a whole.
-    pub tool: Option<String>,
-    pub message: String,
-    /// The tool that `arguments` were sent to; null if no call is involved.
-    pub called: Option<String>,
-    /// The shrunk input; null if the call had none.
-    pub arguments: Option<Value>,
-    /// The calls that must come first.
-    #[serde(default)]
-    pub before: Vec<RecordedCall>,
-    /// For `read-only-mutates` and `concurrency`, the read that shows the fault.
-    #[serde(default)]
-    pub witness: Option<RecordedCall>,
-    pub evidence: Evidence,
-    /// Plainly seen, but it did not repeat.
-    #[serde(default)]
-    pub intermittent: bool,
-    /// It showed in a load run, so one call may not show it.
-    #[serde(default)]
-    pub under_load: bool,
-    /// For a server-wide finding, the tools that showed it.
-    #[serde(default)]
-    pub tools: Vec<String>,
-    /// Under `--baseline`, how it stands to that.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub baseline_state: Option<BaselineState>,
-    /// For an ignored finding, the reason that the settings give.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub ignored_because: Option<String>,
-}
-
-/// A call as it is stored. Strings may hold `{{fixture}}` or `{{decoy}}`, or be a capture such as `{{1:$.id}}`:
-/// the value at that place in the reply to the first call of the same sequence.
-#[derive(Debug, Clone, Serialize, Deserialize, JsonSchema)]
-pub struct RecordedCall {
-    pub tool: String,
-    pub arguments: Option<Value>,
-}
-
-#[derive(Debug, Clone, Default, Serialize, Deserialize, JsonSchema)]
-pub struct Evidence {
-    /// The start of what came back.
-    pub reply: Option<String>,
-    /// What was on stdout that should not be.
-    pub stdout: Option<String>,
-    /// The end of the server's stderr.
-    pub stderr: Option<String>,
-    /// The request of a conformance probe.
-    #[serde(default)]
-    pub request: Option<String>,
-    /// JSON pointers into the tool's definition.
-    #[serde(default)]
-    pub pointers: Vec<String>,
-}
-
 /// A part of the audit.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema, clap::ValueEnum)]
 #[serde(rename_all = "lowercase")]
@@ -203,16 +134,6 @@ pub struct Sections {
 #[derive(Debug, Clone, Default, Serialize, Deserialize, JsonSchema)]
 pub struct Section {
     pub score: u8,
-}
-
-impl Severity {
-    pub fn title(self) -> &'static str {
-        match self {
-            Self::Note => "note",
-            Self::Warning => "warning",
-            Self::Error => "error",
-        }
-    }
 }
 
 impl Report {
@@ -251,6 +172,11 @@ impl Report {
         self.sections.load.is_some() && !self.is_of_an_audit()
     }
 
+    /// Tools, then prompts, then resources.
+    pub fn offerings(&self) -> impl Iterator<Item = &ToolReport> {
+        self.tools.iter().chain(&self.prompts).chain(&self.resources)
+    }
+
     pub fn calls(&self) -> usize {
         self.tools.iter().map(|tool| tool.calls).sum()
     }
@@ -277,37 +203,6 @@ impl Report {
         self.sections.evals.iter_mut().for_each(|section| section.rewrite_text(rewrite));
         self.sections.load.iter_mut().for_each(|section| section.rewrite_text(rewrite));
         self.findings.iter_mut().chain(&mut self.ignored).for_each(|finding| finding.rewrite_text(rewrite));
-    }
-}
-
-pub fn finding_id(rule: &str, tool: Option<&str>, cause: &str) -> String {
-    format!("{:012x}", stable_hash(&[rule, tool.unwrap_or_default(), cause]) >> 16)
-}
-
-impl Finding {
-    /// Whether it is about this tool, alone or among others.
-    pub fn concerns(&self, tool: &str) -> bool {
-        self.tool.iter().chain(&self.tools).any(|name| name == tool)
-    }
-
-    pub fn rewrite_text(&mut self, rewrite: &impl Fn(&str) -> String) {
-        let Evidence { reply, stdout, stderr, request, pointers } = &mut self.evidence;
-        let optional = [&mut self.tool, &mut self.called, reply, stdout, stderr, request].into_iter().flatten();
-        optional
-            .chain([&mut self.message])
-            .chain(&mut self.tools)
-            .chain(&mut self.ignored_because)
-            .chain(pointers)
-            .for_each(|text| *text = rewrite(text));
-        self.before.iter_mut().chain(&mut self.witness).for_each(|call| call.rewrite_text(rewrite));
-        self.arguments = self.arguments.as_ref().map(|arguments| json::map_text(arguments, rewrite));
-    }
-}
-
-impl RecordedCall {
-    fn rewrite_text(&mut self, rewrite: &impl Fn(&str) -> String) {
-        self.tool = rewrite(&self.tool);
-        self.arguments = self.arguments.as_ref().map(|arguments| json::map_text(arguments, rewrite));
     }
 }
 

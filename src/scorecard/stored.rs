@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 
 use serde_json::Value;
 
-use super::{FORMAT_VERSION, Finding, RecordedCall, Report, ToolReport};
+use super::{FORMAT_VERSION, Report};
 use crate::files::{self, FileError};
 use crate::text::clip;
 
@@ -34,32 +34,5 @@ impl Report {
             Some(_) => serde_json::from_str(&text)
                 .map_err(|error| StoredError::NotAReport { path, problem: clip(&error.to_string(), 300) }),
         }
-    }
-
-    /// Tools, then prompts, then resources.
-    pub fn offerings(&self) -> impl Iterator<Item = &ToolReport> {
-        self.tools.iter().chain(&self.prompts).chain(&self.resources)
-    }
-}
-
-impl Finding {
-    /// The blamed call, if there is one.
-    pub fn call(&self) -> Option<RecordedCall> {
-        Some(RecordedCall { tool: self.called.clone()?, arguments: self.arguments.clone() })
-    }
-}
-
-/// A stored string such as `{{1:$.id}}`.
-#[derive(Debug, PartialEq, Eq)]
-pub struct Capture<'a> {
-    /// Which call of the sequence gave the value, from 0.
-    pub call: usize,
-    pub locator: &'a str,
-}
-
-impl<'a> Capture<'a> {
-    pub fn parse(text: &'a str) -> Option<Self> {
-        let (number, locator) = text.strip_prefix("{{")?.strip_suffix("}}")?.split_once(':')?;
-        Some(Self { call: number.parse::<usize>().ok()?.checked_sub(1)?, locator })
     }
 }

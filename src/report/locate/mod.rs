@@ -11,7 +11,7 @@ use std::sync::LazyLock;
 use regex::Regex;
 
 use crate::files;
-use crate::scorecard::{Finding, Report};
+use crate::scorecard::{Finding, Report, readable_name};
 use crate::text::pattern;
 use sources::Role;
 
@@ -116,7 +116,7 @@ fn slashed(path: &Path) -> String {
 
 /// As the source spells it.
 fn bare(name: &str) -> &str {
-    name.strip_prefix("prompt:").or(name.strip_prefix("resource:")).unwrap_or(name)
+    readable_name(name).unwrap_or(name)
 }
 
 fn any_name(report: &Report) -> Option<Regex> {

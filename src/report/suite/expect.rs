@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 
-use crate::scorecard::{Finding, Severity};
+use crate::scorecard::{Finding, Severity, readable_name};
 
 /// Parts of a trace that stay the same when its line numbers move.
 const TRACE_MARKS: [&str; 7] =
@@ -22,8 +22,7 @@ pub fn once_fixed(finding: &Finding) -> Result<Value, &'static str> {
         let seen: Vec<_> = marks.iter().filter(|mark| reply.contains(**mark)).collect();
         if seen.is_empty() { Err(otherwise) } else { Ok(json!({"not_contains": seen})) }
     };
-    let is_tool =
-        finding.called.as_ref().is_some_and(|name| !name.starts_with("prompt:") && !name.starts_with("resource:"));
+    let is_tool = finding.called.as_ref().is_some_and(|name| readable_name(name).is_none());
     match finding.rule.as_str() {
         _ if finding.intermittent => Err("the fault does not show every time"),
         _ if !is_tool => Err("a prompt or a resource refuses with a protocol error, which fails any test"),

@@ -91,14 +91,6 @@ fn gist(finding: &Finding) -> String {
     signature(finding.evidence.stdout.as_ref().unwrap_or(&finding.message), &[])
 }
 
-impl Finding {
-    /// The tools, prompts or resources that it blames; none if it is about the server itself.
-    pub fn subjects(&self) -> impl Iterator<Item = &String> {
-        let readable = self.called.as_ref().filter(|name| name.contains(':'));
-        self.tool.iter().chain(&self.tools).chain(readable)
-    }
-}
-
 #[cfg(test)]
 mod tests {
     use serde_json::json;
