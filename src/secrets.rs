@@ -8,6 +8,7 @@ use regex::Regex;
 use serde_json::Value;
 use url::Url;
 
+use crate::sandbox::FIXTURE;
 use crate::text::{pattern, words};
 
 pub const MASK: &str = "[redacted]";
@@ -38,7 +39,7 @@ impl Secrets {
     }
 
     pub fn add_variable(&self, name: &str, value: &str) {
-        if looks_secret(name) && !value.contains("{{fixture}}") {
+        if looks_secret(name) && !value.contains(FIXTURE) {
             self.add(value, SHORTEST_VARIABLE);
         }
         if let Some(url) = Url::parse(value).ok().filter(Url::has_host) {

@@ -3,6 +3,7 @@
 use std::time::Duration;
 
 use rmcp::transport::auth::AuthError;
+use url::Url;
 
 use crate::text::excerpt;
 
@@ -42,6 +43,10 @@ pub enum LoginError {
 }
 
 impl LoginError {
+    pub(super) fn unreachable(url: &Url, cause: impl ToString) -> Self {
+        Self::Unreachable { origin: url.origin().ascii_serialization(), cause: cause.to_string() }
+    }
+
     pub fn advice(&self) -> &'static str {
         match self {
             Self::Unreachable { cause, .. } if cause.contains("certificate") => {

@@ -11,7 +11,7 @@ use serde_json::Value;
 use url::Url;
 
 use super::error::LoginError;
-use super::visitor::ResourceMetadata;
+use super::resource::ResourceMetadata;
 use crate::secrets::Secrets;
 use crate::target::{Endpoint, is_loopback};
 use crate::transport::{describe, http_client};
@@ -53,15 +53,12 @@ impl Gateway {
         let basic = head.headers.get(AUTHORIZATION).and_then(|value| value.to_str().ok()?.strip_prefix("Basic "));
         basic.inspect(|pair| self.secrets.add_credential(pair));
 
-        let origin = url.origin().ascii_serialization();
-        let client = http_client(&Endpoint::new(url.clone()))
-            .map_err(|error| LoginError::Unreachable { origin: origin.clone(), cause: error.to_string() })?;
+        let client = http_client(&Endpoint::new(url.clone())).map_err(|error| LoginError::unreachable(&url, error))?;
         let request = client.request(head.method, url.clone()).headers(head.headers).body(body).timeout(self.limit);
         let response = request.send().await.map_err(|error| failure(&url, self.limit, error))?;
         let (status, headers) = (response.status(), response.headers().clone());
         let body = read_body(response).await.map_err(|error| failure(&url, self.limit, error))?;
-        let body =
-            body.ok_or_else(|| LoginError::Unreachable { origin, cause: "its reply is over 1 MiB".to_owned() })?;
+        let body = body.ok_or_else(|| LoginError::unreachable(&url, "its reply is over 1 MiB"))?;
         if status.is_success() {
             let document: Value = serde_json::from_slice(&body).unwrap_or_default();
             let issued = ISSUED_SECRETS.iter().filter_map(|name| document[name].as_str());
@@ -106,11 +103,10 @@ pub async fn read_body(mut response: Response) -> reqwest::Result<Option<Vec<u8>
 }
 
 pub fn failure(url: &Url, waited: Duration, error: reqwest::Error) -> LoginError {
-    let origin = url.origin().ascii_serialization();
     if error.is_timeout() && !error.is_connect() {
-        LoginError::Silent { origin, waited }
+        LoginError::Silent { origin: url.origin().ascii_serialization(), waited }
     } else {
-        LoginError::Unreachable { origin, cause: describe(error) }
+        LoginError::unreachable(url, describe(error))
     }
 }
 

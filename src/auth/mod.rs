@@ -7,14 +7,16 @@ mod error;
 mod gateway;
 mod issuer;
 mod login;
+mod resource;
 mod session;
 mod signs;
 mod visitor;
 
 pub use error::LoginError;
 pub use login::{Flow, Notice, Settings};
+pub use resource::canonical;
 pub use session::Session;
 pub use signs::Signs;
-pub use visitor::{Pointer, Reception, canonical};
+pub use visitor::{Pointer, Reception};
 
 pub const SECRET_VARIABLE: &str = "MCP_AUDIT_OAUTH_CLIENT_SECRET";

@@ -6,7 +6,8 @@ use reqwest::StatusCode;
 use url::Url;
 
 use super::error::LoginError;
-use super::visitor::{Pointer, Reception, ResourceMetadata, Visitor};
+use super::resource::ResourceMetadata;
+use super::visitor::{Pointer, Reception, Visitor};
 use crate::target::Endpoint;
 
 const INVALID_TOKEN: &str = "mcp-audit-invalid-token";

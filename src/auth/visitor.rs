@@ -11,8 +11,8 @@ use url::Url;
 use super::challenge::Challenge;
 use super::error::{LoginError, QUOTED};
 use super::gateway::{failure, read_body};
+use super::resource::{ResourceMetadata, canonical, path_covers};
 use crate::client::{Revision, client_info};
-use crate::json;
 use crate::target::{Endpoint, TransportKind};
 use crate::text::excerpt;
 use crate::transport::http_client;
@@ -46,19 +46,9 @@ pub enum Pointer {
     Followed(ResourceMetadata),
 }
 
-/// Protected resource metadata (RFC 9728), as it was served.
-#[derive(Debug, Clone)]
-pub struct ResourceMetadata {
-    pub url: Url,
-    pub document: Value,
-}
-
 impl Visitor {
     pub fn new(endpoint: Endpoint, limit: Duration) -> Result<Self, LoginError> {
-        let client = http_client(&endpoint).map_err(|error| LoginError::Unreachable {
-            origin: endpoint.url.origin().ascii_serialization(),
-            cause: error.to_string(),
-        })?;
+        let client = http_client(&endpoint).map_err(|error| LoginError::unreachable(&endpoint.url, error))?;
         Ok(Self { client, endpoint, limit })
     }
 
@@ -97,10 +87,7 @@ impl Visitor {
         let url = &self.endpoint.url;
         let response = sent.map_err(|error| failure(url, self.limit, error))?;
         match response.status().as_u16() {
-            status @ (429 | 502..=504) => Err(LoginError::Unreachable {
-                origin: url.origin().ascii_serialization(),
-                cause: format!("HTTP {status}"),
-            }),
+            status @ (429 | 502..=504) => Err(LoginError::unreachable(url, format!("HTTP {status}"))),
             _ => Ok(response),
         }
     }
@@ -180,55 +167,5 @@ impl fmt::Display for Reception {
     fn fmt(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
         write!(formatter, "HTTP {}", self.status.as_u16())?;
         self.header.iter().try_for_each(|header| write!(formatter, ", WWW-Authenticate: {header}"))
-    }
-}
-
-impl ResourceMetadata {
-    /// Whether `resource` is this URL, or above it.
-    pub fn covers(&self, url: &Url) -> bool {
-        self.resource()
-            .is_some_and(|resource| resource.origin() == url.origin() && path_covers(resource.path(), url.path()))
-    }
-
-    pub fn resource(&self) -> Option<Url> {
-        self.document["resource"].as_str()?.parse().ok()
-    }
-
-    pub fn issuers(&self) -> Vec<&str> {
-        json::items(&self.document["authorization_servers"]).iter().filter_map(Value::as_str).collect()
-    }
-
-    pub fn scopes(&self) -> Vec<&str> {
-        json::items(&self.document["scopes_supported"]).iter().filter_map(Value::as_str).collect()
-    }
-}
-
-/// The URL as a resource indicator (RFC 8707): without the parts that may hold a key.
-pub fn canonical(url: &Url) -> Url {
-    let mut url = url.clone();
-    url.set_query(None);
-    url.set_fragment(None);
-    url.set_username("").and(url.set_password(None)).ok();
-    url
-}
-
-fn path_covers(resource: &str, path: &str) -> bool {
-    path.strip_prefix(resource.trim_end_matches('/')).is_some_and(|rest| rest.is_empty() || rest.starts_with('/'))
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn a_resource_covers_whole_segments_below_it() {
-        assert!(path_covers("/", "/mcp") && path_covers("/mcp/", "/mcp") && path_covers("/a", "/a/mcp"));
-        assert!(!path_covers("/mc", "/mcp") && !path_covers("/other", "/mcp"));
-    }
-
-    #[test]
-    fn the_resource_indicator_holds_no_key() {
-        let url = "https://me:pass@host.example/mcp?key=1#top".parse().unwrap();
-        assert_eq!(canonical(&url).as_str(), "https://host.example/mcp");
     }
 }

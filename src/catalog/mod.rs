@@ -3,6 +3,7 @@
 pub mod readable;
 mod role;
 mod tool;
+mod verb;
 
 use std::collections::HashSet;
 use std::sync::Arc;
@@ -11,7 +12,8 @@ use std::time::{Duration, Instant};
 use serde_json::{Value, json};
 
 pub use role::Role;
-pub use tool::{Offering, Tool, Verb};
+pub use tool::{Offering, Tool};
+pub use verb::Verb;
 
 use crate::client::{Client, Exchange};
 use crate::json::{self, Room};

@@ -2,7 +2,6 @@
 
 use super::locate::Locations;
 use super::{inert, wording};
-use crate::registry;
 use crate::scorecard::{Report, Severity, TestStatus};
 use crate::text::clip;
 
@@ -14,8 +13,7 @@ pub fn render(report: &Report) -> String {
     let mut commands = String::new();
     for finding in report.findings.iter().filter(|finding| finding.severity > Severity::Note) {
         let location = locations.of(finding);
-        let fix = registry::find(&finding.rule).map(|rule| format!("\nFix: {}", rule.fix)).unwrap_or_default();
-        let message = wording::account(finding) + &fix;
+        let message = wording::account_with_fix(finding);
         // What the baseline has does not fail the gate.
         let severity = if finding.is_known() { Severity::Warning } else { finding.severity };
         commands += &command(severity, Some((&location.path, location.line)), &finding.rule, &message);

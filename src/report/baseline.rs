@@ -2,15 +2,12 @@
 
 use serde::Serialize;
 
-use super::Style;
 use super::wording::{self, Tone};
 use crate::scorecard::{Baseline, BaselineState, EvalState, Finding, Report, Severity};
-use crate::text::{clip, printable};
+use crate::text::clip;
 
 const SUBJECT_LENGTH: usize = 120;
 const TEXT_LENGTH: usize = 400;
-/// Of each list in a terminal, without `--verbose`.
-const ITEMS_SHOWN: usize = 12;
 
 #[derive(Serialize)]
 pub struct Changes {
@@ -41,7 +38,7 @@ impl Item {
         Self { kind, subject, text: clip(text, TEXT_LENGTH) }
     }
 
-    fn of(finding: &Finding, text: &str) -> Self {
+    pub fn of(finding: &Finding, text: &str) -> Self {
         Self::new(&format!("{}[{}]", finding.severity.title(), finding.rule), &wording::subject(finding), text)
     }
 }
@@ -96,41 +93,4 @@ pub fn remark(finding: &Finding) -> String {
         (None, Some(BaselineState::Replayed)) => "known, and shown by replaying the baseline",
     };
     format!(" ({remark})")
-}
-
-/// The findings that are ignored for a stated reason, and the comparison.
-pub fn terminal(report: &Report, style: &Style) -> String {
-    let line = |lead: String, item: &Item| {
-        style.wrapped(&lead, 4, &printable(&format!("{} {}: {}", item.kind, item.subject, item.text)))
-    };
-    let ignored =
-        report.ignored.iter().filter_map(|finding| Some(Item::of(finding, finding.ignored_because.as_ref()?)));
-    let mut text: String = ignored.map(|item| line(format!("{} ", style.plain("ignored").bold()), &item)).collect();
-    let Some(Changes { against, groups }) = changes(report) else { return text };
-    let ending = if groups.is_empty() { ": no change" } else { "" };
-    text += &format!("{} {}{ending}\n", style.plain("Against the baseline").bold(), printable(&against));
-    for Group { title, tone, items } in groups {
-        let title = style.plain(format!("{title} ({})", items.len())).bold();
-        let title = match tone {
-            Tone::Good => title.green(),
-            Tone::Mixed => title.yellow(),
-            Tone::Bad => title.red(),
-        };
-        let shown = if style.is_verbose || tone == Tone::Bad { items.len() } else { items.len().min(ITEMS_SHOWN) };
-        text += &format!("{title}\n");
-        text.extend(items[..shown].iter().map(|item| line("  ".to_owned(), item)));
-        text.extend(
-            (shown < items.len()).then(|| format!("  and {} more (--verbose shows them)\n", items.len() - shown)),
-        );
-    }
-    text
-}
-
-/// In SARIF's words.
-pub fn sarif_state(finding: &Finding) -> Option<&'static str> {
-    finding.baseline_state.map(|state| match state {
-        BaselineState::New => "new",
-        BaselineState::Worse => "updated",
-        BaselineState::Known | BaselineState::Replayed => "unchanged",
-    })
 }

@@ -4,8 +4,7 @@ use std::time::Duration;
 
 use quick_junit::{NonSuccessKind, TestCase, TestCaseStatus, TestSuite};
 
-use super::{inert, wording};
-use crate::registry;
+use super::{inert_in_markup as text, wording};
 use crate::scorecard::{
     Area, Baseline, CheckStatus, Evals, Finding, Load, Passed, Report, Severity, TestStatus, ToolStatus,
 };
@@ -26,11 +25,6 @@ pub fn render(report: &Report) -> String {
     let xml = document.to_string().expect("XML can be written to memory");
     // The library counts skipped cases on the root too, where Jenkins's schemas refuse the attribute.
     xml.replacen(&format!(" skipped=\"{}\"", document.skipped), "", 1)
-}
-
-/// On one line, and without the two characters that XML forbids and the library lets through.
-fn text(text: &str) -> String {
-    inert(text).replace('\u{fffe}', "\\ufffe").replace('\u{ffff}', "\\uffff")
 }
 
 fn suite(name: &str, cases: impl IntoIterator<Item = TestCase>) -> TestSuite {
@@ -154,8 +148,8 @@ fn case((name, untested): Subject, findings: Vec<&Finding>) -> TestCase {
 
 fn describe(findings: &[&Finding]) -> String {
     let one = |finding: &&Finding| {
-        let fix = registry::find(&finding.rule).map(|rule| format!("\nFix: {}", rule.fix)).unwrap_or_default();
-        let whole = format!("{}[{}] {}{fix}", finding.severity.title(), text(&finding.rule), wording::account(finding));
+        let whole =
+            format!("{}[{}] {}", finding.severity.title(), text(&finding.rule), wording::account_with_fix(finding));
         whole.lines().map(|line| text(line) + "\n").collect::<String>()
     };
     findings.iter().map(one).collect::<Vec<_>>().join("\n")

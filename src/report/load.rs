@@ -1,15 +1,12 @@
-//! The load section in words and rows, which every output shares, and as a terminal shows it.
+//! The load section in words and rows, which every output shares.
 
 use indicatif::{HumanBytes, HumanCount};
 
 use super::wording::seconds;
-use super::{Style, table};
-use crate::progress::Pulse;
 use crate::scorecard::{Load, Tally};
 use crate::text::{clip, count};
 
 pub const HEADER: [&str; 8] = ["Operation", "Requests", "Errors", "p50", "p90", "p95", "p99", "Max"];
-const SPARK_WIDTH: usize = 60;
 const ERRORS_SHOWN: usize = 3;
 const SHARES_SHOWN: usize = 8;
 
@@ -31,7 +28,7 @@ pub fn percent(share: f64) -> String {
     if share > 0.0 && share < 0.0001 { "under 0.01%".to_owned() } else { format!("{:.2}%", share * 100.0) }
 }
 
-fn sessions(number: u64) -> String {
+pub fn sessions(number: u64) -> String {
     count(number as usize, "session")
 }
 
@@ -120,41 +117,4 @@ pub fn shares(load: &Load) -> Option<String> {
     let shares =
         load.patterns.iter().map(|pattern| format!("{} {:.0}%", pattern.name, pattern.runs as f64 * 100.0 / all));
     ((2..=SHARES_SHOWN).contains(&load.patterns.len()) && all > 0.0).then(|| shares.collect::<Vec<_>>().join(", "))
-}
-
-pub fn terminal(load: &Load, style: &Style) -> String {
-    let mut shown = style.remark("load", &headline(load));
-    shown += &table(&HEADER, &HEADER[1..], rows(load), style);
-    let parts = || load.timeline.chunks(load.timeline.len().div_ceil(SPARK_WIDTH.min(style.width / 2)).max(1));
-    let mut plot = |label: &str, of: &dyn Fn(&crate::scorecard::Tick) -> f64, unit: &dyn Fn(f64) -> String| {
-        let values: Vec<f64> = parts().map(|ticks| ticks.iter().map(of).fold(0.0, f64::max)).collect();
-        let most = values.iter().copied().fold(0.0, f64::max);
-        if most > 0.0 {
-            shown += &style.field(label, &format!("{} up to {}", sparkline(values.into_iter()), unit(most)));
-        }
-    };
-    plot("sessions", &|tick| tick.sessions as f64, &|most| most.to_string());
-    plot("successes", &|tick| load.per_second(tick), &per_second);
-    plot("p99", &|tick| tick.tally.p99_ms.unwrap_or_default(), &|most| millis(Some(most)));
-    plot("failing", &|tick| tick.tally.errors as f64 / tick.tally.requests.max(1) as f64, &percent);
-    shown.extend(shares(load).map(|shares| style.field("patterns", &shares)));
-    shown.extend(remarks(load).iter().map(|(label, text, _)| style.field(label, text)));
-    shown
-}
-
-pub fn sparkline(values: impl Iterator<Item = f64> + Clone) -> String {
-    const BARS: [char; 8] = ['▁', '▂', '▃', '▄', '▅', '▆', '▇', '█'];
-    let most = values.clone().fold(f64::MIN_POSITIVE, f64::max);
-    values.map(|value| if value > 0.0 { BARS[((value / most * 7.0).round() as usize).min(7)] } else { '·' }).collect()
-}
-
-pub fn live(pulse: &Pulse) -> String {
-    format!(
-        "{} · {} · p50 {} · p99 {} · {}",
-        sessions(pulse.sessions),
-        per_second(pulse.per_second),
-        millis(pulse.recent.p50_ms),
-        millis(pulse.recent.p99_ms),
-        count(pulse.errors as usize, "error")
-    )
 }

@@ -8,7 +8,7 @@ use serde_json::{Value, json};
 use super::locate::{Location, Locations};
 use super::wording;
 use crate::registry;
-use crate::scorecard::{Finding, Passed, Report};
+use crate::scorecard::{BaselineState, Finding, Passed, Report};
 use crate::text::{clip, count};
 
 /// Code scanning keeps this many.
@@ -75,10 +75,18 @@ fn result(finding: &Finding, location: &Location) -> Value {
         // The only key that code scanning reads. A hash of the line would merge findings that share one.
         "partialFingerprints": {"primaryLocationLineHash": format!("{}:1", finding.id)},
     });
-    if let Some(state) = super::baseline::sarif_state(finding) {
+    if let Some(state) = baseline_state(finding) {
         result["baselineState"] = state.into();
     }
     result
+}
+
+fn baseline_state(finding: &Finding) -> Option<&'static str> {
+    finding.baseline_state.map(|state| match state {
+        BaselineState::New => "new",
+        BaselineState::Worse => "updated",
+        BaselineState::Known | BaselineState::Replayed => "unchanged",
+    })
 }
 
 /// Even in a plain message, brackets make a link and braces a placeholder.

@@ -7,8 +7,10 @@ use indicatif::HumanCount;
 use serde::Serialize;
 use serde_json::Value;
 
+use crate::registry;
 use crate::scorecard::{
-    AgentSummary, EvalTest, Evals, Finding, Grade, Passed, Report, Severity, TestStatus, ToolReport, readable_name,
+    AgentSummary, EvalTest, Evals, Finding, Grade, Passed, Report, RevisionResult, Severity, Support, TestStatus,
+    ToolReport, readable_name,
 };
 use crate::text::{clip, count};
 
@@ -178,6 +180,19 @@ pub fn account(finding: &Finding) -> String {
     });
     let lines = std::iter::once(format!("In {}: {}", clip(&subject(finding), 120), message(finding))).chain(evidence);
     lines.map(|line| super::inert(&clip(&line, ACCOUNT_LINE_LENGTH))).collect::<Vec<_>>().join("\n")
+}
+
+pub fn account_with_fix(finding: &Finding) -> String {
+    account(finding) + &registry::find(&finding.rule).map(|rule| format!("\nFix: {}", rule.fix)).unwrap_or_default()
+}
+
+/// What follows a revision's date; `None` if it is not spoken, and so has no row.
+pub fn standing(result: &RevisionResult) -> Option<&'static str> {
+    match result.support {
+        Support::Scored => Some(" (scored)"),
+        Support::Spoken => Some(""),
+        Support::NotSpoken | Support::NotTried => None,
+    }
 }
 
 pub fn has_trials(evals: &Evals) -> bool {

@@ -11,6 +11,6 @@ pub mod world;
 
 pub use disk::remove;
 pub use fixture::{copy as copy_fixture, survey as survey_fixture};
-pub use placeholders::Placeholders;
+pub use placeholders::{DECOY, FIXTURE, Placeholders};
 pub use scratch::{Scratch, ScratchError};
 pub use snapshot::{Change, ChangeKind, Snapshot};

@@ -4,8 +4,8 @@ use serde_json::Value;
 
 use crate::json;
 
-const FIXTURE: &str = "{{fixture}}";
-const DECOY: &str = "{{decoy}}";
+pub const FIXTURE: &str = "{{fixture}}";
+pub const DECOY: &str = "{{decoy}}";
 
 #[derive(Debug, Clone)]
 pub struct Placeholders {

@@ -6,7 +6,6 @@ use reqwest::header::{HOST, HeaderValue, ORIGIN};
 use super::lifecycle::NO_SUCH_VERSION;
 use super::prelude::*;
 use crate::client::headers::{SESSION, VERSION};
-use crate::conformance::check::NotPassed;
 use crate::conformance::probe::MOMENT;
 use crate::conformance::web::{is_stream, media_type, read_events};
 use crate::transport::{Stop, StreamEvent};

@@ -83,10 +83,7 @@ pub static PAGE: Page = Page {
 };
 
 /// The reply to an `initialize` that offers this version on a connection of its own.
-pub async fn offer(
-    probe: &mut Probe<'_>,
-    version: &str,
-) -> Result<std::sync::Arc<crate::client::Exchange>, super::super::check::NotPassed> {
+pub async fn offer(probe: &mut Probe<'_>, version: &str) -> Result<std::sync::Arc<crate::client::Exchange>, NotPassed> {
     let client = probe.bench.dial(Revision::NEWEST_LEGACY).await.map_err(|error| skip(error.to_string()))?;
     let exchange = client.offer(version, probe.bench.connector.startup).await;
     client.close(Stop::Now).await;

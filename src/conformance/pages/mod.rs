@@ -66,8 +66,8 @@ mod prelude {
     pub(super) use serde_json::{Value, json};
 
     pub(super) use super::super::check::{
-        Check, Checked, Page, Qualify, applies_if, expect_code, expect_result, expect_status, fail, got, probe,
-        require, skip,
+        Check, Checked, NotPassed, Page, Qualify, applies_if, expect_code, expect_result, expect_status, fail, got,
+        probe, require, skip,
     };
     pub(super) use super::super::monitor::Seen;
     pub(super) use super::super::probe::Probe;

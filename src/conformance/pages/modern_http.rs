@@ -83,7 +83,7 @@ pub static PAGE: Page = Page {
 };
 
 /// A call that names something, and that can do nothing if the server fails to refuse it.
-fn unknown_call(probe: &Probe) -> Result<Request, super::super::check::NotPassed> {
+fn unknown_call(probe: &Probe) -> Result<Request, NotPassed> {
     probe.needs("tools").map(|()| probe.client().prepare("tools/call", json!({"name": UNKNOWN, "arguments": {}})))
 }
 

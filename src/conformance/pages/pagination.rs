@@ -18,9 +18,7 @@ pub static PAGE: Page = Page {
 };
 
 /// The first declared list that has a second page: its method, its key, and that page's cursor.
-pub async fn paged(
-    probe: &mut Probe<'_>,
-) -> Result<(&'static str, &'static str, Value), super::super::check::NotPassed> {
+pub async fn paged(probe: &mut Probe<'_>) -> Result<(&'static str, &'static str, Value), NotPassed> {
     for (capability, method, key) in LISTS {
         if probe.line.declares(capability) {
             let first = probe.offer(probe.client().prepare(method, json!({})), probe.bench.limit).await?;

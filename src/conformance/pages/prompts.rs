@@ -37,7 +37,7 @@ pub static PAGE: Page = Page {
     ],
 };
 
-pub async fn listed(probe: &mut Probe<'_>) -> Result<Vec<Value>, super::super::check::NotPassed> {
+pub async fn listed(probe: &mut Probe<'_>) -> Result<Vec<Value>, NotPassed> {
     probe.needs("prompts")?;
     let prompts = probe.list("prompts/list", "prompts").await;
     applies_if(!prompts.is_empty(), "no prompt is listed").map(|()| prompts.to_vec())

@@ -99,7 +99,7 @@ async fn read_listed(probe: &mut Probe<'_>) -> Checked {
 }
 
 /// A scheme of our own, which no template of the server's can match.
-async fn read_missing(probe: &mut Probe<'_>) -> Result<std::sync::Arc<Exchange>, super::super::check::NotPassed> {
+async fn read_missing(probe: &mut Probe<'_>) -> Result<std::sync::Arc<Exchange>, NotPassed> {
     probe.needs("resources")?;
     let exchange = probe.ask("resources/read", json!({"uri": format!("mcp-audit://{UNKNOWN}")})).await?;
     let is_served = exchange.error_code() != Some(codes::METHOD_NOT_FOUND)

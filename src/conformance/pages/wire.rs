@@ -7,7 +7,6 @@ use arbitrary::Unstructured;
 
 use super::prelude::*;
 use crate::client::{Exchange, Outcome};
-use crate::conformance::check::NotPassed;
 use crate::conformance::probe::MOMENT;
 use crate::text::stable_hash;
 

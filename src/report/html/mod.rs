@@ -19,11 +19,7 @@ const TITLE_LENGTH: usize = 120;
 const EVIDENCE_LENGTH: usize = 4000;
 
 pub fn render(report: &Report) -> String {
-    page(report, &Frame::default())
-}
-
-pub fn page(report: &Report, frame: &Frame) -> String {
-    frame.render("report.html", content(report))
+    Frame::default().render("report.html", content(report))
 }
 
 /// What `report.html` shows, also for a template that extends it.
@@ -122,7 +118,8 @@ mod tests {
 
     #[test]
     fn a_page_of_a_site_links_the_stylesheet() {
-        let page = page(&Report::default(), &Frame { stylesheet: Some("site.css"), home: Some("index.html") });
+        let page = Frame { stylesheet: Some("site.css"), home: Some("index.html") }
+            .render("report.html", content(&Report::default()));
         assert!(page.contains("style-src 'self';") && !page.contains("<style"));
         assert!(page.contains(r#"href="site.css""#) && page.contains(r#"href="index.html""#));
     }

@@ -13,7 +13,7 @@ use indicatif::HumanCount;
 use super::wording::{self, Tone};
 use crate::client::Revision;
 use crate::registry;
-use crate::scorecard::{Conformance, Finding, Report, RevisionResult, Severity, Support, ToolReport, ToolStatus};
+use crate::scorecard::{Conformance, Finding, Report, RevisionResult, Severity, ToolReport, ToolStatus};
 use crate::text::{count, listed};
 use escape::{block, prose};
 pub(super) use escape::{code, row};
@@ -133,11 +133,7 @@ fn tools(report: &Report) -> Part {
 
 fn conformance(section: &Conformance) -> [Part; 2] {
     let line = |result: &RevisionResult| {
-        let standing = match result.support {
-            Support::Scored => " (scored)",
-            Support::Spoken => "",
-            Support::NotSpoken | Support::NotTried => return None,
-        };
+        let standing = wording::standing(result)?;
         let failed = if result.failed.is_empty() { "none".to_owned() } else { names(&result.failed) };
         Some(row(&[prose(&result.revision) + standing, result.passed.len().to_string(), failed]))
     };

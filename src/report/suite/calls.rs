@@ -5,9 +5,9 @@ use std::sync::{Arc, LazyLock};
 use regex::Regex;
 use serde_json::{Value, json};
 
-use super::FIXTURE;
 use crate::catalog::{Offering, Tool, readable};
 use crate::json;
+use crate::sandbox::{DECOY, FIXTURE};
 use crate::schema::Kind;
 use crate::scorecard::{Capture, RecordedCall};
 use crate::secrets::MASK;
@@ -55,7 +55,7 @@ impl Calls {
         let stored = call.arguments.clone().unwrap_or(json!({}));
         let text = stored.to_string();
         self.skip_if(!stored.is_object(), "the format can only send an object as arguments");
-        self.skip_if(text.contains("{{decoy}}"), "it needs the decoy web server, which only runs in an audit");
+        self.skip_if(text.contains(DECOY), "it needs the decoy web server, which only runs in an audit");
         self.skip_if(text.contains(MASK), "an argument held a secret");
         let mut named = if stored.is_object() { stored.clone() } else { return json!({}) };
         for (pointer, value) in json::nodes(&stored) {

@@ -4,10 +4,10 @@ use std::collections::BTreeSet;
 use std::io;
 use std::path::{Component, Path, PathBuf};
 
-use super::{FIXTURE, Suite, Test, yaml};
+use super::{Suite, Test, yaml};
 use crate::files::{self, FileError};
 use crate::json;
-use crate::sandbox::Scratch;
+use crate::sandbox::{FIXTURE, Scratch};
 use crate::secrets::Secrets;
 use crate::text::{count, printable, stable_hash};
 

@@ -2,7 +2,7 @@
 
 use serde_json::{Map, Value, json};
 
-use super::FIXTURE;
+use crate::sandbox::FIXTURE;
 use crate::secrets::{Secrets, looks_secret};
 use crate::target::{CommandLine, Endpoint, Target, TransportKind};
 

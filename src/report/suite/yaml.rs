@@ -3,7 +3,7 @@
 use serde_json::Value;
 
 use crate::json;
-use crate::text::printable;
+use crate::report::inert_in_markup as escaped;
 
 /// YAML limits a key that has no `?` before it to 1,024 characters.
 const LONGEST_PLAIN_KEY: usize = 1000;
@@ -39,11 +39,6 @@ fn flow(value: &Value) -> String {
         Value::Array(items) => format!("[{}]", items.iter().map(flow).collect::<Vec<_>>().join(", ")),
         scalar => escaped(&scalar.to_string()),
     }
-}
-
-/// YAML also forbids the two non-characters.
-fn escaped(text: &str) -> String {
-    printable(text).replace('\u{fffe}', "\\ufffe").replace('\u{ffff}', "\\uffff").replace("##[", "##\\u005b")
 }
 
 #[cfg(test)]

@@ -14,13 +14,13 @@ use serde_json::{Value, json};
 pub use folder::{prepare, write};
 
 use crate::catalog::Tool;
-use crate::scorecard::{Finding, RecordedCall, Report};
+use crate::sandbox::FIXTURE;
+use crate::scorecard::{CRASH_ID, Finding, RecordedCall, Report};
 use crate::secrets::Secrets;
 use crate::target::Target;
 use crate::text::{clip, head, stable_hash};
 use server::Server;
 
-const FIXTURE: &str = "{{fixture}}";
 /// A test's one time limit covers the server's start too.
 const STARTUP: Duration = Duration::from_secs(20);
 
@@ -85,7 +85,7 @@ impl Draft {
     fn of_finding(finding: &Finding) -> Option<Self> {
         let (call, mut before) = (finding.call()?, finding.before.clone());
         // A crash just after the reply only shows in the next call.
-        before.extend((finding.rule == "crash").then(|| call.clone()));
+        before.extend((finding.rule == CRASH_ID).then(|| call.clone()));
         Some(Self {
             name: format!("{} is free of {} ({})", clip(&call.tool, 100), finding.rule, finding.id),
             file: file_name(&format!("finding-{}", finding.rule), &call.tool, &finding.id),

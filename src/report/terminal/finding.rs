@@ -1,71 +1,20 @@
 //! One finding, laid out as a compiler lays out a diagnostic.
 
-use console::{Color, StyledObject};
 use serde_json::Value;
 
-use super::wording;
+use super::Style;
 use crate::registry;
+use crate::report::wording;
 use crate::rules::Proof;
 use crate::scorecard::{Finding, Severity};
 use crate::text::{clip, printable};
 
-const LABEL_WIDTH: usize = 9;
 const STDERR_LINES: usize = 6;
 const SHOWN_LENGTH: usize = 240;
 /// Longer arguments are left to the JSON report.
 const PASTED_LENGTH: usize = 1500;
 
-/// How text is to look, and how to name the server in a command.
-#[derive(Debug, Clone)]
-pub struct Style {
-    pub colour: bool,
-    pub width: usize,
-    /// Show notes in full, and every conformance check.
-    pub is_verbose: bool,
-    /// Such as `mcp-audit call --server 'npx my-server'`.
-    pub call_command: Option<String>,
-}
-
 impl Style {
-    /// For a file.
-    pub const PLAIN: Self = Self { colour: false, width: 100, is_verbose: false, call_command: None };
-
-    pub fn plain<T>(&self, text: T) -> StyledObject<T> {
-        console::style(text).force_styling(self.colour)
-    }
-
-    pub fn by_severity<T>(&self, text: T, severity: Severity) -> StyledObject<T> {
-        let colour = match severity {
-            Severity::Error => Color::Red,
-            Severity::Warning => Color::Yellow,
-            Severity::Note => Color::Cyan,
-        };
-        self.plain(text).fg(colour).bold()
-    }
-
-    /// Wraps text that follows a first-line prefix, which may be styled.
-    pub fn wrapped(&self, prefix: &str, indent: usize, text: &str) -> String {
-        let indent = " ".repeat(indent);
-        let options = textwrap::Options::new(self.width)
-            .initial_indent(prefix)
-            .subsequent_indent(&indent)
-            .word_splitter(textwrap::WordSplitter::NoHyphenation);
-        textwrap::fill(text, options.word_separator(textwrap::WordSeparator::AsciiSpace)) + "\n"
-    }
-
-    /// A paragraph that begins with a bold word.
-    pub fn remark(&self, label: &str, text: &str) -> String {
-        self.wrapped(&format!("{} ", self.plain(label).bold()), 2, &printable(text))
-    }
-
-    fn label(&self, label: &str) -> String {
-        format!("{} ", self.plain(format!("{label:>LABEL_WIDTH$}")).blue().bold())
-    }
-
-    pub fn field(&self, label: &str, text: &str) -> String {
-        self.wrapped(&self.label(label), LABEL_WIDTH + 1, &printable(text))
-    }
-
     /// `advise` adds why it matters and how to fix it.
     pub fn finding(&self, finding: &Finding, advise: bool) -> String {
         let heading = self.by_severity(format!("{}[{}]", finding.severity.title(), finding.rule), finding.severity);

@@ -1,11 +1,22 @@
 //! The report for a person at a terminal: tools, findings, and the score last, where the eye lands.
 
+mod baseline;
+mod conformance;
+mod evals;
+mod finding;
+mod load;
+mod progress;
+mod replay;
+mod style;
+
 use std::collections::HashSet;
 
-use comfy_table::{CellAlignment, ContentArrangement, Table, presets};
+pub use evals::planned as planned_evals;
+pub use progress::ProgressView;
+pub use replay::render as replay;
+pub use style::{Style, table};
 
-use super::Style;
-use super::wording::{self, Tone};
+use super::wording;
 use crate::scorecard::{Report, Severity, ToolReport, ToolStatus};
 use crate::text::{self, clip, count, printable};
 
@@ -17,7 +28,7 @@ const NAMES_PER_REASON: usize = 8;
 pub fn render(report: &Report, style: &Style) -> String {
     let server = &report.server;
     let (title, context) = (printable(&wording::title(report)), printable(&wording::context(report)));
-    let checks = if report.is_locked_out() { super::matrix::render_locked_out } else { super::matrix::render };
+    let checks = if report.is_locked_out() { conformance::render_locked_out } else { conformance::render };
     let parts = [
         match report.is_of_evals() {
             true if server.protocol_version.is_empty() => String::new(),
@@ -29,11 +40,11 @@ pub fn render(report: &Report, style: &Style) -> String {
         },
         if report.is_of_evals() || report.is_of_load() { String::new() } else { tools(report, style) },
         reasons(report, style),
-        report.sections.evals.as_ref().map(|section| super::evals::render(section, style)).unwrap_or_default(),
-        report.sections.load.as_ref().map(|section| super::load::terminal(section, style)).unwrap_or_default(),
+        report.sections.evals.as_ref().map(|section| evals::render(section, style)).unwrap_or_default(),
+        report.sections.load.as_ref().map(|section| load::render(section, style)).unwrap_or_default(),
         findings(report, style),
         report.sections.conformance.as_ref().map(|section| checks(section, style)).unwrap_or_default(),
-        super::baseline::terminal(report, style),
+        baseline::render(report, style),
         summary(report, style),
     ];
     parts.into_iter().filter(|part| !part.is_empty()).collect::<Vec<_>>().join("\n")
@@ -41,24 +52,6 @@ pub fn render(report: &Report, style: &Style) -> String {
 
 pub fn plain(report: &Report) -> String {
     render(report, &Style::PLAIN)
-}
-
-/// A borderless table. Columns whose heading is in `numeric` are set to the right.
-pub fn table(header: &[&str], numeric: &[&str], rows: Vec<Vec<String>>, style: &Style) -> String {
-    let mut table = Table::new();
-    table
-        .load_style(presets::NOTHING)
-        .set_content_arrangement(ContentArrangement::Dynamic)
-        .set_width(style.width.min(400) as u16);
-    table
-        .set_header(header)
-        .add_rows(rows.into_iter().map(|row| row.iter().map(|cell| printable(cell)).collect::<Vec<_>>()));
-    for (column, _) in table.column_iter_mut().zip(header).filter(|(_, heading)| numeric.contains(heading)) {
-        column.set_cell_alignment(CellAlignment::Right);
-    }
-    let text = table.trim_fmt();
-    let (heading, body) = text.split_once('\n').unwrap_or((&text, ""));
-    format!("{}\n{body}\n", style.plain(heading).dim())
 }
 
 fn tools(report: &Report, style: &Style) -> String {
@@ -136,20 +129,15 @@ fn findings(report: &Report, style: &Style) -> String {
 }
 
 fn summary(report: &Report, style: &Style) -> String {
-    let toned = |text: String, tone: Tone| match tone {
-        Tone::Good => style.plain(text).green().bold(),
-        Tone::Mixed => style.plain(text).yellow().bold(),
-        Tone::Bad => style.plain(text).red().bold(),
-    };
     let (outcome, tone) = wording::outcome(report);
     if report.is_locked_out() {
-        return format!("{}\n", toned(outcome, tone));
+        return format!("{}\n", style.by_tone(outcome, tone));
     }
     let score = match wording::score(report) {
-        Some((score, grade)) => toned(format!("Score {score}/100 ({grade:?})"), grade.into()),
+        Some((score, grade)) => style.by_tone(format!("Score {score}/100 ({grade:?})"), grade.into()),
         None => style.plain("Not scored".to_owned()).bold(),
     };
     let sections =
         report.sections.scores().into_iter().map(|(name, score)| format!(" · {name} {score}")).collect::<String>();
-    format!("{score}{sections}\n{}\n{}\n", wording::totals(report), toned(printable(&outcome), tone))
+    format!("{score}{sections}\n{}\n{}\n", wording::totals(report), style.by_tone(printable(&outcome), tone))
 }

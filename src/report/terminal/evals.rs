@@ -1,6 +1,7 @@
 //! The evals at a terminal: what did not pass, then the agents side by side.
 
-use super::{Style, table, wording};
+use super::{Style, table};
+use crate::report::wording;
 use crate::scorecard::{EvalTest, Evals, TestStatus};
 use crate::text::{self, clip, count, printable};
 

@@ -2,7 +2,8 @@
 
 use super::{Style, table};
 use crate::client::Revision;
-use crate::scorecard::{CheckResult, Conformance, RevisionResult, Support};
+use crate::report::wording;
+use crate::scorecard::{CheckResult, Conformance, RevisionResult};
 
 /// For a server that turned us away: the checks that could run.
 pub fn render_locked_out(section: &Conformance, style: &Style) -> String {
@@ -22,11 +23,7 @@ fn listed<'a>(checks: impl Iterator<Item = &'a CheckResult>, style: &Style) -> S
 
 pub fn render(section: &Conformance, style: &Style) -> String {
     let row = |result: &RevisionResult| {
-        let standing = match result.support {
-            Support::Scored => " (scored)",
-            Support::Spoken => "",
-            Support::NotSpoken | Support::NotTried => return None,
-        };
+        let standing = wording::standing(result)?;
         let not_applicable = section.checks.len().saturating_sub(result.passed.len() + result.failed.len());
         let failed = if result.failed.is_empty() { "none".to_owned() } else { result.failed.join(", ") };
         Some(vec![
