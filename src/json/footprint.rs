@@ -2,9 +2,9 @@
 
 use serde_json::Value;
 
-const PER_VALUE: usize = 128;
+pub const PER_VALUE: usize = 128;
 /// An array or an object allocates room for several members at once.
-const PER_CONTAINER: usize = 256;
+pub const PER_CONTAINER: usize = 256;
 
 pub fn footprint(value: &Value) -> usize {
     PER_VALUE

@@ -5,7 +5,7 @@ pub mod pointer;
 
 use serde_json::Value;
 
-pub use footprint::{Room, Scan, footprint};
+pub use footprint::{PER_CONTAINER, PER_VALUE, Room, Scan, footprint};
 
 /// Every value below the root with its pointer, parents first.
 pub fn nodes(root: &Value) -> Vec<(String, &Value)> {

@@ -14,9 +14,12 @@ use std::path::{Path, PathBuf};
 
 use serde::de::DeserializeOwned;
 
-pub use tree::{Kind, Node};
+pub use tree::{Kind, Node, WEIGHT_LIMIT};
 
 use crate::files::{self, FileError};
+
+/// For one file. Each takes a search for the nearest key, and nobody reads more.
+const MOST_WARNINGS: usize = 50;
 
 /// What is wrong with a user's file, and where.
 #[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
@@ -37,6 +40,8 @@ pub enum ReadError {
 pub struct Document {
     pub path: PathBuf,
     pub root: Node,
+    /// About how much memory it takes with its aliases written out.
+    pub weight: usize,
 }
 
 /// A value with the line that it starts on.
@@ -66,8 +71,8 @@ impl Document {
     }
 
     pub fn parse(path: &Path, text: &str) -> Result<Self, Problem> {
-        let root = tree::parse(text).map_err(|flaw| Problem::new(path, flaw.line, flaw.cause))?;
-        Ok(Self { path: path.to_owned(), root })
+        let (root, weight) = tree::parse(text).map_err(|flaw| Problem::new(path, flaw.line, flaw.cause))?;
+        Ok(Self { path: path.to_owned(), root, weight })
     }
 
     /// Whether the top level has this key, in any letter case.
@@ -82,7 +87,8 @@ impl Document {
     }
 
     pub fn decode_part<T: DeserializeOwned>(&self, node: &Node, warnings: &mut Vec<Problem>) -> Result<T, Problem> {
-        let (decoded, unknown) = read::decode(node);
+        let given = warnings.iter().rev().take(MOST_WARNINGS).filter(|warning| warning.path == self.path).count();
+        let (decoded, unknown) = read::decode(node, MOST_WARNINGS - given);
         warnings.extend(unknown.into_iter().map(|flaw| self.problem(flaw.line, flaw.cause)));
         decoded.map_err(|flaw| self.problem(flaw.line, flaw.cause))
     }

@@ -15,9 +15,10 @@ thread_local! {
     static PASSED: RefCell<Option<Node>> = const { RefCell::new(None) };
 }
 
-pub(super) fn decode<T: DeserializeOwned>(node: &Node) -> (Result<T, Flaw>, Vec<Flaw>) {
+/// Also gives the first `most_unknown` unknown keys.
+pub(super) fn decode<T: DeserializeOwned>(node: &Node, most_unknown: usize) -> (Result<T, Flaw>, Vec<Flaw>) {
     let unknown = RefCell::default();
-    let decoded = Reader { node, key: "", unknown: &unknown }.read(std::marker::PhantomData);
+    let decoded = Reader { node, key: "", unknown: &unknown, most_unknown }.read(std::marker::PhantomData);
     (decoded, unknown.into_inner())
 }
 
@@ -48,6 +49,7 @@ struct Reader<'a> {
     /// The nearest key above, for messages.
     key: &'a str,
     unknown: &'a RefCell<Vec<Flaw>>,
+    most_unknown: usize,
 }
 
 impl<'a> Reader<'a> {
@@ -97,7 +99,11 @@ impl<'a> Reader<'a> {
 /// The known name that differs only in letter case, `_` or `-`.
 fn spelt(given: &str, known: &'static [&'static str]) -> Option<&'static str> {
     let bare = |name: &str| name.trim().replace(['_', '-'], "").to_lowercase();
-    known.iter().find(|name| **name == given).or_else(|| known.iter().find(|name| bare(name) == bare(given))).copied()
+    let alike = || {
+        let given = bare(given);
+        known.iter().find(|name| bare(name) == given)
+    };
+    known.iter().find(|name| **name == given).or_else(alike).copied()
 }
 
 macro_rules! numbers {
@@ -175,9 +181,9 @@ impl<'de> Deserializer<'de> for Reader<'_> {
         }
         let known = self.entries()?.filter_map(|(key, value)| {
             let field = spelt(value.key, fields);
-            if field.is_none() {
+            if field.is_none() && self.unknown.borrow().len() < self.most_unknown {
                 let hint = nearest(value.key, fields.iter().copied()).map(|name| format!("; the nearest is `{name}`"));
-                let cause = format!("the unknown key `{}` is ignored{}", value.key, hint.unwrap_or_default());
+                let cause = format!("the unknown key `{}` is ignored{}", clip(value.key, 60), hint.unwrap_or_default());
                 self.unknown.borrow_mut().push(Flaw::at(key.line, cause));
             }
             Some((field.filter(|_| !value.node.is_null())?, value))

@@ -101,7 +101,23 @@ fn slips_of_typing_and_pasting_are_named() {
 #[test]
 fn bombs_are_refused() {
     let levels = (1..40).map(|level| format!("a{level}: &a{level} [*a{0}, *a{0}]\n", level - 1));
-    assert!(read(&format!("a0: &a0 x\n{}", levels.collect::<String>())).unwrap_err().contains("over 64 MiB"));
+    assert!(read(&format!("a0: &a0 x\n{}", levels.collect::<String>())).unwrap_err().contains("over 32 MiB"));
     assert!(read(&"- ".repeat(100_000)).unwrap_err().contains("nested more than 64 deep"));
     assert!(read("a: &a [*a]").unwrap_err().contains("its own parent"));
+    assert!(read(&format!("[{}]", "&a ".repeat(500_000))).unwrap_err().contains("over 500,000 words"));
+}
+
+#[test]
+fn small_lists_weigh_what_they_take() {
+    let lists = |times| format!("a: &a [{}]\nb: [{}]", "[0],".repeat(300), "*a,".repeat(times));
+    assert!(read(&lists(200)).is_ok());
+    assert!(read(&lists(300)).unwrap_err().contains("over 32 MiB"));
+}
+
+#[test]
+fn a_file_gives_few_warnings_however_often_it_is_decoded() {
+    let keys: String = (0..40).map(|number| format!("key{number}: 0\n")).collect();
+    let (document, mut warnings) = (Document::parse(Path::new("t.yaml"), &keys).unwrap(), Vec::new());
+    (0..3).for_each(|_| drop(document.decode::<Sample>(&mut warnings).unwrap()));
+    assert_eq!(warnings.len(), MOST_WARNINGS);
 }

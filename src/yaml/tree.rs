@@ -9,12 +9,14 @@ use saphyr_parser::{Event, Parser, ScalarStyle};
 use serde_json::{Number, Value};
 
 use super::Flaw;
-use crate::text::pattern;
+use crate::json::{PER_CONTAINER, PER_VALUE};
+use crate::text::{clip, count, pattern};
 
 const DEPTH_LIMIT: usize = 64;
-/// With every alias written out: a node counts as `NODE_WEIGHT` bytes, and text as its length.
-const WEIGHT_LIMIT: usize = 64 << 20;
-const NODE_WEIGHT: usize = 64;
+/// Of memory as JSON, with every alias written out. Readers make a few copies of that.
+pub const WEIGHT_LIMIT: usize = 32 << 20;
+/// The parser holds every token of a `{…}` or `[…]` that could yet turn out to be a key, before it gives any event.
+const TOKEN_LIMIT: usize = 500_000;
 
 #[derive(Debug, Clone)]
 pub struct Node {
@@ -116,16 +118,27 @@ fn as_yaml(text: &str) -> Cow<'_, str> {
     })
 }
 
-pub(super) fn parse(text: &str) -> Result<Node, Flaw> {
+/// Counts words and punctuation, of which there are no fewer than tokens.
+fn check_length(text: &str) -> Result<(), Flaw> {
+    static TOKEN: LazyLock<Regex> = pattern!(r#"[^ \t\r\n,:\[\]{}"']+|[,:\[\]{}"']"#);
+    if text.len() > TOKEN_LIMIT && TOKEN.find_iter(text).nth(TOKEN_LIMIT).is_some() {
+        return Err(Flaw { line: None, cause: format!("it has over {} and marks", count(TOKEN_LIMIT, "word")) });
+    }
+    Ok(())
+}
+
+/// The root, and its weight.
+pub(super) fn parse(text: &str) -> Result<(Node, usize), Flaw> {
+    check_length(text)?;
     let text = &*as_yaml(text);
-    let (mut open, mut anchors, mut root) = (Vec::<Open>::new(), HashMap::<usize, Measured>::new(), None::<Node>);
+    let (mut open, mut anchors, mut root) = (Vec::<Open>::new(), HashMap::<usize, Measured>::new(), None);
     for event in Parser::new_from_str(text) {
         let (event, span) = event.map_err(|error| syntax(text, error.marker().line(), error.info()))?;
         let line = span.start.line();
         let (anchor, done) = match event {
             Event::Scalar(value, style, anchor, tag) => {
                 let is_plain = style == ScalarStyle::Plain && tag.is_none_or(|tag| tag.suffix != "str");
-                let weight = NODE_WEIGHT + value.len();
+                let weight = PER_VALUE + value.len();
                 let kind = if is_plain { Kind::Plain(value.into()) } else { Kind::Quoted(value.into()) };
                 (anchor, Measured { node: Node { line, kind }, weight, height: 0 })
             }
@@ -134,7 +147,8 @@ pub(super) fn parse(text: &str) -> Result<Node, Flaw> {
             }
             Event::SequenceStart(anchor, _) | Event::MappingStart(anchor, _) => {
                 let is_map = matches!(event, Event::MappingStart(..));
-                open.push(Open { line, anchor, is_map, children: Vec::new(), weight: NODE_WEIGHT, height: 0 });
+                let weight = PER_VALUE + PER_CONTAINER;
+                open.push(Open { line, anchor, is_map, children: Vec::new(), weight, height: 0 });
                 check_depth(open.len(), line)?;
                 continue;
             }
@@ -154,7 +168,10 @@ pub(super) fn parse(text: &str) -> Result<Node, Flaw> {
                 (parent.weight, parent.height) = (parent.weight + done.weight, parent.height.max(done.height));
                 if parent.weight > WEIGHT_LIMIT {
                     let limit = WEIGHT_LIMIT >> 20;
-                    return Err(Flaw::at(line, format!("with its aliases written out, this is over {limit} MiB")));
+                    return Err(Flaw::at(
+                        line,
+                        format!("with its aliases written out, this takes over {limit} MiB of memory"),
+                    ));
                 }
                 parent.children.push(done.node);
             }
@@ -162,10 +179,10 @@ pub(super) fn parse(text: &str) -> Result<Node, Flaw> {
             None if root.is_some() => {
                 return Err(Flaw::at(done.node.line, "a second document starts here; give each its own file"));
             }
-            None => root = Some(done.node),
+            None => root = Some((done.node, done.weight)),
         }
     }
-    Ok(root.unwrap_or(Node { line: 1, kind: Kind::Plain("".into()) }))
+    Ok(root.unwrap_or((Node { line: 1, kind: Kind::Plain("".into()) }, 0)))
 }
 
 fn check_depth(depth: usize, line: usize) -> Result<(), Flaw> {
@@ -209,7 +226,7 @@ fn map(children: &[Node]) -> Result<Kind, Flaw> {
             (Some("<<"), Kind::Plain(_), Kind::Map(_)) => merged.push(value),
             (Some("<<"), Kind::Plain(_), Kind::List(sources)) => merged.extend(sources.iter()),
             (Some(name), ..) if !keys.insert(name) => {
-                return Err(Flaw::at(key.line, format!("the key `{name}` is given twice")));
+                return Err(Flaw::at(key.line, format!("the key `{}` is given twice", clip(name, 60))));
             }
             _ => entries.push((key.clone(), value.clone())),
         }

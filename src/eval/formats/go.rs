@@ -66,13 +66,23 @@ pub struct BadPattern {
     cause: String,
 }
 
-/// Compiles RE2 syntax.
-pub fn regex(pattern: &str) -> Result<Regex, BadPattern> {
-    regex::RegexBuilder::new(&translate(pattern)).octal(true).build().map_err(|error| {
+impl BadPattern {
+    fn new(pattern: &str, error: &dyn std::error::Error) -> Self {
         // The lines before the last show the translation, which the user never wrote.
         let cause = error.to_string().lines().last().unwrap_or_default().trim_start_matches("error: ").to_owned();
-        BadPattern { pattern: clip(pattern, 200), cause }
-    })
+        Self { pattern: clip(pattern, 200), cause }
+    }
+}
+
+/// Compiles RE2 syntax.
+pub fn regex(pattern: &str) -> Result<Regex, BadPattern> {
+    regex::RegexBuilder::new(&translate(pattern)).octal(true).build().map_err(|error| BadPattern::new(pattern, &error))
+}
+
+/// Checks the syntax alone, since ten characters can compile to megabytes.
+pub fn check_regex(pattern: &str) -> Result<(), BadPattern> {
+    let parsed = regex_syntax::ParserBuilder::new().octal(true).build().parse(&translate(pattern));
+    parsed.map(drop).map_err(|error| BadPattern::new(pattern, &error))
 }
 
 /// Rewrites what the `regex` crate would read otherwise than RE2.
@@ -168,6 +178,7 @@ mod tests {
             let regex = regex(pattern).unwrap();
             assert!(regex.is_match(matching) && !regex.is_match(other), "{pattern}");
         }
-        assert_eq!(regex(r"(\d").unwrap_err().to_string(), r"`(\d` is not a valid pattern: unclosed group");
+        assert!(check_regex(r"\pL{999}").is_ok() && regex(r"\pL{999}").is_err());
+        assert_eq!(check_regex(r"(\d").unwrap_err().to_string(), r"`(\d` is not a valid pattern: unclosed group");
     }
 }

@@ -11,14 +11,17 @@ use super::source::Source;
 use super::template::{Escaping, Scope};
 use super::written::{self, File, Pairs, VariablePolicy};
 use crate::eval::Options;
+use crate::json;
 use crate::secrets::Secrets;
-use crate::text::stable_hash;
-use crate::yaml::{Document, Located, Problem, ReadError};
+use crate::text::{count, stable_hash};
+use crate::yaml::{Document, Located, Problem, ReadError, WEIGHT_LIMIT};
 
 const MAX_ITERATIONS: u32 = 10;
 /// The original waits for ever.
 const TOOL_TIMEOUT: Duration = Duration::from_secs(600);
 const VARIABLE_LIMIT: usize = 1000;
+/// Tests times agents.
+const RUN_LIMIT: usize = 20_000;
 
 pub struct Plan {
     /// The file's name alone, which is the same from any directory.
@@ -83,16 +86,27 @@ impl Plan {
             notices.push(format!("{name} names its own providers, so --model is not used for it"));
         }
 
-        let mut files = Vec::new();
+        let (mut files, mut weight) = (Vec::new(), document.weight);
         if !given.sessions.is_empty() || given.test_files.is_empty() {
             let briefings = agents.iter().map(|agent| agent.briefing.clone()).collect();
             files.push(TestFile::compile(&given, given.variables.clone(), briefings, &agents, &mut source)?);
         }
+        let shared_weight: usize = ["variables", "agents"]
+            .into_iter()
+            .filter_map(|key| document.root.get(key))
+            .map(|node| json::footprint(&node.to_json()))
+            .sum();
         for Located { line, value: member } in &given.test_files {
             let document = Document::read(&super::member_path(document, member)).map_err(|error| match error {
                 ReadError::File(error) => source.problem(*line, error.to_string()),
                 ReadError::Content(problem) => problem,
             })?;
+            // Each file gets its own copy of the suite's variables and agents.
+            weight += document.weight + shared_weight;
+            if weight > WEIGHT_LIMIT {
+                let cause = format!("with its test files, this takes over {} MiB of memory", WEIGHT_LIMIT >> 20);
+                return Err(source.problem(*line, cause).into());
+            }
             let (own, mut source) = read(&document, source.warnings)?;
             let variables = merge(&given, &own, &mut source);
             let mut scope = scope_in(&source.folder(), &variables);
@@ -104,6 +118,12 @@ impl Plan {
             let briefings = briefings.collect::<Result<_, _>>()?;
             let file = TestFile::compile(&own, variables, briefings, &agents, &mut source)?;
             files.push(TestFile { member: member.clone(), ..file });
+        }
+
+        let sessions = files.iter().flat_map(|file| &file.sessions);
+        if sessions.map(|session| session.tests.len().max(1)).sum::<usize>() * agents.len() > RUN_LIMIT {
+            let cause = format!("its tests, times its agents, are over {}", count(RUN_LIMIT, "run"));
+            return Err(source.problem(None, cause).into());
         }
 
         let reviewer = match &given.ai_summary {

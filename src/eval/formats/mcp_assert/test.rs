@@ -185,7 +185,7 @@ impl Reader<'_> {
             self.warn(&[key, "expect", "min_progress"], "`min_progress` is ignored without `capture_progress: true`");
         }
         expect.matches_regex.iter().try_for_each(|pattern| {
-            go::regex(&pattern.value).map(drop).map_err(|error| self.document.problem(pattern.line, error.to_string()))
+            go::check_regex(&pattern.value).map_err(|error| self.document.problem(pattern.line, error.to_string()))
         })
     }
 

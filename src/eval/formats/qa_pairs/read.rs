@@ -4,13 +4,19 @@ use std::path::Path;
 
 use roxmltree::{Document, Error, Node, ParsingOptions};
 
-use crate::text::excerpt;
+use crate::text::{count, excerpt};
 use crate::yaml::Problem;
 
 const PAIR: &str = "qa_pair";
 const PARTS: [&str; 2] = ["question", "answer"];
 /// Finding a line takes a pass over the file, and nobody reads more.
 const MOST_WARNINGS: usize = 50;
+/// The parser makes room for a node at each `<`, and for an attribute at each `=`.
+const MARK_LIMIT: usize = 500_000;
+/// An element that declares a namespace gets a copy of all those above it.
+const NAMESPACE_LIMIT: usize = 2000;
+/// How many nodes into an element its first pair is looked for.
+const LOOK_AHEAD: usize = 100;
 
 #[derive(Debug, PartialEq, Eq)]
 pub struct Pair {
@@ -47,6 +53,13 @@ pub fn pairs(path: &Path, text: &str, warnings: &mut Vec<Problem>) -> Result<Opt
 impl Reader<'_> {
     fn parse<'x>(&self, xml: &'x str) -> Result<Document<'x>, Problem> {
         let line_at = |offset: usize| self.skipped_lines + xml[..offset].matches('\n').count() + 1;
+        let counts = [
+            (xml.matches(['<', '=']).count(), MARK_LIMIT, "tag", " and attributes"),
+            (xml.matches("xmlns").count(), NAMESPACE_LIMIT, "namespace", ""),
+        ];
+        if let Some((_, limit, noun, rest)) = counts.into_iter().find(|(found, limit, ..)| found > limit) {
+            return Err(Problem::new(self.path, None, format!("it has over {}{rest}", count(limit, noun))));
+        }
         // A bare DOCTYPE is harmless; only with an entity can a small file become a huge one.
         let entity = xml.find("<!ENTITY");
         let options = ParsingOptions { allow_dtd: entity.is_none(), ..ParsingOptions::default() };
@@ -119,7 +132,7 @@ fn is_named(node: Node, tag: &str) -> bool {
 /// A parent of pairs, such as `<qa_pairs>`, is no misspelling.
 fn resembles(node: Node, tag: &str) -> bool {
     strsim::damerau_levenshtein(&name(node).to_lowercase(), tag) <= 2
-        && !node.descendants().any(|inner| is_named(inner, PAIR))
+        && !node.descendants().take(LOOK_AHEAD).any(|inner| is_named(inner, PAIR))
 }
 
 fn child<'a, 'x>(parent: Node<'a, 'x>, tag: &str) -> Option<Node<'a, 'x>> {
@@ -171,5 +184,11 @@ mod tests {
         assert_eq!(refusal("\n<e>\nR & D</e>"), "e.xml:3: not valid XML: malformed entity reference; write & as &amp;");
         assert_eq!(refusal("<e>\n<a>\n"), "e.xml:2: not valid XML: the file ends before its tags are closed");
         assert!(refusal("<!DOCTYPE e [\n<!ENTITY a 'b'>]><e>&a;</e>").starts_with("e.xml:2: entity declarations"));
+    }
+
+    #[test]
+    fn what_would_take_too_much_memory_is_refused() {
+        assert_eq!(refusal(&"<a/>".repeat(MARK_LIMIT + 1)), "e.xml: it has over 500,000 tags and attributes");
+        assert_eq!(refusal(&"<a xmlns:b='c'>".repeat(NAMESPACE_LIMIT + 1)), "e.xml: it has over 2,000 namespaces");
     }
 }

@@ -5,8 +5,6 @@ mod evidence;
 mod tests;
 mod verdict;
 
-use regex::Regex;
-
 pub use evidence::{Clarification, Evidence};
 
 use super::json_path::JsonPath;
@@ -22,7 +20,7 @@ pub struct Assertion {
     claim: Claim,
 }
 
-/// A `String` that is not a tool's name is a template.
+/// A `String` that is not a tool's name or the pattern of `Matches` is a template.
 enum Claim {
     AnyOf(Vec<Assertion>),
     AllOf(Vec<Assertion>),
@@ -49,7 +47,7 @@ enum Claim {
     },
     Contains(Subject, String),
     OutputLacks(String),
-    Matches(Subject, Regex),
+    Matches(Subject, String),
     MaxTokens(String),
     MaxLatency(String),
     NoErrors,
@@ -188,12 +186,14 @@ impl Fields<'_, '_> {
         self.given.params.0.iter().map(|(path, value)| (path.clone(), self.source.template(value))).collect()
     }
 
-    fn pattern(&self) -> Result<Regex, Unfit> {
+    fn pattern(&self) -> Result<String, Unfit> {
         self.regex(self.given.pattern.as_ref().ok_or(Unfit::Lacks("pattern"))?)
     }
 
-    fn regex(&self, pattern: &Text) -> Result<Regex, Unfit> {
-        go::regex(&pattern.value).map_err(|cause| Unfit::Broken(self.source.problem(pattern.line, cause.to_string())))
+    fn regex(&self, pattern: &Text) -> Result<String, Unfit> {
+        let broken = |cause: go::BadPattern| Unfit::Broken(self.source.problem(pattern.line, cause.to_string()));
+        go::check_regex(&pattern.value).map_err(broken)?;
+        Ok(pattern.value.clone())
     }
 
     fn incomplete(&mut self, name: &str, reason: String) -> Claim {

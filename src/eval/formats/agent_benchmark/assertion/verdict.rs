@@ -93,10 +93,13 @@ impl Assertion {
             Claim::Contains(subject, value) => contains(subject, &scope.render(value), evidence),
             Claim::OutputLacks(value) => contains(&Subject::Output, &scope.render(value), evidence)
                 .and_then(|has| verdict(!has.holds, has.found)),
-            Claim::Matches(subject, pattern) => subject.look(evidence, |text| match pattern.find(text) {
-                Some(found) => (true, format!("has the match {}", quoted(found.as_str()))),
-                None => (false, "has no match".to_owned()),
-            }),
+            Claim::Matches(subject, pattern) => {
+                let pattern = go::regex(pattern).map_err(|bad| bad.to_string())?;
+                subject.look(evidence, |text| match pattern.find(text) {
+                    Some(found) => (true, format!("has the match {}", quoted(found.as_str()))),
+                    None => (false, "has no match".to_owned()),
+                })
+            }
             Claim::MaxTokens(limit) => {
                 at_most(i128::from(conversation.input_tokens) + i128::from(conversation.output_tokens), limit, "tokens")
             }

@@ -5,24 +5,37 @@ use std::sync::Arc;
 use fake::rand::rngs::StdRng;
 use fake::rand::{RngExt, SeedableRng};
 use handlebars::{
-    Context, Handlebars, Helper, HelperDef, HelperResult, JsonRender, Output, RenderContext, RenderErrorReason,
+    Context, Handlebars, Helper, HelperDef, HelperResult, JsonRender, Output, RenderContext, RenderError,
+    RenderErrorReason,
 };
 use parking_lot::Mutex;
 
-use super::{SIZE_LIMIT, clock, faker};
+use super::{SIZE_LIMIT, TOTAL_LIMIT, clock, faker};
 
 const DIGITS: &str = "0123456789";
 const LETTERS: &str = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ";
 const SYMBOLS: &str = "!@#$%^&*()_+-=[]{}|;:,.<>?";
+/// What a call counts as, however little it gives: each result is kept and searched for.
+const BYTES_PER_CALL: usize = 1024;
 
 pub struct Draws {
     pub random: StdRng,
     pub varying: Vec<(String, String)>,
+    spent: usize,
 }
 
 impl Draws {
     pub fn seeded(seed: u64) -> Self {
-        Self { random: StdRng::seed_from_u64(seed), varying: Vec::new() }
+        Self { random: StdRng::seed_from_u64(seed), varying: Vec::new(), spent: 0 }
+    }
+
+    pub fn spend(&mut self, bytes: usize) -> Result<(), RenderError> {
+        self.spent += bytes;
+        if self.is_spent() { Err(too_large()) } else { Ok(()) }
+    }
+
+    pub fn is_spent(&self) -> bool {
+        self.spent > TOTAL_LIMIT
     }
 
     /// A name that is taken gets the value's position, which is the same in every run.
@@ -63,7 +76,9 @@ pub fn register(engine: &mut Handlebars, draws: &Arc<Mutex<Draws>>) {
     for name in ["eq", "ne", "gt", "gte", "lt", "lte", "and", "or", "not", "len", "raw", "log"] {
         engine.unregister_helper(name);
     }
-    engine.register_helper("equal", Box::new(Equal));
+    engine.register_helper("equal", Box::new(Block(|call| argument(call, 0) == argument(call, 1))));
+    // Every variable is text, which has no items. Loops over the library's own list literals would multiply.
+    engine.register_helper("each", Box::new(Block(|_| false)));
 }
 
 impl HelperDef for Function {
@@ -76,18 +91,18 @@ impl HelperDef for Function {
         output: &mut dyn Output,
     ) -> HelperResult {
         let mut draws = self.draws.lock();
-        let text = (self.compute)(call, &mut draws.random);
-        let text = text.ok_or_else(|| RenderErrorReason::Other("too large".to_owned()))?;
+        let text = (self.compute)(call, &mut draws.random).ok_or_else(too_large)?;
+        draws.spend(BYTES_PER_CALL + argument(call, 0).len() + text.len())?;
         let text = if self.is_escaped && !state.is_disable_escape() { engine.get_escape_fn()(&text) } else { text };
         draws.note(call.name(), &text);
         Ok(output.write(&text)?)
     }
 }
 
-/// The block helper of Go's Handlebars: `{{#equal a b}}`.
-struct Equal;
+/// Renders its block if the test holds, and else its `else`.
+struct Block(fn(&Helper) -> bool);
 
-impl HelperDef for Equal {
+impl HelperDef for Block {
     fn call<'reg: 'rc, 'rc>(
         &self,
         call: &Helper<'rc>,
@@ -96,9 +111,13 @@ impl HelperDef for Equal {
         state: &mut RenderContext<'reg, 'rc>,
         output: &mut dyn Output,
     ) -> HelperResult {
-        let block = if argument(call, 0) == argument(call, 1) { call.template() } else { call.inverse() };
+        let block = if self.0(call) { call.template() } else { call.inverse() };
         block.map_or(Ok(()), |block| handlebars::Renderable::render(block, engine, values, state, output))
     }
+}
+
+fn too_large() -> RenderError {
+    RenderErrorReason::Other("too large".to_owned()).into()
 }
 
 fn argument(call: &Helper, position: usize) -> String {

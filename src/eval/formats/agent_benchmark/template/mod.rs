@@ -22,6 +22,8 @@ use crate::text::{excerpt, pattern};
 use helpers::Draws;
 
 const SIZE_LIMIT: usize = 1 << 20;
+/// For all that one scope renders, and all that its functions take and give.
+const TOTAL_LIMIT: usize = 16 << 20;
 /// The parser and the renderer both recurse.
 const NESTING_LIMIT: usize = 32;
 
@@ -91,11 +93,12 @@ impl Scope {
 
     /// A template that is broken, or that grows too large, stays as it is.
     pub fn render(&self, template: &str) -> String {
-        if !template.contains("{{") || excess(template).is_some() {
+        if !template.contains("{{") || self.draws.lock().is_spent() || excess(template).is_some() {
             return template.to_owned();
         }
         let mut output = Bounded(Vec::new());
-        match self.engine.render_template_with_context_to_write(template, &self.values, &mut output) {
+        let rendered = self.engine.render_template_with_context_to_write(template, &self.values, &mut output);
+        match rendered.and(self.draws.lock().spend(output.0.len())) {
             Ok(()) => String::from_utf8_lossy(&output.0).into_owned(),
             Err(_) => template.to_owned(),
         }

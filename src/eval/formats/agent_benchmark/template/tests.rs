@@ -117,3 +117,18 @@ fn a_template_past_the_limits_stays_as_it_is() {
         assert!(scope.render(&template) == template, "{}", excerpt(&template, 60));
     }
 }
+
+#[test]
+fn small_templates_cannot_add_up_to_a_huge_one() {
+    let large = || {
+        let mut scope = scope(1, "");
+        scope.set("big", &"x".repeat(SIZE_LIMIT));
+        scope
+    };
+    let copies = large();
+    assert_eq!((0..99).filter(|_| copies.render("{{{big}}}").len() == SIZE_LIMIT).count(), 16);
+    let unshown = "{{#if (substring big)}}{{/if}}".repeat(99);
+    assert!(large().render(&unshown) == unshown);
+    let loops = "{{#each [1,2,3,4,5,6,7,8,9]}}".repeat(20) + &"{{else}}none{{/each}}".repeat(20);
+    assert_eq!(large().render(&loops), "none");
+}
