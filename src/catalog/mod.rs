@@ -1,5 +1,6 @@
 //! What a server offers, read from its lists.
 
+mod allowance;
 pub mod readable;
 mod role;
 mod tool;
@@ -15,6 +16,7 @@ pub use role::Role;
 pub use tool::{Offering, Tool};
 pub use verb::Verb;
 
+use self::allowance::Share;
 use crate::client::{Client, Exchange};
 use crate::json::{self, Room};
 
@@ -22,6 +24,8 @@ const PAGE_LIMIT: usize = 1000;
 const ITEM_LIMIT: usize = 20_000;
 /// Of memory, for all pages.
 const LIST_BYTES: usize = 32 << 20;
+/// Of memory, for the schemas of all items. Each is compiled to be checked, one at a time, so this bounds the time.
+const COMPILED_BYTES: usize = 1 << 30;
 /// A whole list may take as long as this many requests may.
 const TIMEOUTS_PER_LIST: u32 = 10;
 
@@ -40,6 +44,7 @@ pub struct Listing {
 pub async fn list(client: &Client, method: &str, key: &str, limit: Duration) -> Listing {
     let (mut listing, mut cursors, mut params) = (Listing::default(), HashSet::new(), json!({}));
     let (began, mut pages, mut items) = (Instant::now(), Room::<LIST_BYTES>::default(), Room::<LIST_BYTES>::default());
+    let mut compiled = 0;
     loop {
         let exchange = client.request(method, params, limit).await;
         let Some(page) = exchange.result() else {
@@ -47,7 +52,8 @@ pub async fn list(client: &Client, method: &str, key: &str, limit: Duration) -> 
             return listing;
         };
         for item in json::items(&page[key]) {
-            if listing.items.len() == ITEM_LIMIT || !items.admits(item) {
+            compiled += allowance::cost(item);
+            if listing.items.len() == ITEM_LIMIT || compiled > COMPILED_BYTES || !items.admits(item) {
                 listing.endless = true;
                 return listing;
             }
@@ -69,5 +75,6 @@ pub fn tools(definitions: &[Value]) -> Vec<Arc<Tool>> {
     let mut names = HashSet::new();
     let named =
         definitions.iter().filter(|definition| definition["name"].as_str().is_some_and(|name| names.insert(name)));
-    named.map(|definition| Arc::new(Tool::new(definition.clone()))).collect()
+    let share = Share::default();
+    named.map(|definition| Arc::new(Tool::new(definition.clone()).sharing(&share))).collect()
 }

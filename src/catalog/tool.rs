@@ -6,6 +6,7 @@ use std::sync::{LazyLock, OnceLock};
 use regex::Regex;
 use serde_json::{Value, json};
 
+use super::allowance::Share;
 use super::{Role, Verb};
 use crate::json;
 use crate::schema::{Schema, SchemaError, Violation};
@@ -22,6 +23,7 @@ pub struct Tool {
     pub verb: Verb,
     pub offering: Offering,
     reads_only: bool,
+    share: Share,
     // Compiled on first use: most tools of a very large server may never be called.
     input: OnceLock<Result<Schema, SchemaError>>,
     output: OnceLock<Option<Schema>>,
@@ -52,10 +54,15 @@ impl Tool {
             about,
             verb,
             offering: Offering::Tool,
+            share: Share::default(),
             input: OnceLock::new(),
             output: OnceLock::new(),
             roles: OnceLock::new(),
         }
+    }
+
+    pub(super) fn sharing(self, other: &Share) -> Self {
+        Self { share: other.another(), ..self }
     }
 
     /// The method and the params of a call. `None` leaves the `arguments` key out.
@@ -96,6 +103,7 @@ impl Tool {
 
     pub fn input(&self) -> Result<&Schema, &SchemaError> {
         let compile = || match &self.definition["inputSchema"] {
+            _ if !self.share.covers(&self.definition) => Err(SchemaError::NoRoom),
             Value::Object(declared) => {
                 // Arguments are an object whatever the schema forgot to say.
                 let mut schema = declared.clone();
@@ -108,7 +116,10 @@ impl Tool {
     }
 
     pub fn output(&self) -> Option<&Schema> {
-        let declared = self.definition.get("outputSchema").filter(|schema| schema.is_object());
+        let declared = self
+            .definition
+            .get("outputSchema")
+            .filter(|schema| schema.is_object() && self.share.covers(&self.definition));
         self.output.get_or_init(|| Schema::compile(declared?).ok()).as_ref()
     }
 

@@ -261,6 +261,7 @@ fn unusable(tool: &Tool) -> Option<String> {
     match tool.input() {
         _ if tool.requires_task() => Some("it runs only as a task, which an audit does not start".to_owned()),
         Err(error @ SchemaError::ExternalRef(_)) => Some(format!("{error}; put the definition under `$defs`")),
+        Err(error @ SchemaError::NoRoom) => Some(format!("{error}; choose with --tool")),
         Err(error) => Some(format!("{error}; fix its input schema")),
         Ok(schema) if schema.example(Fill::Required, &mut |_| Vec::new()).is_none() => {
             Some("no arguments were found that satisfy its input schema; check it for contradictions".to_owned())

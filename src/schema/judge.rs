@@ -15,7 +15,7 @@ use super::{SchemaError, limits, text};
 pub const BASE: &str = "https://schema.invalid/input";
 
 const BACKTRACK_LIMIT: usize = 20_000;
-const REGEX_BYTES: usize = 4 << 20;
+const REGEX_BYTES: usize = limits::MAX_PATTERN_BYTES;
 
 /// Subschemas that the validator may have open at once, each a few stack frames.
 const MAX_OPEN_SUBSCHEMAS: usize = 400;

@@ -4,9 +4,9 @@ use std::cell::Cell;
 
 use serde_json::Value;
 
-use super::SchemaError;
 use super::graph::Graph;
 use super::node::{Id, Node};
+use super::{Cost, SchemaError};
 
 /// The most that a generated value may weigh.
 pub const MAX_VALUE_BYTES: usize = 1 << 20;
@@ -15,6 +15,8 @@ const MAX_DOCUMENT_BYTES: usize = 2 << 20;
 const MAX_DOCUMENT_DEPTH: usize = 100;
 const MAX_SUBSCHEMAS: usize = 20_000;
 const MAX_PATTERNS: usize = 256;
+/// Enough for `.{1,10000}` or `\p{L}{1,255}`.
+pub const MAX_PATTERN_BYTES: usize = 48 << 20;
 /// Subschemas that apply to one value: in a row, and in all.
 const MAX_CHAIN: usize = 48;
 const MAX_EXPANSION: usize = 10_000;
@@ -74,7 +76,8 @@ pub fn check_document(raw: &Value) -> Result<(), SchemaError> {
     if deeper_than(raw, MAX_DOCUMENT_DEPTH) {
         return within(usize::MAX, MAX_DOCUMENT_DEPTH, "levels of nesting");
     }
-    within(weight(raw), MAX_DOCUMENT_BYTES, "bytes")
+    within(weight(raw), MAX_DOCUMENT_BYTES, "bytes")?;
+    within(Cost::of(raw).patterns.div_ceil(1 << 20), MAX_PATTERN_BYTES >> 20, "MiB of compiled patterns")
 }
 
 pub fn check_counts(subschemas: usize, patterns: usize) -> Result<(), SchemaError> {

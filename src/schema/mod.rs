@@ -7,6 +7,7 @@
 mod build;
 mod changes;
 mod containers;
+mod cost;
 mod formats;
 mod graft;
 mod graph;
@@ -38,6 +39,7 @@ use jsonschema::Draft;
 
 use serde_json::Value;
 
+pub use cost::Cost;
 pub use node::Kind;
 pub use place::Place;
 pub use random::Random;
@@ -60,6 +62,8 @@ pub enum SchemaError {
     ExternalRef(String),
     #[error("the schema is too large: {0}")]
     TooLarge(String),
+    #[error("the schemas of the tools before it take all the memory that is set aside for schemas")]
+    NoRoom,
 }
 
 /// Which optional properties an example has.

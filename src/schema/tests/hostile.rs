@@ -55,6 +55,20 @@ fn costly_patterns() {
 }
 
 #[test]
+fn patterns_that_compile_to_too_much_are_too_large_and_not_invalid() {
+    assert!(Schema::compile(&json!({"pattern": r"^[\p{L} ]{1,120}$"})).is_ok());
+    let several: Vec<_> = (50..60).map(|most| json!({"pattern": format!(r"\p{{L}}{{1,{most}}}")})).collect();
+    for raw in [
+        json!({"anyOf": several}),
+        json!({"pattern": "(?!(.{200}){200})"}),
+        json!({"pattern": r"\cA[^]{1,99999}"}),
+        json!({"patternProperties": {"a{4000000000}": {}}}),
+    ] {
+        assert!(matches!(Schema::compile(&raw), Err(SchemaError::TooLarge(_))), "{raw}");
+    }
+}
+
+#[test]
 fn references_that_multiply_with_depth() {
     let start = || json!({"$ref": "#/$defs/0"});
     survives(
