@@ -1,6 +1,7 @@
 //! The one client that every driver sends through. It turns a server instance into a stream of events.
 
 mod answers;
+mod backlog;
 mod connect;
 mod event;
 pub mod headers;

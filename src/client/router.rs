@@ -5,13 +5,13 @@ use std::collections::{BTreeMap, VecDeque};
 use serde_json::Value;
 use tokio::sync::oneshot;
 
+use super::backlog::Backlog;
 use super::event::{Event, Outcome};
 use crate::json::{Room, footprint};
 use crate::transport::{Closure, End, HttpHead, Inbound, Ticket};
 
 /// Events kept between two looks at the stream. A flood beyond that tells nothing new.
 const EVENT_BACKLOG: usize = 1024;
-const BACKLOG_BYTES: usize = 8 << 20;
 /// For the replies to requests that are in flight together; later ones count as too large.
 const OVERLAP_BYTES: usize = 32 << 20;
 /// A request with a larger id is not answered, and an event's is not noted.
@@ -36,7 +36,7 @@ pub struct Router {
     waiters: BTreeMap<Ticket, Waiter>,
     last_ticket: Ticket,
     pub events: Vec<Event>,
-    backlog: Room<BACKLOG_BYTES>,
+    backlog: Backlog,
     overlap: Room<OVERLAP_BYTES>,
     /// Ids of requests that we stopped waiting for, which may still be answered.
     given_up: VecDeque<Value>,

@@ -50,6 +50,12 @@ impl EventParser {
         });
         events
     }
+
+    /// The bytes of the event that is not yet complete.
+    pub fn held(&self) -> usize {
+        let StreamEvent { name, data, id, .. } = &self.current;
+        self.lines.held() + name.len() + data.len() + id.as_ref().map_or(0, String::len)
+    }
 }
 
 fn read_field(line: &[u8], event: &mut StreamEvent) {

@@ -12,6 +12,7 @@ use tokio::time::{Instant, sleep, timeout, timeout_at};
 
 use super::decode::decode;
 use super::event_stream::{EventParser, StreamEvent};
+use super::intake::{Intake, in_turn};
 use super::{Closure, End, Frame, HttpHead, Inbound, Inbox, MESSAGE_LIMIT, Ticket};
 use crate::target::{Endpoint, TransportKind};
 
@@ -197,15 +198,16 @@ impl Link {
     }
 
     async fn read_body(&self, mut response: Response, ticket: Ticket) -> reqwest::Result<()> {
-        let mut body = Vec::new();
+        let (mut body, mut intake) = (Vec::new(), Intake::default());
         while let Some(chunk) = response.chunk().await? {
             if body.len() + chunk.len() > MESSAGE_LIMIT {
                 (self.inbox)(Inbound::TooLarge { ticket: Some(ticket) });
                 return Ok(());
             }
+            intake.hold(body.len() + chunk.len(), &response).await;
             body.extend_from_slice(&chunk);
         }
-        if !body.is_empty() {
+        let deliver = || {
             let mut decoded = decode(&body, Some(ticket));
             // An error page may quote our own request, which is not a message to recover.
             if !response.status().is_success() && decoded.iter().any(|inbound| matches!(inbound, Inbound::Stray { .. }))
@@ -213,6 +215,9 @@ impl Link {
                 decoded.truncate(1);
             }
             decoded.into_iter().for_each(&*self.inbox);
+        };
+        if !body.is_empty() {
+            in_turn(body.len(), deliver).await;
         }
         Ok(())
     }
@@ -224,7 +229,7 @@ impl Link {
         ticket: Option<Ticket>,
         position: &mut Position,
     ) -> reqwest::Result<()> {
-        let (mut deadline, mut room) = (None, AFTER_REPLY);
+        let (mut deadline, mut room, mut intake) = (None, AFTER_REPLY, Intake::default());
         loop {
             let chunk = if position.answered && ticket.is_some() {
                 let deadline = *deadline.get_or_insert_with(|| Instant::now() + LINGER);
@@ -235,7 +240,10 @@ impl Link {
                 response.chunk().await?
             };
             let Some(chunk) = chunk else { return Ok(()) };
-            parser.feed(&chunk).into_iter().for_each(|event| self.deliver(event, ticket, position));
+            for event in parser.feed(&chunk) {
+                in_turn(event.data.len(), || self.deliver(event, ticket, position)).await;
+            }
+            intake.hold(parser.held(), &response).await;
         }
     }
 

@@ -28,6 +28,10 @@ impl Lines {
         self.keep(chunk, &mut emit);
     }
 
+    pub fn held(&self) -> usize {
+        self.partial.len()
+    }
+
     /// Emits what is left of a line that has no end.
     pub fn finish(&mut self, mut emit: impl FnMut(Line)) {
         let line = std::mem::take(&mut self.partial);

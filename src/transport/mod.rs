@@ -1,11 +1,12 @@
 //! Moves bytes to and from a server, and hides nothing that comes back.
 
-mod decode;
+pub mod decode;
 mod event_stream;
 mod http;
-mod lines;
+mod intake;
+pub mod lines;
 pub mod process;
-mod repair;
+pub mod repair;
 mod stdio;
 
 use std::sync::Arc;

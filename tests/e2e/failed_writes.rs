@@ -46,6 +46,8 @@ fn a_closed_pipe_is_quiet() {
         format!("replay good.json {server}"),
         format!("init {server}"),
         "scorecard servers.yaml --out site".into(),
+        "scorecard merge site --out merged".into(),
+        "demo".into(),
         "report good.json".into(),
         "report good.json --json -".into(),
         "compare good.json good.json".into(),

@@ -28,6 +28,7 @@ const ON_STDIO: &[Row] = &[
     ("endless-pages", "", 0, CUT_SHORT),
     ("large-pages", "--max-calls 1", 0, CUT_SHORT),
     ("many-tools 1001", "--max-calls 1", 0, "an audit calls 1,000 tools at most"),
+    ("many-patterns 3", "--dry-run", 0, "set aside for schemas"),
     ("ref-cycle", "", 3, "leads back to itself"),
     ("backtracking", "", 3, "no arguments were found"),
     ("min-items", "", 3, "no arguments were found"),
@@ -41,13 +42,16 @@ const ON_HTTP: &[Row] = &[
 ];
 
 /// An allocation past 256 MB aborts the run, and so does not give the exit code that is expected.
-fn capped(server: &str) -> Run {
-    let run = Run::program("sh").arg("-c").arg(r#"ulimit -d 250000 && exec "$@""#).arg("sh").arg(BINARY);
-    run.arg("--server").arg(server).reported()
+fn capped() -> Run {
+    Run::program("sh").arg("-c").arg(r#"ulimit -d 250000 && exec "$@""#).arg("sh").arg(BINARY)
+}
+
+fn audit(server: &str) -> Run {
+    capped().arg("--server").arg(server).reported()
 }
 
 fn check(server: &str, (_, flags, code, text): &Row) {
-    let outcome = capped(server).flags("--only robustness --cases 1").flags(flags).exits(*code);
+    let outcome = audit(server).flags("--only robustness --cases 1").flags(flags).exits(*code);
     assert!(outcome.mentions(text) && !outcome.mentions("panicked"), "expected {text:?}: {outcome}");
     assert_eq!(outcome.report().server.name, "hostile");
 }
@@ -63,11 +67,45 @@ fn over_http() {
 }
 
 #[test]
+fn the_sessions_of_a_load_run_share_the_cap() {
+    let folder = Folder::new();
+    let steps = folder.write("steps.yaml", "steps: [{tool: search_0}]");
+    let server = Listening::start(&hostile("endless-body"));
+    let run = capped().arg("load").arg("--server").arg(&server.url).arg("--patterns").arg(&steps);
+    run.flags("--profile soak --max-concurrency 12 --duration 300ms").exits(1).prints("no request succeeded");
+}
+
+#[test]
+fn files_that_multiply_are_refused() {
+    let list = |item: &str, times| format!("[{}]", vec![item; times].join(","));
+    let aliases = format!("a: &a {}\nb: {}", list("[0]", 300), list("*a", 300));
+    let agents: Vec<_> = (0..30).map(|number| format!("{{name: a{number}}}")).collect();
+    let tests = format!("sessions: [{{tests: {}}}]\n", list("{prompt: a}", 1000));
+    let folder = Folder::new();
+    folder.write("task/description.md", "A task.");
+    folder.write("member.yaml", format!("name: &a {}\ndescription: {}\n{tests}", list("[0]", 100), list("*a", 300)));
+    let evals = "run --dry-run --server none --model openai/none";
+    for (flags, name, content, cause) in [
+        (format!("{evals} a.yaml"), "a.yaml", &aliases, "aliases written out"),
+        (format!("{evals} task"), "task/meta.json", &aliases, "aliases written out"),
+        ("load --server none --config a.yaml".into(), "a.yaml", &aliases, "aliases written out"),
+        ("load --server none --patterns a.yaml".into(), "a.yaml", &aliases, "aliases written out"),
+        ("scorecard a.yaml --out site".into(), "a.yaml", &aliases, "aliases written out"),
+        (format!("{evals} a.yaml"), "a.yaml", &format!("test_files: {}", list("member.yaml", 99)), "its test files"),
+        (format!("{evals} a.yaml"), "a.yaml", &format!("{tests}agents: [{}]", agents.join(",")), "times its agents"),
+        (format!("{evals} a.xml"), "a.xml", &"<!DOCTYPE e [<!ENTITY a 'b'>]><e>&a;</e>".to_owned(), "entity"),
+    ] {
+        folder.write(name, content);
+        capped().flags(&flags).within(&folder).exits(2).complains(cause);
+    }
+}
+
+#[test]
 #[cfg(target_os = "linux")]
 fn children_that_ignore_sigterm_or_leave_the_group_are_ended() {
     let ids = Stubborn::new();
     let server = hostile(&format!("children {}", quote(&ids.0.path("pids"))));
-    capped(&server).uncontained().flags("--only robustness --cases 1").exits(0);
+    audit(&server).uncontained().flags("--only robustness --cases 1").exits(0);
     ids.assert_gone(2);
 }
 
@@ -76,7 +114,7 @@ fn ctrl_c_is_heard_during_a_flood() {
     let folder = Folder::new();
     let log = quote(&folder.path("requests"));
     let server = format!(r#"sh -c 'tee "$0" | "$@"' {log} {}"#, hostile("noise-flood"));
-    let running = capped(&server).uncontained().flags("--cases 1000000 --timeout 10m").start();
+    let running = audit(&server).uncontained().flags("--cases 1000000 --timeout 10m").start();
     assert!(eventually(|| folder.read("requests").contains("tools/call")));
     running.signal(libc::SIGINT);
     assert!(running.exits(130).report().interrupted);
