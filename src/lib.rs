@@ -15,6 +15,10 @@ mod eval;
 mod files;
 mod fleet;
 mod fuzz;
+#[cfg(fuzzing)]
+pub mod fuzzing;
+#[cfg(all(test, not(fuzzing)))]
+mod fuzzing;
 mod generate;
 mod json;
 #[cfg(test)]

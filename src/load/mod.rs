@@ -14,7 +14,7 @@ mod script;
 mod sequence;
 mod session;
 mod stage;
-mod template;
+pub mod template;
 
 use std::time::Duration;
 

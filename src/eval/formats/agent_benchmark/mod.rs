@@ -12,7 +12,7 @@ mod server;
 mod session;
 mod skill;
 mod source;
-mod template;
+pub mod template;
 mod visit;
 mod written;
 

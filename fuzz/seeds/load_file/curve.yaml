@@ -1,0 +1,3 @@
+profile:
+  type: custom
+  concurrencyCurve: [{timeMs: 0, concurrency: 0}, {timeMs: 900, concurrency: 20}]
