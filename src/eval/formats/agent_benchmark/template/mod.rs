@@ -26,6 +26,9 @@ const SIZE_LIMIT: usize = 1 << 20;
 const TOTAL_LIMIT: usize = 16 << 20;
 /// The parser and the renderer both recurse.
 const NESTING_LIMIT: usize = 32;
+/// A quotation or an escape can hide nesting, so these are also counted wherever they stand. The parser's time grows
+/// with the square of the tags.
+const OPENER_LIMITS: [(&str, usize); 2] = [("{{", 1000), ("(", 400)];
 
 static TAG: LazyLock<Regex> = pattern!(r"(?s)\{\{[{~\s]*(.*?)(?:\}\}|\z)");
 
@@ -117,11 +120,16 @@ pub fn flaw(template: &str) -> Option<String> {
 }
 
 fn excess(template: &str) -> Option<String> {
+    static PARTIAL: LazyLock<Regex> = pattern!(r"\{\{[~#\s]*[>*]");
+    if PARTIAL.is_match(template) {
+        return Some("there are no partials".to_owned());
+    }
+    let is_passed = |(opener, limit): &(&str, usize)| template.matches(opener).count() > *limit;
+    if let Some((opener, limit)) = OPENER_LIMITS.into_iter().find(is_passed).filter(|_| template.contains("{{")) {
+        return Some(format!("it has `{opener}` more than {limit} times"));
+    }
     let (mut blocks, mut chained) = (0_usize, 0);
     for tag in tags(template) {
-        if tag.trim_start_matches('#').trim_start().starts_with(['>', '*']) {
-            return Some("there are no partials".to_owned());
-        }
         blocks = (blocks + usize::from(tag.starts_with(['#', '^']))).saturating_sub(usize::from(tag.starts_with('/')));
         chained = if blocks == 0 { 0 } else { chained + usize::from(tag.starts_with("else ")) };
         if blocks + chained + tag.matches(['(', '[', '{']).count() > NESTING_LIMIT {

@@ -111,8 +111,11 @@ fn a_template_past_the_limits_stays_as_it_is() {
         "{{big}}{{big}}".to_owned(),
         "{{replace big 'a' big}}".to_owned(),
         "{{#*inline 'a'}}{{> a}}{{/inline}}{{> a}}".to_owned(),
-        "{{#if big}}".repeat(5000) + &"{{/if}}".repeat(5000),
-        ["{{cut ", &"(cut ".repeat(5000), "big", &")".repeat(5000), "}}"].concat(),
+        r"\{{ {{#*inline 'a'}}a{{/inline}}\{{ {{> a}}".to_owned(),
+        "{{a}}".repeat(1001),
+        "{{#if big}}".repeat(50) + &"{{/if}}".repeat(50),
+        ["{{cut ", &"(cut ".repeat(50), "a", &")".repeat(50), "}}"].concat(),
+        ["{{cut '}}' ", &"(cut ".repeat(2000), "a", &")".repeat(2000), "}}"].concat(),
     ] {
         assert!(scope.render(&template) == template, "{}", excerpt(&template, 60));
     }
