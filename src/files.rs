@@ -36,7 +36,8 @@ fn decode(bytes: &[u8]) -> String {
         _ => WINDOWS_1252,
     };
     // A byte-order mark overrides the guess.
-    guess.decode(bytes).0.replace("\r\n", "\n").replace('\r', "\n")
+    let text = guess.decode(bytes).0;
+    if text.contains('\r') { text.replace("\r\n", "\n").replace('\r', "\n") } else { text.into_owned() }
 }
 
 /// Replaces the file in one step, so that a full disk or a kill leaves the old one.
