@@ -13,6 +13,8 @@ use crate::scorecard::{self, Finding, Severity};
 
 /// Past this, more causes of one rule in one tool are the same advice again.
 const CAUSES_PER_TOOL: usize = 3;
+/// Entries that keep the calls before them. A run has the launches to search fewer, and each can hold megabytes.
+const MOST_HISTORIES: usize = 100;
 /// A fault that comes back this often by itself has repeated, though we could not provoke it.
 const SELF_EVIDENT: usize = 3;
 
@@ -169,6 +171,9 @@ impl Ledger {
 
     /// Files an entry under what confirming found. Two that shrank to the same call are one.
     pub fn settle(&mut self, index: usize) {
+        if self.entries[..index].iter().filter(|entry| entry.unisolated.is_some()).count() >= MOST_HISTORIES {
+            self.entries[index].unisolated.iter_mut().for_each(|earlier| *earlier = Vec::new());
+        }
         let key = self.entries[index].key();
         let stayed = self.known.get(&key) == Some(&index);
         let entry = &self.entries[index];
@@ -280,4 +285,24 @@ fn merge(group: Vec<(&Entry, Finding)>, called: usize) -> Vec<Finding> {
     }
     let tools = group.iter().filter_map(|(_, finding)| finding.called.clone()).collect();
     vec![Finding { id: id_of(&Key::of(&entry.suspicion, None)), tool: None, tools, ..first.clone() }]
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn only_so_many_entries_keep_the_calls_before_them() {
+        let mut ledger = Ledger::default();
+        for number in 0..2 * MOST_HISTORIES {
+            let step = Step::new(&Arc::new(Tool::new(serde_json::json!({"name": number.to_string()}))), None);
+            let earlier = vec![Arc::new(step.clone())];
+            let suspect = Suspect { suspicion: rules::CRASH.suspect("", ""), step: Some(step), earlier };
+            let index = ledger.admit(&suspect).unwrap();
+            ledger.entry(index).unisolated = Some(suspect.earlier);
+            ledger.settle(index);
+        }
+        assert_eq!(ledger.unisolated().len(), 2 * MOST_HISTORIES);
+        assert_eq!(ledger.entries.iter().flat_map(|entry| &entry.unisolated).flatten().count(), MOST_HISTORIES);
+    }
 }
