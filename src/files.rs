@@ -81,6 +81,13 @@ pub fn check_writable(path: &Path) -> Result<(), FileError> {
     check().map_err(|source| FileError::Write { path: path.to_owned(), source })
 }
 
+/// A program in one of the folders of `PATH`.
+pub fn on_path(program: &str) -> Option<PathBuf> {
+    let endings: &[&str] = if cfg!(windows) { &[".exe", ".cmd", ".bat"] } else { &[""] };
+    let in_folder = |folder: PathBuf| endings.iter().map(move |ending| folder.join(format!("{program}{ending}")));
+    std::env::split_paths(&std::env::var_os("PATH")?).flat_map(in_folder).find(|file| file.is_file())
+}
+
 fn folder_of(path: &Path) -> &Path {
     path.parent().filter(|parent| !parent.as_os_str().is_empty()).unwrap_or(Path::new("."))
 }

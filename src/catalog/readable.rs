@@ -80,8 +80,7 @@ pub fn expand(template: &str, arguments: &Value) -> String {
         let escaped = if matches!(operator, "+" | "#") { UNSAFE_IN_URI } else { ALL_BUT_UNRESERVED };
         let parts = variables(&expression[2]).filter_map(|name| {
             let value = arguments.get(name).filter(|value| !value.is_null())?;
-            let text = utf8_percent_encode(&value.as_str().map_or_else(|| value.to_string(), str::to_owned), escaped)
-                .to_string();
+            let text = utf8_percent_encode(&json::as_text(value), escaped).to_string();
             Some(if matches!(operator, ";" | "?" | "&") { format!("{name}={text}") } else { text })
         });
         let (lead, separator) = match operator {

@@ -94,18 +94,10 @@ impl CliError {
         match self {
             Self::Login(error, _) => headline + &style.field("help", error.advice()),
             Self::Audit(error, secrets) if let AuditError::Connect(error) = &**error => {
-                headline + &style.stderr(&secrets.redact(stderr_of(error))) + &style.field("help", advice(error))
+                headline + &style.stderr(&secrets.redact(error.stderr())) + &style.field("help", advice(error))
             }
             _ => headline,
         }
-    }
-}
-
-fn stderr_of(error: &ConnectError) -> &str {
-    match error {
-        ConnectError::Exited(closure) => &closure.stderr,
-        ConnectError::Silent { stderr, .. } => stderr,
-        _ => "",
     }
 }
 

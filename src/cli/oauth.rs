@@ -3,15 +3,13 @@
 use std::time::Duration;
 
 use clap::{ArgGroup, Args};
-use url::Url;
 
 use super::console::{Stream, until_interrupted};
 use super::error::CliError;
 use crate::auth::{Flow, Notice, SECRET_VARIABLE, Session, Settings};
 use crate::secrets::Secrets;
-use crate::target::Target;
-use crate::text::duration;
-use crate::text::{clip, printable};
+use crate::target::{Target, web_url};
+use crate::text::{clip, duration, printable};
 
 const LOGIN_LIMIT: Duration = Duration::from_secs(5 * 60);
 const REQUEST_LIMIT: Duration = Duration::from_secs(30);
@@ -44,8 +42,7 @@ pub struct OAuthArgs {
 
 /// Keeps the spelling, since issuers are compared as text.
 fn web_address(text: &str) -> Result<String, &'static str> {
-    let url = Url::parse(text).ok().filter(|url| matches!(url.scheme(), "http" | "https"));
-    url.map(|_| text.to_owned()).ok_or("give a URL such as https://login.example.com")
+    web_url(text).map(|_| text.to_owned()).ok_or("give a URL such as https://login.example.com")
 }
 
 impl OAuthArgs {

@@ -15,9 +15,10 @@ use crate::audit::Plan;
 use crate::auth::Session;
 use crate::fuzz::Limits;
 use crate::safety::Policy;
+use crate::sandbox::FIXTURE;
 use crate::scorecard::Area;
 use crate::secrets::{MASK, Secrets, looks_secret};
-use crate::target::{CommandLine, Endpoint, Target, TransportKind};
+use crate::target::{CommandLine, Endpoint, Target, TransportKind, is_url};
 use crate::text::printable;
 
 /// Long enough for `npx` or `uvx` to download the server.
@@ -61,10 +62,6 @@ fn sections(scope: &ScopeArgs) -> Result<Vec<Area>, CliError> {
         .ok_or_else(|| usage("--only and --skip leave no section to run"))
 }
 
-pub fn is_url(server: &str) -> bool {
-    ["http://", "https://"].iter().any(|scheme| server.trim_start().to_lowercase().starts_with(scheme))
-}
-
 pub fn target(args: &ServerArgs) -> Result<Target, CliError> {
     let configured = match (args.server.as_deref().map(str::trim), &args.config) {
         (Some(_), Some(_)) => return Err(usage("name the server once: give --server or --config, not both")),
@@ -72,10 +69,8 @@ pub fn target(args: &ServerArgs) -> Result<Target, CliError> {
             Configured::Remote { url: url.to_owned(), headers: Vec::new(), transport: None }
         }
         (Some(line), _) => {
-            let mut words =
-                shell_words::split(line).map_err(|error| usage(format!("--server has a {error}")))?.into_iter();
-            let program = words.next().ok_or_else(|| usage("--server is empty"))?;
-            Configured::Command(CommandLine { program, arguments: words.collect(), ..CommandLine::default() })
+            let words = shell_words::split(line).map_err(|error| usage(format!("--server has a {error}")))?;
+            Configured::Command(CommandLine::of_words(words).ok_or_else(|| usage("--server is empty"))?)
         }
         (None, Some(path)) => client_config::read(path, args.name.as_deref())?,
         (None, None) => {
@@ -106,7 +101,7 @@ fn with_process_flags(mut command: CommandLine, args: &ServerArgs) -> Result<Com
     }
     command.directory = args.cwd.clone().or(command.directory);
     match &command.directory {
-        Some(folder) if !folder.is_dir() && !folder.starts_with("{{fixture}}") => {
+        Some(folder) if !folder.is_dir() && !folder.starts_with(FIXTURE) => {
             Err(usage(format!("the server's directory {} does not exist", folder.display())))
         }
         _ => Ok(command),

@@ -43,6 +43,17 @@ pub enum ConnectError {
     Refused(String),
 }
 
+impl ConnectError {
+    /// The last that a launched server wrote there; empty for any other failure.
+    pub fn stderr(&self) -> &str {
+        match self {
+            Self::Exited(closure) => &closure.stderr,
+            Self::Silent { stderr, .. } => stderr,
+            _ => "",
+        }
+    }
+}
+
 /// How to reach a server.
 #[derive(Clone)]
 pub enum Dial {

@@ -78,14 +78,7 @@ pub struct Sandbox {
 
 /// Uncontained, with only the memory cap.
 pub fn open(line: &CommandLine) -> Dial {
-    dial(line.clone(), |program| Ok(Command::new(on_windows_path(program).unwrap_or_else(|| program.into()))))
-}
-
-/// By a bare name, Windows starts `node.exe` but not `npx.cmd`.
-fn on_windows_path(program: &str) -> Option<PathBuf> {
-    let folders = std::env::var_os("PATH").filter(|_| cfg!(windows) && !program.contains(['/', '\\']))?;
-    let in_folder = |folder: PathBuf| ["exe", "cmd", "bat"].map(|ending| folder.join(format!("{program}.{ending}")));
-    std::env::split_paths(&folders).flat_map(in_folder).find(|file| file.is_file())
+    dial(line.clone(), |line| Ok(line.command()))
 }
 
 impl Sandbox {
@@ -118,7 +111,7 @@ impl Sandbox {
     pub fn dials(&self) -> Vec<Dial> {
         let contained = |line: &CommandLine| {
             let (platform, policy) = (self.platform.clone(), self.policy.clone());
-            dial(line.clone(), move |program| platform.command(&policy, program))
+            dial(line.clone(), move |line| Ok(line.complete(platform.command(&policy, &line.program)?)))
         };
         self.lines.iter().map(contained).collect()
     }
@@ -129,13 +122,9 @@ impl Sandbox {
     }
 }
 
-fn dial(line: CommandLine, start: impl Fn(&str) -> io::Result<Command> + Send + Sync + 'static) -> Dial {
+fn dial(line: CommandLine, start: impl Fn(&CommandLine) -> io::Result<Command> + Send + Sync + 'static) -> Dial {
     Dial::Process(Arc::new(move || {
-        let mut command = start(&line.program)?;
-        command.args(&line.arguments).envs(line.environment.iter().cloned());
-        if let Some(directory) = &line.directory {
-            command.current_dir(directory);
-        }
+        let mut command = start(&line)?;
         limits::impose(&mut command);
         Ok(command)
     }))

@@ -8,7 +8,6 @@ use std::time::Duration;
 
 use parking_lot::Mutex;
 use tokio::io::{AsyncRead, AsyncReadExt};
-use tokio::process::Command;
 use tokio::task::JoinHandle;
 use tokio::time::timeout;
 
@@ -51,13 +50,8 @@ pub async fn run_keeping(
     limit: Duration,
     kept: Option<&mut Option<Process>>,
 ) -> Result<Finished, LaunchError> {
-    let mut command = Command::new(&line.program);
-    command.args(&line.arguments).envs(line.environment.iter().cloned());
-    if let Some(directory) = &line.directory {
-        command.current_dir(directory);
-    }
     let (mut process, Pipes { stdin, stdout, stderr }) =
-        Process::spawn(command).map_err(|source| LaunchError { program: line.program.clone(), source })?;
+        Process::spawn(line.command()).map_err(|source| LaunchError { program: line.program.clone(), source })?;
     drop(stdin);
     let (stdout, stderr) = (Capture::begin(stdout), Capture::begin(stderr));
     let exit = match timeout(limit, process.wait()).await {
@@ -75,7 +69,7 @@ pub async fn run_keeping(
 /// A line for the system's shell.
 pub fn shell(script: &str) -> CommandLine {
     let (program, flag) = if cfg!(windows) { ("cmd", "/C") } else { ("sh", "-c") };
-    CommandLine { program: program.into(), arguments: vec![flag.into(), script.into()], ..CommandLine::default() }
+    CommandLine::new(program, &[flag, script])
 }
 
 impl Exit {

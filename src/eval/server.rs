@@ -14,12 +14,12 @@ use crate::catalog::{self, Tool};
 use crate::client::{Answers, Client, ConnectError, Connector, Dial, Event, Exchange, Greeting, Outcome};
 use crate::fuzz::Limits;
 use crate::rules::Watch;
+use crate::sandbox::FIXTURE;
 use crate::scorecard::RecordedCall;
 use crate::target::Target;
 use crate::transport::Stop;
 use crate::{containment, json, registry};
 
-const FIXTURE: &str = "{{fixture}}";
 /// Calls that are kept, to repeat a fault that needs them.
 const HISTORY: usize = 50;
 const MESSAGES: usize = 10_000;

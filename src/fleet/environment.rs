@@ -12,6 +12,7 @@ use tokio::process::Command;
 use super::entry::{Entry, Server};
 use super::variables;
 use crate::containment::anchors;
+use crate::sandbox::FIXTURE;
 use crate::secrets::looks_secret;
 use crate::target::CommandLine;
 use crate::text::pattern;
@@ -46,9 +47,8 @@ pub fn command(entry: &Entry, passed: &BTreeMap<String, String>, folder: &Path) 
     let mut command = Command::new(std::env::current_exe()?);
     command.env_clear().current_dir(work).envs(carried()).envs(search_path().map(|path| ("PATH", path)));
     if let Server::Command(words) = &resolved.server
-        && let [program, arguments @ ..] = &words[..]
+        && let Some(line) = CommandLine::of_words(words.clone())
     {
-        let line = CommandLine { program: program.clone(), arguments: arguments.to_vec(), ..CommandLine::default() };
         command.envs(anchors(&line, &home));
     }
     command.env("HOME", &home).env("TMPDIR", &temp);
@@ -60,7 +60,7 @@ pub fn command(entry: &Entry, passed: &BTreeMap<String, String>, folder: &Path) 
     command.envs(passed.values().enumerate().map(|(index, value)| (format!("MCP_AUDIT_SECRET_{index}"), value)));
     // Any process can read a command line, so these are inherited instead.
     let is_private = |name: &String, value: &mut String| {
-        variables::names(&entry.env[name]).next().is_some() && !value.contains("{{fixture}}")
+        variables::names(&entry.env[name]).next().is_some() && !value.contains(FIXTURE)
     };
     command.envs(resolved.env.extract_if(.., is_private));
     command.args(resolved.arguments());
@@ -117,6 +117,6 @@ fn is_ours(word: &str) -> bool {
 }
 
 fn absolute(path: &str) -> String {
-    let found = std::path::absolute(path).ok().filter(|_| !path.starts_with("{{fixture}}"));
+    let found = std::path::absolute(path).ok().filter(|_| !path.starts_with(FIXTURE));
     found.unwrap_or_else(|| PathBuf::from(path)).to_string_lossy().into_owned()
 }

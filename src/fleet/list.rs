@@ -7,9 +7,9 @@ use std::time::Duration;
 use serde::Deserialize;
 
 use super::entry::{Entry, Server};
-use super::roster::{slug, web_address};
-use crate::text::clip;
-use crate::text::duration;
+use super::roster::slug;
+use crate::target::{is_url, web_url};
+use crate::text::{clip, duration};
 use crate::yaml::{Document, Kind, Located, Problem, ReadError};
 
 const TITLE: &str = "MCP server scorecard";
@@ -107,7 +107,8 @@ impl WrittenEntry {
         if let Some(flag) = flag_names.find(|flag| RESERVED_FLAGS.contains(flag)) {
             return Err(format!("`{flag}` cannot be among the flags of a scorecard's audit"));
         }
-        let homepage = given(self.homepage).map(|text| web_address(&text).ok_or("`homepage` is not an http(s) URL"));
+        let homepage =
+            given(self.homepage).map(|text| web_url(&text).map(String::from).ok_or("`homepage` is not an http(s) URL"));
         Ok(Entry {
             name,
             server,
@@ -130,10 +131,6 @@ fn server(text: String, args: Vec<String>) -> Result<Server, String> {
     let words = if is_program { Ok(vec![text]) } else { shell_words::split(&text) };
     let words = [words.map_err(|error| format!("the command has a {error}"))?, args].concat();
     if words.is_empty() { Err("the command is empty".to_owned()) } else { Ok(Server::Command(words)) }
-}
-
-fn is_url(text: &str) -> bool {
-    ["http://", "https://"].iter().any(|scheme| text.to_lowercase().starts_with(scheme))
 }
 
 fn given(text: Option<String>) -> Option<String> {

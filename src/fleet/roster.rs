@@ -7,8 +7,8 @@ use std::sync::LazyLock;
 
 use regex::Regex;
 use serde::{Deserialize, Deserializer, Serialize};
-use url::Url;
 
+use crate::target::web_url;
 use crate::text::{head, pattern, stable_hash};
 
 const SLUG_LENGTH: usize = 60;
@@ -38,13 +38,9 @@ pub struct Listing {
     pub command: String,
 }
 
-pub fn web_address(text: &str) -> Option<String> {
-    Url::parse(text).ok().filter(|url| matches!(url.scheme(), "http" | "https")).map(String::from)
-}
-
 /// Stored results may come from anyone.
 fn safe_link<'de, D: Deserializer<'de>>(stored: D) -> Result<Option<String>, D::Error> {
-    Ok(Option::<String>::deserialize(stored)?.as_deref().and_then(web_address))
+    Ok(Option::<String>::deserialize(stored)?.as_deref().and_then(web_url).map(String::from))
 }
 
 /// A name for files and URLs on any system. It depends on nothing else, so a badge keeps its address.

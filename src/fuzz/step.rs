@@ -7,7 +7,7 @@ use serde_json::Value;
 
 use crate::catalog::Tool;
 use crate::generate::{Harvested, is_identifier};
-use crate::json;
+use crate::json::{self, as_text};
 use crate::scorecard::{Capture, RecordedCall};
 use crate::text::nouns;
 
@@ -70,10 +70,6 @@ fn may_differ(item: &Harvested) -> bool {
     let looks_generated = text.len() >= GENERATED_LENGTH && text.bytes().filter(u8::is_ascii_digit).count() >= 2;
     let is_path = text.starts_with("file:") || std::path::Path::new(text).is_absolute();
     is_identifier(&item.key) && !is_path && (!is_name || looks_generated || item.value.is_number())
-}
-
-fn as_text(value: &Value) -> String {
-    value.as_str().map_or_else(|| value.to_string(), str::to_owned)
 }
 
 fn refers_to(pointer: &str, argument: &Value, id: &Value) -> bool {

@@ -10,6 +10,7 @@ use super::pattern::{Body, Builtin, OnError, Pattern, RANDOM_TOOL, Request, Writ
 use super::sequence::Sequence;
 use super::template::{Template, Variable};
 use crate::catalog::Tool;
+use crate::json;
 use crate::sandbox::Placeholders;
 use crate::text::{clip, nearest};
 use crate::yaml::Problem;
@@ -75,7 +76,7 @@ impl Offered {
         if let Request::Call { tool: Template::Fixed(name), .. } = &step.request
             && !name.as_str().is_some_and(|name| self.tools.contains_key(name))
         {
-            let name = name.as_str().map_or_else(|| name.to_string(), str::to_owned);
+            let name = json::as_text(name);
             let mut known: Vec<_> = self.tools.keys().map(String::as_str).chain(["tools/call", "tools/list"]).collect();
             known.sort_unstable();
             let nearest = nearest(&name, known).unwrap_or_default();

@@ -107,8 +107,7 @@ impl Template {
             Self::Fixed(value) => value.clone(),
             Self::Variable(variable) => value_of(variable)?,
             Self::Text(parts) => {
-                let as_text = |value: Value| value.as_str().map_or_else(|| value.to_string(), str::to_owned);
-                parts.iter().map(|part| part.fill(value_of).map(as_text)).collect::<Option<String>>()?.into()
+                parts.iter().map(|part| Some(json::as_text(&part.fill(value_of)?))).collect::<Option<String>>()?.into()
             }
             Self::List(items) => items.iter().filter_map(|item| item.fill(value_of)).collect(),
             Self::Map(entries) => {

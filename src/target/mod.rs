@@ -1,10 +1,10 @@
 //! The server to audit, as the user named it.
 
+mod command_line;
 mod secrets;
 
 use std::any::Any;
 use std::fmt::Debug;
-use std::path::PathBuf;
 use std::sync::Arc;
 
 use futures_util::future::BoxFuture;
@@ -15,20 +15,12 @@ use serde::{Deserialize, Serialize};
 use url::Url;
 
 use crate::secrets::Secrets;
+pub use command_line::CommandLine;
 
 #[derive(Debug, Clone)]
 pub enum Target {
     Command(CommandLine),
     Remote(Endpoint),
-}
-
-/// A program to run without a shell. Its words and variables may hold `{{fixture}}`.
-#[derive(Debug, Clone, Default)]
-pub struct CommandLine {
-    pub program: String,
-    pub arguments: Vec<String>,
-    pub environment: Vec<(String, String)>,
-    pub directory: Option<PathBuf>,
 }
 
 #[derive(Debug, Clone)]
@@ -73,21 +65,6 @@ impl TransportKind {
     }
 }
 
-impl CommandLine {
-    /// The same command with each word and variable rewritten.
-    pub fn map(&self, rewrite: impl Fn(&str) -> String) -> Self {
-        Self {
-            program: rewrite(&self.program),
-            arguments: self.arguments.iter().map(|word| rewrite(word)).collect(),
-            environment: self.environment.iter().map(|(name, value)| (name.clone(), rewrite(value))).collect(),
-            directory: self
-                .directory
-                .as_ref()
-                .map(|path| path.to_str().map_or(path.clone(), |text| rewrite(text).into())),
-        }
-    }
-}
-
 impl Endpoint {
     pub fn new(url: Url) -> Self {
         Self { url, headers: HeaderMap::new(), transport: None, oauth: None, connections: None }
@@ -104,6 +81,16 @@ impl Endpoint {
             None => request.send().await,
         }
     }
+}
+
+/// Whether the text is meant as a URL and not as a command, be it valid or not.
+pub fn is_url(text: &str) -> bool {
+    ["http://", "https://"].iter().any(|scheme| text.trim_start().to_lowercase().starts_with(scheme))
+}
+
+/// `None` unless it is a valid http or https URL.
+pub fn web_url(text: &str) -> Option<Url> {
+    Url::parse(text).ok().filter(|url| matches!(url.scheme(), "http" | "https"))
 }
 
 pub fn is_loopback(url: &Url) -> bool {

@@ -11,10 +11,11 @@ use regex::Regex;
 use super::args::ServerArgs;
 use super::console::{Stream, warn};
 use super::error::{CliError, Exit};
-use super::plan::{is_url, target};
+use super::plan::target;
 use super::settings::FILE_NAME;
 use crate::files;
 use crate::secrets::Secrets;
+use crate::target::is_url;
 use crate::text::{pattern, printable};
 
 const WORKFLOW: &str = ".github/workflows/mcp-audit.yml";

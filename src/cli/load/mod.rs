@@ -10,16 +10,16 @@ use clap::Args;
 
 use super::args::{AuditArgs, OutputArgs, ScopeArgs, ServerArgs};
 use super::baseline::BaselineArgs;
+use super::client_config;
 use super::console::warn;
 use super::error::CliError;
 use super::outputs::Output;
-use super::{client_config, plan};
 use crate::files;
 use crate::load::Settings;
 use crate::load::config::{Config, OutputFormat};
 use crate::report::Format;
 use crate::scorecard::Grade;
-use crate::target::Target;
+use crate::target::{Target, TransportKind, is_url};
 pub use original::adapt;
 pub use shape::{LimitArgs, LoadArgs};
 
@@ -109,10 +109,9 @@ fn as_server(endpoint: String) -> String {
 
 /// The file's transport and credentials, where they suit the server and the flags give none.
 fn take_connection(server: &mut ServerArgs, file: &Config) {
-    let Some(is_url) = server.server.as_deref().map(plan::is_url) else { return };
-    if is_url {
-        server.transport =
-            server.transport.or(file.transport.filter(|kind| *kind != crate::target::TransportKind::Stdio));
+    let Some(named) = &server.server else { return };
+    if is_url(named) {
+        server.transport = server.transport.or(file.transport.filter(|kind| *kind != TransportKind::Stdio));
         server.header.splice(..0, file.header.clone().filter(|_| !server.oauth.asks_for_login()));
     } else {
         server.env.splice(..0, file.variables.clone());

@@ -10,7 +10,8 @@ use clap::{Arg, ArgMatches, Command};
 
 use super::file::{Entry, File, Given};
 use crate::cli::console::is_stdout;
-use crate::cli::plan::is_url;
+use crate::sandbox::FIXTURE;
+use crate::target::is_url;
 use crate::text::expand_variables;
 use crate::yaml::Problem;
 
@@ -148,7 +149,7 @@ impl<'a> Merge<'a> {
             flag.get_value_names().is_some_and(|names| names.iter().any(|name| name.ends_with("|FILE")));
         let is_path =
             flag.get_value_parser().type_id() == TypeId::of::<PathBuf>() || (may_be_a_file && beside.is_file());
-        let is_special = text.is_empty() || is_stdout(Path::new(text)) || text.starts_with("{{fixture}}");
+        let is_special = text.is_empty() || is_stdout(Path::new(text)) || text.starts_with(FIXTURE);
         Ok(if is_path && !is_special { beside.into() } else { text.into() })
     }
 }

@@ -9,6 +9,7 @@ use super::ModelSpec;
 use super::api::Api;
 use crate::eval::model::ProviderError;
 use crate::secrets::Secrets;
+use crate::target::web_url;
 
 pub struct Settings<'a> {
     pub spec: &'a ModelSpec,
@@ -47,8 +48,8 @@ impl Settings<'_> {
     }
 
     pub fn url(&self, text: &str) -> Result<Url, ProviderError> {
-        let url = Url::parse(text).ok().filter(|url| ["http", "https"].contains(&url.scheme()));
-        url.inspect(|url| self.secrets.add_url(url))
+        web_url(text)
+            .inspect(|url| self.secrets.add_url(url))
             .ok_or_else(|| self.needs("a base URL such as https://HOST or http://HOST:PORT"))
     }
 

@@ -1,6 +1,5 @@
 //! Access tokens that are fetched when first needed, and again before they expire.
 
-use std::process::Stdio;
 use std::time::{Duration, Instant};
 
 use futures_util::FutureExt;
@@ -10,8 +9,10 @@ use url::Url;
 
 use super::api::Credentials;
 use super::http::{Headers, Poster, Retries};
+use crate::eval::command::{self, Exit};
 use crate::eval::model::ProviderError;
 use crate::secrets::Secrets;
+use crate::target::CommandLine;
 use crate::text::excerpt;
 
 /// Cloud commands hand out a cached token that may have only a few minutes left.
@@ -62,16 +63,12 @@ impl Token {
 }
 
 async fn printed_by(line: &str) -> Result<String, String> {
-    let (program, arguments) = line.split_once(' ').unwrap_or((line, ""));
-    let mut command = tokio::process::Command::new(format!("{program}{}", if cfg!(windows) { ".cmd" } else { "" }));
-    let running = command.args(arguments.split(' ')).stdin(Stdio::null()).kill_on_drop(true).output();
-    let output = tokio::time::timeout(COMMAND_LIMIT, running).await.map_err(|_| "timed out")?;
-    let output = output.map_err(|error| error.to_string())?;
-    let token = String::from_utf8_lossy(&output.stdout).trim().to_owned();
-    if output.status.success() && !token.is_empty() {
-        Ok(token)
-    } else {
-        Err(String::from_utf8_lossy(&output.stderr).into())
+    let line = CommandLine::of_words(line.split(' ').map(str::to_owned).collect()).unwrap_or_default();
+    let finished = command::run(&line, COMMAND_LIMIT).await.map_err(|error| error.to_string())?;
+    match (finished.exit, finished.stdout.trim()) {
+        (Exit::TimedOut(_), _) => Err("timed out".to_owned()),
+        (exit, token) if exit.is_success() && !token.is_empty() => Ok(token.to_owned()),
+        _ => Err(finished.stderr),
     }
 }
 

@@ -52,10 +52,8 @@ impl Program {
         Ok(Self {
             command: command.trim().to_owned(),
             shell: CommandLine {
-                program: program.to_owned(),
-                arguments: flags.iter().map(|flag| flag.to_string()).collect(),
-                environment: Vec::new(),
                 directory: render(given.working_dir.as_ref()).map(PathBuf::from),
+                ..CommandLine::new(program, flags)
             },
             tool: format!("{}_execute", render(given.tool_prefix.as_ref()).as_deref().unwrap_or("cli")),
             help_commands: help_commands.iter().map(|command| scope.render(command)).collect(),

@@ -9,13 +9,12 @@ use futures_util::future::LocalBoxFuture;
 use super::agent::Agent;
 use super::judge;
 use super::plan::Plan;
-use super::server::{Route, Running};
+use super::server::Running;
 use super::visit::{Kit, Visit};
 use crate::eval::agent::Equipped;
 use crate::eval::{Batch, Context};
 use crate::sandbox::Scratch;
 use crate::scorecard::EvalTest;
-use crate::target::Target;
 use crate::text::nearest;
 
 /// Agents that share servers, and so take turns. Both are places in the plan's lists.
@@ -98,7 +97,7 @@ impl Plan {
     async fn run_team(&self, visits: Vec<&Visit<'_>>, context: &Context, record: &dyn Fn(usize, EvalTest)) {
         let able = visits.iter().filter(|visit| visit.agent.provider.obstacle.is_none());
         let needed: BTreeSet<_> = able.flat_map(|visit| &visit.agent.access).map(|access| access.server).collect();
-        let needs_scratch = needed.iter().any(|server| names_fixture(&self.servers[*server].route));
+        let needs_scratch = needed.iter().any(|server| self.servers[*server].names_fixture());
         let scratch = needs_scratch.then(|| Scratch::new(context.options.fixture.as_deref(), context.options.seed));
         let fixture = scratch.iter().flatten().next().map(|scratch| scratch.placeholders.fixture.as_str());
         let mut started = Started::new();
@@ -142,14 +141,4 @@ impl Plan {
         }
         Ok(tools)
     }
-}
-
-fn names_fixture(route: &Route) -> bool {
-    let Route::Mcp(Target::Command(line)) = route else { return false };
-    let values = line.environment.iter().map(|(_, value)| value.as_str());
-    let words = line.arguments.iter().chain([&line.program]).map(String::as_str);
-    words
-        .chain(values)
-        .chain(line.directory.iter().filter_map(|path| path.to_str()))
-        .any(|word| word.contains("{{fixture}}"))
 }

@@ -6,7 +6,6 @@ use std::time::Duration;
 
 use futures_util::FutureExt;
 use reqwest::header::{HeaderName, HeaderValue};
-use url::Url;
 
 use super::cli::Program;
 use super::source::Source;
@@ -17,7 +16,7 @@ use crate::client::Answers;
 use crate::eval::agent::{Equipped, Handler};
 use crate::eval::{self, Context, ServerSpec};
 use crate::secrets::Secrets;
-use crate::target::{CommandLine, Endpoint, Target, TransportKind};
+use crate::target::{CommandLine, Endpoint, Target, TransportKind, web_url};
 use crate::yaml::Problem;
 
 const STARTUP: Duration = Duration::from_secs(30);
@@ -94,6 +93,10 @@ impl Server {
         !matches!(self.route, Route::Cli(_))
     }
 
+    pub fn names_fixture(&self) -> bool {
+        matches!(&self.route, Route::Mcp(Target::Command(line)) if line.names_fixture())
+    }
+
     pub async fn start(&self, fixture: Option<&str>, context: &Context) -> Result<Running<'_>, String> {
         let running = match &self.route {
             Route::Mcp(target) => {
@@ -133,8 +136,7 @@ impl Running<'_> {
 fn command_line(line: &str) -> Option<CommandLine> {
     let is_quoted = line.split_whitespace().any(|word| word.starts_with(['"', '\'']));
     let quoted = shell_words::split(line).ok().filter(|_| is_quoted);
-    let mut words = quoted.unwrap_or_else(|| line.split_whitespace().map(str::to_owned).collect()).into_iter();
-    Some(CommandLine { program: words.next()?, arguments: words.collect(), ..CommandLine::default() })
+    CommandLine::of_words(quoted.unwrap_or_else(|| line.split_whitespace().map(str::to_owned).collect()))
 }
 
 /// An error names the field at fault, and never its value, which may be a secret.
@@ -144,8 +146,7 @@ fn endpoint<'a>(
     url: &str,
     scope: &Scope,
 ) -> Result<Endpoint, (&'a Text, &'static str)> {
-    let url = Url::parse(url.trim()).ok().filter(|url| ["http", "https"].contains(&url.scheme()));
-    let mut endpoint = Endpoint::new(url.ok_or((address, "its `url` is not an http or https URL"))?);
+    let mut endpoint = Endpoint::new(web_url(url.trim()).ok_or((address, "its `url` is not an http or https URL"))?);
     endpoint.transport = Some(if given.kind == ServerKind::Sse { TransportKind::Sse } else { TransportKind::Http });
     for header in &given.headers {
         let parsed = scope.render(&header.value).split_once(':').and_then(|(name, value)| {

@@ -15,12 +15,12 @@ use url::Url;
 
 use super::file::Arguments;
 use super::test::Live;
-use super::values::FIXTURE;
-use crate::client::{Answers, ConnectError, Script};
+
+use crate::client::{Answers, Script};
 use crate::eval::{Context, Options, Server, ServerSpec};
-use crate::sandbox;
+use crate::sandbox::{self, FIXTURE};
 use crate::secrets::looks_secret;
-use crate::target::{CommandLine, Endpoint, Target, TransportKind};
+use crate::target::{CommandLine, Endpoint, Target, TransportKind, web_url};
 use crate::text::{clip, pattern};
 
 /// Finding out a server's revision can take a few seconds, which a short `timeout` does not allow for.
@@ -95,8 +95,8 @@ impl ServerBlock {
             "sse" => Some(TransportKind::Sse),
             other => return Err(("transport", format!("`{other}` is no transport; write stdio, http or sse"))),
         };
-        let url = Url::parse(&self.url).ok().filter(|url| ["http", "https"].contains(&url.scheme()));
-        let url = url.ok_or_else(|| ("url", "the server needs a `url` that starts with http:// or https://".into()))?;
+        let url = web_url(&self.url)
+            .ok_or_else(|| ("url", "the server needs a `url` that starts with http:// or https://".into()))?;
         Ok(Target::Remote(Endpoint { transport, ..Endpoint::new(url) }))
     }
 }
@@ -172,11 +172,7 @@ impl Instance {
             fixture: Some(fixture.clone()),
             startup: live.timeout.max(SHORTEST_STARTUP),
         };
-        let server = context.connect(spec).await.map_err(|error| match &error {
-            ConnectError::Exited(closure) => with_stderr(error.to_string(), &closure.stderr),
-            ConnectError::Silent { stderr, .. } => with_stderr(error.to_string(), stderr),
-            _ => error.to_string(),
-        })?;
+        let server = context.connect(spec).await.map_err(|error| with_stderr(error.to_string(), error.stderr()))?;
         Ok(Self { server, fixture, _folder: folder })
     }
 

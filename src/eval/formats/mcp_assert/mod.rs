@@ -19,6 +19,7 @@ use futures_util::FutureExt;
 use futures_util::future::LocalBoxFuture;
 
 use crate::eval::{Batch, Context, Options};
+use crate::sandbox::FIXTURE;
 use crate::scorecard::{EvalTest, TestStatus};
 use crate::yaml::{Document, Problem, ReadError};
 use checks::Checks;
@@ -26,7 +27,6 @@ use launch::{Instance, ServerBlock};
 use session::Session;
 use snapshots::Snapshots;
 use test::{Block, Live, Plan, Test};
-use values::FIXTURE;
 
 #[derive(Debug, Clone, Default, clap::Args)]
 #[group(id = "mcp-assert")]

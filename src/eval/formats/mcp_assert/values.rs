@@ -9,8 +9,6 @@ use serde_json::Value;
 use crate::eval::formats::go;
 use crate::text::{clip, excerpt, pattern};
 
-pub const FIXTURE: &str = "{{fixture}}";
-
 /// What `{{name}}` stands for: the fixture, and what setup captured.
 pub struct Names(BTreeMap<String, String>);
 
@@ -116,6 +114,7 @@ pub fn shown(text: &str) -> String {
 #[cfg(test)]
 mod tests {
     use super::*;
+    use crate::sandbox::FIXTURE;
     use serde_json::json;
 
     #[test]

@@ -10,14 +10,15 @@ use super::store::Store;
 use super::task::Task;
 use super::verifier::Verifier;
 use super::{messages, variables};
-use crate::client::{Answers, ConnectError};
+use crate::client::Answers;
 use crate::eval::agent::{Assignment, Conversation, Ending, Equipped, Handler};
 use crate::eval::model::Message;
 use crate::eval::providers::ModelSpec;
 use crate::eval::{Context, Server, ServerSpec};
+use crate::sandbox::{self, FIXTURE};
 use crate::scorecard::{EvalTest, TestStatus};
 use crate::target::Target;
-use crate::{sandbox, text};
+use crate::text;
 
 const MAX_TURNS: u32 = 100;
 const TOOL_TIMEOUT: Duration = Duration::from_secs(60);
@@ -113,7 +114,7 @@ impl Attempt<'_> {
                 let mut line = line.map(|word| variables::fill(word, &state.server_variables));
                 line.environment = [variables::fallbacks(), &line.environment, &state.server_variables].concat();
                 let folder = site.folder.to_string_lossy();
-                Target::Command(line.map(|word| word.replace(&*folder, "{{fixture}}")))
+                Target::Command(line.map(|word| word.replace(&*folder, FIXTURE)))
             }
             remote => remote,
         };
@@ -124,12 +125,7 @@ impl Attempt<'_> {
             startup: STARTUP,
         };
         self.context.connect(spec).await.map_err(|error| {
-            let stderr = match &error {
-                ConnectError::Exited(closure) => &closure.stderr,
-                ConnectError::Silent { stderr, .. } => stderr,
-                _ => "",
-            };
-            let last_words = stderr.trim().lines().last().map(|line| format!(": {}", text::clip(line, 300)));
+            let last_words = error.stderr().trim().lines().last().map(|line| format!(": {}", text::clip(line, 300)));
             SetUpError(format!("{error}{}", last_words.unwrap_or_default()))
         })
     }

@@ -3,6 +3,7 @@
 use serde_json::{Value, json};
 
 use crate::eval::model::{Message, Part, ToolCall, ToolResult};
+use crate::json;
 
 pub fn render(history: &[Message]) -> String {
     let mut items = Vec::new();
@@ -25,7 +26,7 @@ pub fn render(history: &[Message]) -> String {
 }
 
 fn call(call: &ToolCall) -> Value {
-    let arguments = call.arguments.as_str().map_or_else(|| call.arguments.to_string(), str::to_owned);
+    let arguments = json::as_text(&call.arguments);
     json!({"type": "function_call", "call_id": call.id, "name": call.name, "arguments": arguments})
 }
 

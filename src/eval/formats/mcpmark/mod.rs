@@ -115,7 +115,7 @@ impl Tasks {
         if self.0.iter().any(|task| self.0.first().is_some_and(|first| first.service != task.service)) {
             context.notice("--server serves the tasks of several services; --mcp chooses one.".to_owned());
         }
-        let names_copy = matches!(target, Target::Command(line) if format!("{line:?}").contains("{{fixture}}"));
+        let names_copy = matches!(target, Target::Command(line) if line.names_fixture());
         if !names_copy && self.0.iter().any(|task| task.service == "filesystem") {
             context.notice("--server has no {{fixture}}, so it may not see a task's own copy of its files.".to_owned());
         }

@@ -122,8 +122,7 @@ fn read_meta(document: &Document, warnings: &mut Vec<Problem>) -> Result<(Meta, 
     let meta: Meta = document.decode(warnings)?;
     let Some(Located { line, value }) = &meta.server else { return Ok((meta, None)) };
     let words = shell_words::split(value).map_err(|error| document.problem(*line, format!("server: {error}")))?;
-    let (program, arguments) = words.split_first().ok_or_else(|| document.problem(*line, "server is empty"))?;
-    let server = CommandLine { program: program.clone(), arguments: arguments.to_vec(), ..CommandLine::default() };
+    let server = CommandLine::of_words(words).ok_or_else(|| document.problem(*line, "server is empty"))?;
     Ok((meta, Some(server)))
 }
 

@@ -31,6 +31,11 @@ pub fn setting(name: &str) -> Option<String> {
     std::env::var(name).ok().or_else(|| value(fallbacks(), name).map(str::to_owned)).filter(|value| !value.is_empty())
 }
 
+/// The same without white space around it, as keys and names are pasted.
+pub fn trimmed(name: &str) -> Option<String> {
+    setting(name).map(|value| value.trim().to_owned()).filter(|value| !value.is_empty())
+}
+
 pub fn read(path: &Path) -> Result<Variables, ReadError> {
     Ok(parse(path, &files::read_text(path)?)?)
 }

@@ -3,10 +3,11 @@
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
-use super::states::{SetUpError, State, program, variable};
+use super::states::{SetUpError, State, variable};
 use super::task::{Task, find};
 use super::variables;
 use crate::eval::command;
+use crate::files::on_path;
 use crate::scorecard::EvalCheck;
 use crate::target::CommandLine;
 
@@ -24,7 +25,7 @@ pub fn interpreted(script: &Path, task: &Task) -> CommandLine {
     if script.extension().is_some_and(|extension| extension.eq_ignore_ascii_case("sh")) {
         return CommandLine { program: "sh".to_owned(), arguments, ..CommandLine::default() };
     }
-    let python = if cfg!(windows) || program("python3").is_none() { "python" } else { "python3" };
+    let python = if cfg!(windows) || on_path("python3").is_none() { "python" } else { "python3" };
     let mut environment = vec![variable("PYTHONDONTWRITEBYTECODE", "1"), variable("PYTHONUTF8", "1")];
     // Some scripts import `tasks.utils`.
     if let Some(root) = task.folder.ancestors().find(|folder| folder.join("tasks/utils").is_dir()) {
@@ -39,7 +40,7 @@ impl Verifier {
     pub fn of(task: &Task) -> Result<Self, SetUpError> {
         let missing = || SetUpError("it has no verifier: add verify.py or verify.sh".to_owned());
         let mut line = interpreted(&script(&task.folder).ok_or_else(missing)?, task);
-        program(&line.program).ok_or_else(|| SetUpError(format!("its verifier needs {} on PATH", line.program)))?;
+        on_path(&line.program).ok_or_else(|| SetUpError(format!("its verifier needs {} on PATH", line.program)))?;
         line.environment.splice(..0, variables::fallbacks().iter().cloned());
         Ok(Self(line))
     }

@@ -15,7 +15,7 @@ use self::shared_server::SharedServer;
 use crate::eval::agent::{Assignment, Conversation, Ending};
 use crate::eval::providers::ModelSpec;
 use crate::eval::{Batch, Context, Options};
-use crate::sandbox::Scratch;
+use crate::sandbox::{FIXTURE, Scratch};
 use crate::scorecard::{EvalCheck, EvalFormat, EvalTest, TestStatus};
 use crate::target::Target;
 use crate::text::excerpt;
@@ -126,7 +126,7 @@ impl Questions {
             key: format!("{file}: {question} (trial {})", test.trial),
             model,
             system: Some(INSTRUCTIONS),
-            prompt: &pair.question.replace("{{fixture}}", fixture),
+            prompt: &pair.question.replace(FIXTURE, fixture),
             tools: &tools,
             max_turns: MAX_TURNS,
             // The shared server times the call itself, apart from a restart.

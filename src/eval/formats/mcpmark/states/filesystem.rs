@@ -6,10 +6,10 @@ use futures_util::future::LocalBoxFuture;
 
 use super::super::task::find;
 use super::super::variables;
-use super::{Service, SetUpError, Site, State, Task, command_line, variable};
+use super::{Service, SetUpError, Site, State, Task, variable};
 use crate::eval::Options;
-use crate::sandbox::copy_fixture;
-use crate::target::Target;
+use crate::sandbox::{FIXTURE, copy_fixture};
+use crate::target::{CommandLine, Target};
 
 const SERVER: &str = "@modelcontextprotocol/server-filesystem@2025.12.18";
 
@@ -51,7 +51,7 @@ impl Service for Filesystem {
             }
             let variables = vec![variable("FILESYSTEM_TEST_DIR", site.folder)];
             Ok(State {
-                server: Some(Target::Command(command_line("npx", &["-y", SERVER, "{{fixture}}"]))),
+                server: Some(Target::Command(CommandLine::new("npx", &["-y", SERVER, FIXTURE]))),
                 server_variables: variables.clone(),
                 note: format!("The files are in the folder {}", site.folder.display()),
                 verifier_variables: variables,

@@ -19,7 +19,7 @@ pub use super::task::Task;
 pub use undo::Undo;
 
 use crate::eval::{Context, Options};
-use crate::target::{CommandLine, Target};
+use crate::target::Target;
 
 /// By the name of their folder under `tasks`.
 pub const SERVICES: &[(&str, &dyn Service)] = &[
@@ -83,17 +83,6 @@ pub struct SetUpError(pub String);
 
 pub fn service(name: &str) -> Option<&'static dyn Service> {
     SERVICES.iter().find(|(known, _)| *known == name).map(|(_, service)| *service)
-}
-
-/// A program on `PATH`.
-pub fn program(name: &str) -> Option<PathBuf> {
-    let name = format!("{name}{}", std::env::consts::EXE_SUFFIX);
-    std::env::split_paths(&std::env::var_os("PATH")?).map(|folder| folder.join(&name)).find(|path| path.is_file())
-}
-
-fn command_line(program: &str, arguments: &[&str]) -> CommandLine {
-    let arguments = arguments.iter().map(|&word| word.to_owned()).collect();
-    CommandLine { program: program.to_owned(), arguments, ..CommandLine::default() }
 }
 
 pub fn variable(name: &str, value: impl AsRef<OsStr>) -> (String, String) {

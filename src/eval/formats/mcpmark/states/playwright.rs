@@ -6,9 +6,10 @@ use futures_util::future::LocalBoxFuture;
 
 use super::super::variables::{self, Variables};
 use super::website::Website;
-use super::{Service, SetUpError, Site, State, Task, command_line, commands, program, variable};
+use super::{Service, SetUpError, Site, State, Task, commands, variable};
 use crate::eval::Options;
-use crate::target::Target;
+use crate::files::on_path;
+use crate::target::{CommandLine, Target};
 
 pub enum Playwright {
     /// The task's own pages, if it has any.
@@ -32,7 +33,7 @@ impl Service for Playwright {
     fn set_up<'a>(&'a self, site: Site<'a>) -> LocalBoxFuture<'a, Result<State, SetUpError>> {
         Box::pin(async move {
             let mut state = State {
-                server: Some(Target::Command(command_line("npx", &["-y", "@playwright/mcp@0.0.68"]))),
+                server: Some(Target::Command(CommandLine::new("npx", &["-y", "@playwright/mcp@0.0.68"]))),
                 server_variables: browser_settings(site),
                 note: "Work in the browser.".to_owned(),
                 verifier_variables: vec![variable("PLAYWRIGHT_WORK_DIR", site.aside(""))],
@@ -67,7 +68,7 @@ fn browser_settings(Site { context, folder, .. }: Site) -> Variables {
         variable("PLAYWRIGHT_MCP_OUTPUT_DIR", folder),
     ];
     if browser == "chromium" {
-        let installed = ["chromium", "chromium-browser", "google-chrome"].into_iter().find_map(program);
+        let installed = ["chromium", "chromium-browser", "google-chrome"].into_iter().find_map(on_path);
         settings.extend(installed.map(|path| variable("PLAYWRIGHT_MCP_EXECUTABLE_PATH", path)));
     }
     // Chromium does not start as root with its sandbox. SAFETY: the call takes nothing and cannot fail.

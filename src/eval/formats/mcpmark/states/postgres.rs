@@ -9,8 +9,9 @@ use super::super::task::find;
 use super::super::variables;
 use super::super::verifier;
 use super::commands::output;
-use super::{Service, SetUpError, Site, State, Task, command_line, program, variable};
+use super::{Service, SetUpError, Site, State, Task, variable};
 use crate::eval::Options;
+use crate::files::on_path;
 use crate::target::{CommandLine, Target};
 
 const PREPARE: &str = "prepare_environment.py";
@@ -50,7 +51,7 @@ fn backup(task: &Task, options: &Options) -> Option<PathBuf> {
 
 impl Service for Postgres {
     fn check(&self, _: &Task, _: &Options) -> Result<(), SetUpError> {
-        program("psql").map(drop).ok_or_else(|| SetUpError("it needs PostgreSQL's psql on PATH".to_owned()))
+        on_path("psql").map(drop).ok_or_else(|| SetUpError("it needs PostgreSQL's psql on PATH".to_owned()))
     }
 
     fn sources(&self, task: &Task, options: &Options) -> Vec<PathBuf> {
@@ -78,7 +79,7 @@ impl Service for Postgres {
             output("psql", &login.psql(&["-c", &create])).await?;
             fill(origin, site.task, &own).await?;
             Ok(State {
-                server: Some(Target::Command(command_line(
+                server: Some(Target::Command(CommandLine::new(
                     "uvx",
                     &["--with", "mcp<2", "postgres-mcp==0.3.0", "--access-mode=unrestricted"],
                 ))),
@@ -115,7 +116,7 @@ async fn fill(origin: Origin, task: &Task, own: &Login) -> Result<(), SetUpError
         Origin::Sql(path) => ("psql", own.psql(&["-f", &path.to_string_lossy()])),
         Origin::Backup(path) => {
             let arguments = ["--no-password", "--no-owner", "--no-acl", "-d", &own.database, &path.to_string_lossy()];
-            ("pg_restore", command_line("pg_restore", &arguments))
+            ("pg_restore", CommandLine::new("pg_restore", &arguments))
         }
         Origin::Script(path) => (PREPARE, verifier::interpreted(&path, task)),
     };
@@ -164,7 +165,7 @@ impl Login {
         let plain = ["--no-psqlrc", "--no-password", "--quiet", "--no-align", "--tuples-only", "--set=ON_ERROR_STOP=1"];
         let mut environment = self.variables();
         environment.push(variable("PGCONNECT_TIMEOUT", "10"));
-        CommandLine { environment, ..command_line("psql", &[&plain, arguments].concat()) }
+        CommandLine { environment, ..CommandLine::new("psql", &[&plain, arguments].concat()) }
     }
 }
 

@@ -7,6 +7,7 @@ use reqwest::{Client, Method, StatusCode};
 use serde_json::Value;
 use url::Url;
 
+use crate::eval::formats::mcpmark::variables;
 use crate::target::{Endpoint, is_loopback};
 use crate::text::excerpt;
 use crate::transport::{describe, http_client};
@@ -56,7 +57,7 @@ pub struct Rest {
 impl Rest {
     /// Sends nothing yet.
     pub fn new(api: &'static Api, token: &str) -> Result<Self, RestError> {
-        let url = Url::parse(variable(api.url_variable).as_deref().unwrap_or(api.default_url)).ok();
+        let url = Url::parse(variables::trimmed(api.url_variable).as_deref().unwrap_or(api.default_url)).ok();
         let url = url.filter(protects_a_token).ok_or(RestError::BadUrl(api.url_variable))?;
         let mut endpoint = Endpoint::new(url);
         let mut bearer =
@@ -137,11 +138,6 @@ impl Rest {
     pub fn lacks(&self, field: &'static str) -> RestError {
         RestError::Lacks { api: self.api.name, field }
     }
-}
-
-/// A blank variable counts as unset.
-pub fn variable(name: &str) -> Option<String> {
-    super::super::variables::setting(name).map(|value| value.trim().to_owned()).filter(|value| !value.is_empty())
 }
 
 pub fn protects_a_token(url: &Url) -> bool {

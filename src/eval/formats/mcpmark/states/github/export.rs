@@ -9,7 +9,7 @@ use serde::de::DeserializeOwned;
 
 use super::GitHubError;
 use crate::eval::formats::mcpmark::states::Task;
-use crate::eval::formats::mcpmark::states::rest::variable;
+use crate::eval::formats::mcpmark::variables;
 use crate::files;
 use crate::text::pattern;
 
@@ -97,7 +97,8 @@ impl Export {
 /// Where the task's export is, or should be.
 pub fn folder(task: &Task) -> PathBuf {
     let nearest = || task.folder.ancestors().map(|folder| folder.join(ROOT)).find(|root| root.is_dir());
-    let root = variable("GITHUB_STATE_ROOT").map(PathBuf::from).or_else(nearest).unwrap_or_else(|| ROOT.into());
+    let root =
+        variables::trimmed("GITHUB_STATE_ROOT").map(PathBuf::from).or_else(nearest).unwrap_or_else(|| ROOT.into());
     let own = root.join(&task.category);
     let known = FOLDERS.iter().find(|(name, _)| *name == task.category.replace('_', "-"));
     known.filter(|_| !own.is_dir()).map_or(own, |(_, folder)| root.join(folder))

@@ -15,9 +15,10 @@ use url::Url;
 use self::export::{Export, is_name};
 use self::history::History;
 use self::tracker::Tracker;
-use super::rest::{Api, Rest, RestError, protects_a_token, variable};
-use super::{Service, SetUpError, Site, State, Task};
+use super::rest::{Api, Rest, RestError, protects_a_token};
+use super::{Service, SetUpError, Site, State, Task, variable};
 use crate::eval::Options;
+use crate::eval::formats::mcpmark::variables;
 use crate::files::FileError;
 use crate::target::{CommandLine, Target};
 
@@ -93,11 +94,11 @@ struct Account {
 
 impl Account {
     fn from_environment() -> Result<Self, GitHubError> {
-        let list = variable("GITHUB_TOKENS").unwrap_or_default();
+        let list = variables::trimmed("GITHUB_TOKENS").unwrap_or_default();
         let tokens: Vec<_> =
             list.split(',').map(str::trim).filter(|token| !token.is_empty()).map(String::from).collect();
         let token = tokens.first().ok_or(GitHubError::NoToken)?.clone();
-        let owner = variable("GITHUB_EVAL_ORG").filter(|owner| is_name(owner)).ok_or(GitHubError::NoOwner)?;
+        let owner = variables::trimmed("GITHUB_EVAL_ORG").filter(|owner| is_name(owner)).ok_or(GitHubError::NoOwner)?;
         Ok(Self { rest: Rest::new(&API, &token)?, tokens, token, owner })
     }
 
@@ -149,19 +150,18 @@ impl Account {
     }
 
     fn state(self, repository: &str, remote: &Url) -> State {
-        let arguments = SERVER.split(' ').map(String::from).collect();
-        let pair = |name: &str, value: &str| (name.to_owned(), value.to_owned());
+        let arguments: Vec<_> = SERVER.split(' ').collect();
         State {
-            server: Some(Target::Command(CommandLine { program: "docker".into(), arguments, ..Default::default() })),
+            server: Some(Target::Command(CommandLine::new("docker", &arguments))),
             server_variables: vec![
-                pair("GITHUB_PERSONAL_ACCESS_TOKEN", &self.token),
-                pair("GITHUB_HOST", &remote.origin().ascii_serialization()),
+                variable("GITHUB_PERSONAL_ACCESS_TOKEN", &self.token),
+                variable("GITHUB_HOST", remote.origin().ascii_serialization()),
             ],
             note: format!("Do this in the GitHub repository {repository}, whichever owner the text above names."),
             verifier_variables: vec![
-                pair("MCP_GITHUB_TOKEN", &self.token),
-                pair("GITHUB_EVAL_ORG", &self.owner),
-                pair(API.url_variable, self.rest.url()),
+                variable("MCP_GITHUB_TOKEN", &self.token),
+                variable("GITHUB_EVAL_ORG", &self.owner),
+                variable(API.url_variable, self.rest.url()),
             ],
             ..State::default()
         }

@@ -11,9 +11,10 @@ use serde_json::json;
 
 use self::copy::Copier;
 use self::template::{Page, title_of};
-use super::rest::{Api, Rest, RestError, variable};
-use super::{Service, SetUpError, Site, State, Task};
+use super::rest::{Api, Rest, RestError};
+use super::{Service, SetUpError, Site, State, Task, variable};
 use crate::eval::Options;
+use crate::eval::formats::mcpmark::variables;
 use crate::target::{CommandLine, Target};
 
 /// The version that MCPMark's tasks are written for, in which a database holds its rows itself.
@@ -86,8 +87,8 @@ impl Hub {
     }
 
     fn new(key_variable: &'static str, title_variable: &str, usual_title: &str) -> Result<Self, NotionError> {
-        let key = variable(key_variable).ok_or(NotionError::NoKey(key_variable))?;
-        let title = variable(title_variable).unwrap_or_else(|| usual_title.to_owned());
+        let key = variables::trimmed(key_variable).ok_or(NotionError::NoKey(key_variable))?;
+        let title = variables::trimmed(title_variable).unwrap_or_else(|| usual_title.to_owned());
         Ok(Self { rest: Rest::new(&API, &key)?, key, key_variable, title })
     }
 
@@ -135,16 +136,17 @@ async fn copy_template(Site { task, context, undo, .. }: Site<'_>) -> Result<Sta
 }
 
 fn state(hub: &Hub, title: &str, page: String) -> State {
-    let arguments = vec!["-y".to_owned(), SERVER.to_owned()];
     let headers = json!({"Authorization": format!("Bearer {}", hub.key), "Notion-Version": VERSION});
-    let pair = |name: &str, value: &str| (name.to_owned(), value.to_owned());
     State {
-        server: Some(Target::Command(CommandLine { program: "npx".into(), arguments, ..Default::default() })),
-        server_variables: vec![pair("OPENAPI_MCP_HEADERS", &headers.to_string()), pair("BASE_URL", hub.rest.url())],
+        server: Some(Target::Command(CommandLine::new("npx", &["-y", SERVER]))),
+        server_variables: vec![
+            variable("OPENAPI_MCP_HEADERS", headers.to_string()),
+            variable("BASE_URL", hub.rest.url()),
+        ],
         // Search takes a while to find a new page.
         note: format!("Do this in the Notion page {title:?}, whose id is {page}."),
-        verifier_variables: vec![pair(hub.key_variable, &hub.key), pair(API.url_variable, hub.rest.url())],
-        varying: vec![pair("page", &page)],
+        verifier_variables: vec![variable(hub.key_variable, &hub.key), variable(API.url_variable, hub.rest.url())],
+        varying: vec![variable("page", &page)],
         verifier_arguments: vec![page],
     }
 }

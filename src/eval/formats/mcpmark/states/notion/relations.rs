@@ -7,8 +7,9 @@ use serde_json::{Value, json};
 use super::NotionError;
 use super::copy::Copier;
 use super::template::Database;
-use super::writable::{items, pick, properties};
+use super::writable::{pick, properties};
 use crate::eval::formats::mcpmark::states::rest::RestError;
+use crate::json::items;
 
 impl Copier<'_> {
     pub async fn link_databases(&mut self) -> Result<(), NotionError> {
@@ -53,7 +54,7 @@ impl Copier<'_> {
             self.define(&target, given, json!({"name": far_name})).await?;
         }
         for row in &database.rows {
-            let related = items(&row.object["properties"][name]["relation"]);
+            let related = items(&row.object["properties"][name]["relation"]).iter();
             let related: Vec<_> = related.filter_map(|page| Some(json!({"id": self.copy_of(&page["id"])?}))).collect();
             if let Some(row) = self.copy_of(&row.object["id"]).filter(|_| !related.is_empty()) {
                 let request = json!({"properties": {name: {"relation": related}}});

@@ -5,6 +5,7 @@ use std::collections::BTreeSet;
 use serde_json::{Map, Value, json};
 
 use super::template::{Block, Node};
+use crate::json::items;
 
 /// In UTF-16 units. Replies may hold longer pieces of text than requests may.
 const LONGEST_TEXT: usize = 2000;
@@ -34,7 +35,9 @@ impl Writable {
                 table["children"] = json!([self.block(blocks(&block.children).next()?)?]);
                 table
             }
-            "table_row" => json!({"cells": items(&source["cells"]).map(|cell| self.text(cell)).collect::<Value>()}),
+            "table_row" => {
+                json!({"cells": items(&source["cells"]).iter().map(|cell| self.text(cell)).collect::<Value>()})
+            }
             "column_list" => {
                 json!({"children": blocks(&block.children).filter_map(|column| self.block(column)).collect::<Value>()})
             }
@@ -113,7 +116,7 @@ impl Writable {
     pub fn schema(&mut self, database: &Value) -> Value {
         let mut schema = Map::new();
         for (name, kind, settings) in properties(database) {
-            let options = items(&settings["options"]).map(|option| pick(option, &["name", "color"]));
+            let options = items(&settings["options"]).iter().map(|option| pick(option, &["name", "color"]));
             let options = json!({"options": options.collect::<Value>()});
             let definition = match kind {
                 "relation" | "rollup" | "formula" => continue,
@@ -145,9 +148,11 @@ impl Writable {
                 "title" | "rich_text" => json!({kind: self.text(value)}),
                 "number" | "url" | "email" | "phone_number" | "date" | "checkbox" => json!({kind: value}),
                 "select" | "status" => json!({"select": pick(value, &["name"])}),
-                "multi_select" => json!({kind: items(value).map(|option| pick(option, &["name"])).collect::<Value>()}),
-                "files" => json!({kind: items(value).filter_map(|file| self.external(file)).collect::<Value>()}),
-                "people" if items(value).next().is_some() => {
+                "multi_select" => {
+                    json!({kind: items(value).iter().map(|option| pick(option, &["name"])).collect::<Value>()})
+                }
+                "files" => json!({kind: items(value).iter().filter_map(|file| self.external(file)).collect::<Value>()}),
+                "people" if !items(value).is_empty() => {
                     self.lose("people properties are left empty");
                     continue;
                 }
@@ -169,10 +174,6 @@ pub fn properties(object: &Value) -> impl Iterator<Item = (&str, &str, &Value)> 
 
 pub fn blocks(nodes: &[Node]) -> impl Iterator<Item = &Block> {
     nodes.iter().filter_map(|node| if let Node::Block(block) = node { Some(block) } else { None })
-}
-
-pub fn items(list: &Value) -> impl Iterator<Item = &Value> {
-    list.as_array().into_iter().flatten()
 }
 
 /// An object with those of the keys that have a value.
