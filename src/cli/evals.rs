@@ -82,16 +82,13 @@ pub struct RunArgs {
 
 impl EvalArgs {
     pub fn options(&self, target: Option<Target>, server: &ServerArgs, plan: &Plan) -> Result<Options, CliError> {
-        let model = |name: &String| {
-            let spec: ModelSpec = self.with_provider(name.trim()).parse().map_err(CliError::Usage)?;
-            Ok(ModelSpec { base_url: self.base_url.as_ref().map(url::Url::to_string).or(spec.base_url), ..spec })
-        };
+        let model = |name: &String| ModelSpec::named(name, self.base_url.as_ref().map(url::Url::to_string));
         Ok(Options {
             paths: self.evals.clone(),
             target,
             revision: server.protocol,
             fixture: server.fixture.clone(),
-            models: self.model.iter().map(model).collect::<Result<_, CliError>>()?,
+            models: self.model.iter().map(model).collect::<Result<_, _>>().map_err(CliError::Usage)?,
             seed: plan.seed,
             timeout: server.timeout,
             startup: server.startup_timeout,
@@ -103,16 +100,6 @@ impl EvalArgs {
             replay: self.replay_model.clone(),
             ..Options::default()
         })
-    }
-
-    /// The other tools take a bare name.
-    fn with_provider(&self, name: &str) -> String {
-        let families = [("claude", "anthropic"), ("gemini", "gemini"), ("gpt", "openai")];
-        let family = families.into_iter().find(|(family, _)| name.starts_with(family)).map(|(_, provider)| provider);
-        match family.or(self.base_url.as_ref().map(|_| "openai")) {
-            Some(provider) if !name.contains('/') => format!("{provider}/{name}"),
-            _ => name.to_owned(),
-        }
     }
 }
 

@@ -1,13 +1,6 @@
-//! A model as the agent loop sees it, whoever provides it.
+//! What is said to a model and by it, whoever provides it.
 
-use futures_util::future::LocalBoxFuture;
-use serde::{Deserialize, Serialize};
 use serde_json::Value;
-
-pub trait Model {
-    /// One turn, retries included.
-    fn complete<'a>(&'a self, prompt: &'a Prompt<'a>) -> LocalBoxFuture<'a, Result<Turn, ProviderError>>;
-}
 
 pub struct Prompt<'a> {
     pub system: Option<&'a str>,
@@ -17,8 +10,7 @@ pub struct Prompt<'a> {
     pub max_output_tokens: u32,
 }
 
-#[derive(Debug, Clone, Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
+#[derive(Debug, Clone)]
 pub enum Message {
     User(String),
     Assistant(Turn),
@@ -26,8 +18,7 @@ pub enum Message {
     Results(Vec<ToolResult>),
 }
 
-#[derive(Debug, Clone, Default, Serialize, Deserialize)]
-#[serde(default)]
+#[derive(Debug, Clone, Default)]
 pub struct Turn {
     pub text: String,
     pub calls: Vec<ToolCall>,
@@ -38,11 +29,10 @@ pub struct Turn {
     /// How many 429s came before it.
     pub rate_limited: u32,
     /// What its provider must be sent back unchanged, such as signed thinking.
-    #[serde(skip_serializing_if = "Value::is_null")]
     pub native: Value,
 }
 
-#[derive(Debug, Clone, Serialize, Deserialize)]
+#[derive(Debug, Clone)]
 pub struct ToolCall {
     pub id: String,
     pub name: String,
@@ -50,7 +40,7 @@ pub struct ToolCall {
     pub arguments: Value,
 }
 
-#[derive(Debug, Clone, Serialize, Deserialize)]
+#[derive(Debug, Clone)]
 pub struct ToolResult {
     pub call_id: String,
     pub name: String,
@@ -58,11 +48,14 @@ pub struct ToolResult {
     pub is_error: bool,
 }
 
-#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
+#[derive(Debug, Clone, PartialEq, Eq)]
 pub enum Part {
     Text(String),
-    Image { media_type: String, base64: String },
+    /// Of a type and size that every provider takes.
+    Image {
+        media_type: String,
+        base64: String,
+    },
 }
 
 /// Neither the server's doing nor the model's: it makes a test `errored`.

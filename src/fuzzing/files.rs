@@ -4,6 +4,7 @@ use std::fs;
 use std::path::Path;
 use std::sync::Arc;
 
+use crate::eval::providers::ModelSpec;
 use crate::eval::{Evaluation, Options};
 use crate::load::config::Config;
 use crate::secrets::Secrets;
@@ -26,7 +27,7 @@ pub fn eval_file(data: &[u8]) -> bool {
     }
     let accepted = uses.into_iter().filter_map(|(paths, replay)| {
         let target = Target::Command(CommandLine { program: "never-launched".to_owned(), ..CommandLine::default() });
-        let models = "openai/never-asked".parse().into_iter().collect();
+        let models = ModelSpec::named("openai/never-asked", None).into_iter().collect();
         let options = Options { paths, replay, target: Some(target), models, ..Options::default() };
         Evaluation::load(options, Secrets::default(), Arc::new(drop), &mut Vec::new()).ok()
     });

@@ -6,8 +6,8 @@ use std::time::{Duration, Instant};
 
 use super::{Assignment, Conversation, Ending, Round, calls, results};
 use crate::eval::Context;
-use crate::eval::model::{Message, Model, Prompt, ProviderError, ToolResult, Turn};
-use crate::eval::providers::ModelSpec;
+use crate::eval::model::{Message, Prompt, ProviderError, ToolResult, Turn};
+use crate::eval::providers::{Model, ModelSpec};
 use crate::eval::recording::{Opening, Replayer};
 use crate::json;
 use crate::secrets::Secrets;
@@ -19,10 +19,10 @@ const CONVERSATION_TOKENS: u64 = 2_000_000;
 
 /// The models in use, so that all conversations with one share its rate limits.
 #[derive(Default)]
-pub struct Models(RefCell<Vec<(ModelSpec, Rc<dyn Model>)>>);
+pub struct Models(RefCell<Vec<(ModelSpec, Rc<Model>)>>);
 
 enum Speaker {
-    Live(Rc<dyn Model>),
+    Live(Rc<Model>),
     Recorded(Box<Replayer>),
 }
 
@@ -157,12 +157,12 @@ impl Conversation {
 }
 
 impl Models {
-    fn open(&self, spec: &ModelSpec, secrets: &Secrets) -> Result<Rc<dyn Model>, ProviderError> {
+    fn open(&self, spec: &ModelSpec, secrets: &Secrets) -> Result<Rc<Model>, ProviderError> {
         let mut opened = self.0.borrow_mut();
         if let Some((_, model)) = opened.iter().find(|(known, _)| known == spec) {
             return Ok(model.clone());
         }
-        let model = spec.open(secrets)?;
+        let model = Rc::new(spec.open(secrets)?);
         opened.push((spec.clone(), model.clone()));
         Ok(model)
     }

@@ -9,11 +9,12 @@ use regex::Regex;
 use url::Url;
 
 use super::ModelSpec;
-use super::http::{Headers, Poster, Retries};
+use super::http::{Headers, Poster};
 use super::pace::Pace;
+use super::retry::Retries;
 use super::toolbox::Toolbox;
 use super::wire::{Request, Wire};
-use crate::eval::model::{Model, Prompt, ProviderError, Turn};
+use crate::eval::model::{Prompt, ProviderError, Turn};
 use crate::secrets::Secrets;
 use crate::text::pattern;
 
@@ -79,7 +80,7 @@ impl Concessions {
     }
 }
 
-pub struct Remote {
+pub struct Model {
     api: Api,
     poster: Poster,
     pace: Pace,
@@ -88,8 +89,8 @@ pub struct Remote {
     other_limit_field: Cell<bool>,
 }
 
-impl Remote {
-    pub fn new(api: Api, spec: &ModelSpec, secrets: &Secrets) -> Result<Self, ProviderError> {
+impl Model {
+    pub(super) fn new(api: Api, spec: &ModelSpec, secrets: &Secrets) -> Result<Self, ProviderError> {
         Ok(Self {
             poster: Poster::new(api.url.clone(), secrets)?,
             api,
@@ -99,7 +100,8 @@ impl Remote {
         })
     }
 
-    async fn turn(&self, prompt: &Prompt<'_>) -> Result<Turn, ProviderError> {
+    /// One turn, retries included.
+    pub async fn complete(&self, prompt: &Prompt<'_>) -> Result<Turn, ProviderError> {
         let wire = &self.api.wire;
         let mut retries = Retries::new(self.max_retries);
         let mut concessions = Concessions { other_limit_field: self.other_limit_field.get(), ..Default::default() };
@@ -136,11 +138,5 @@ impl Remote {
             }
             retries.wait_after(failure).await?;
         }
-    }
-}
-
-impl Model for Remote {
-    fn complete<'a>(&'a self, prompt: &'a Prompt<'a>) -> LocalBoxFuture<'a, Result<Turn, ProviderError>> {
-        self.turn(prompt).boxed_local()
     }
 }

@@ -6,7 +6,6 @@ use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 use url::Url;
 
 use super::ModelSpec;
-use super::api::Api;
 use crate::eval::model::ProviderError;
 use crate::secrets::Secrets;
 use crate::target::web_url;
@@ -14,18 +13,12 @@ use crate::target::web_url;
 pub struct Settings<'a> {
     pub spec: &'a ModelSpec,
     pub secrets: &'a Secrets,
-    pub variables: &'a dyn Fn(&str) -> Option<String>,
 }
 
 impl Settings<'_> {
-    pub fn locate(&self) -> Result<Api, ProviderError> {
-        let (.., locate) = self.spec.row().ok_or_else(|| self.needs("a known provider"))?;
-        locate(self)
-    }
-
     /// The first that is not blank.
     pub fn variable(&self, names: &[&str]) -> Option<String> {
-        names.iter().find_map(|name| filled((self.variables)(name).as_deref()))
+        names.iter().find_map(|name| filled(std::env::var(name).ok().as_deref()))
     }
 
     pub fn value(&self, given: &Option<String>, names: &[&str]) -> Option<String> {

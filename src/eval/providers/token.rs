@@ -8,7 +8,8 @@ use tokio::sync::Mutex;
 use url::Url;
 
 use super::api::Credentials;
-use super::http::{Headers, Poster, Retries};
+use super::http::{Headers, Poster};
+use super::retry::Retries;
 use crate::eval::command::{self, Exit};
 use crate::eval::model::ProviderError;
 use crate::secrets::Secrets;

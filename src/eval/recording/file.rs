@@ -74,7 +74,7 @@ impl Recording {
             version => return Err(problem(format!("its `recording_version` is {version}; only {VERSION} is known"))),
         }
         let recording: Self = serde_json::from_str(&text).map_err(misread)?;
-        if let Some(cause) = recording.models.iter().find_map(|title| title.parse::<ModelSpec>().err()) {
+        if let Some(cause) = recording.models.iter().find_map(|title| ModelSpec::named(title, None).err()) {
             return Err(problem(format!("in `models`: {cause}")));
         }
         match recording.conversations.iter().find(|recorded| !recording.toolsets.contains_key(&recorded.toolset)) {
@@ -95,7 +95,7 @@ impl Recording {
 
     /// The models that `--model` named when it was made.
     pub fn models(&self) -> Vec<ModelSpec> {
-        self.models.iter().filter_map(|title| title.parse().ok()).collect()
+        self.models.iter().filter_map(|title| ModelSpec::named(title, None).ok()).collect()
     }
 
     pub(super) fn add(&mut self, opening: &Opening, messages: &[Message]) {

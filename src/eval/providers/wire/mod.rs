@@ -17,9 +17,6 @@ use super::http::Headers;
 use super::toolbox::{Offered, Toolbox};
 use crate::eval::model::{Message, Part, Prompt, ToolCall, ToolResult, Turn};
 
-const IMAGE_TYPES: [&str; 4] = ["image/png", "image/jpeg", "image/gif", "image/webp"];
-/// In Base64. Anthropic's and Bedrock's limit is the lowest.
-const LARGEST_IMAGE: usize = 5_000_000;
 /// Stands for a message without text, which providers refuse.
 const NOTHING: &str = "(empty)";
 
@@ -82,9 +79,7 @@ fn filled(text: &str) -> Option<&str> {
 fn acceptable(parts: &[Part], no_images: bool) -> Vec<Part> {
     let kept = parts.iter().filter_map(|part| match part {
         Part::Text(text) => filled(text).map(|_| part.clone()),
-        Part::Image { media_type, base64 }
-            if no_images || !IMAGE_TYPES.contains(&media_type.as_str()) || base64.len() > LARGEST_IMAGE =>
-        {
+        Part::Image { media_type, .. } if no_images => {
             Some(Part::Text(format!("(an image of type {media_type}, which cannot be shown)")))
         }
         Part::Image { .. } => Some(part.clone()),
