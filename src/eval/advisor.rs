@@ -1,7 +1,5 @@
 //! Asks a model for arguments to a tool that the fuzzer has not reached.
 
-use std::time::Duration;
-
 use futures_util::future::LocalBoxFuture;
 use serde_json::Value;
 
@@ -18,17 +16,9 @@ const CLUE_LENGTH: usize = 400;
 impl Advisor for Context {
     fn suggest<'a>(&'a self, puzzle: &'a Puzzle<'a>) -> LocalBoxFuture<'a, Option<Vec<Value>>> {
         Box::pin(async move {
-            let assignment = Assignment {
-                key: format!("arguments/{}/{}", puzzle.tool.name, puzzle.round + 1),
-                model: self.options.models.first()?,
-                system: Some(SYSTEM),
-                prompt: &self.question(puzzle),
-                tools: &[],
-                max_turns: 1,
-                tool_timeout: Duration::ZERO,
-                time_limit: None,
-                varying: Vec::new(),
-            };
+            let key = format!("arguments/{}/{}", puzzle.tool.name, puzzle.round + 1);
+            let (model, question) = (self.options.models.first()?, self.question(puzzle));
+            let assignment = Assignment::question(key, model, SYSTEM, &question);
             let conversation = self.converse(assignment, &mut Vec::new()).await;
             if let Ending::Provider(error) = conversation.ending {
                 self.notice(format!("no model wrote arguments for the tools that were not reached: {error}"));

@@ -67,7 +67,7 @@ impl Candidates {
                 Some(writer) => {
                     harness.repair();
                     if !all_work(stage, &kept).await {
-                        stage.lines.close().await;
+                        stage.close().await;
                     }
                     upsetting.push(writer);
                 }

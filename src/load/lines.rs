@@ -93,11 +93,7 @@ impl Lines {
         self.last_events.take()
     }
 
-    pub async fn close(&self) {
-        self.close_with(Stop::Now).await;
-    }
-
-    pub async fn close_with(&self, stop: Stop) {
+    pub async fn close(&self, stop: Stop) {
         let close = |session| async move { self.empty(&mut self.slot(session).await, stop).await };
         stream::iter(0..self.slots.len()).for_each_concurrent(AT_ONCE * 8, close).await;
     }

@@ -14,6 +14,7 @@ mod script;
 mod sequence;
 mod session;
 mod stage;
+mod strain;
 pub mod template;
 
 use std::time::Duration;

@@ -1,4 +1,4 @@
-//! Conducts a load run: starts and retires sessions as the profile says, and watches the server and ourselves.
+//! Conducts a load run: starts and retires sessions as the profile says, and watches the server.
 
 use std::cell::{Cell, RefCell};
 use std::time::Duration;
@@ -10,7 +10,8 @@ use super::clock::Clock;
 use super::lines::AT_ONCE;
 use super::meter::Meter;
 use super::session::Session;
-use super::{Offered, Script, Settings, Stage, machine};
+use super::strain::Strain;
+use super::{Offered, Script, Settings, Stage};
 use crate::client::ConnectError;
 use crate::progress::{Listener, Progress};
 use crate::rules;
@@ -20,8 +21,6 @@ use crate::transport::Stop;
 /// How long a server may stay down before the run ends.
 const LONGEST_OUTAGE: Duration = Duration::from_secs(30);
 const OPENING_LIMIT: Duration = Duration::from_secs(120);
-/// A thread that is busy for this share of a tick had no time to spare in it.
-const FLAT_OUT: f64 = 0.9;
 
 /// A run that may be dropped at any point; [`Self::finish`] still reports.
 pub struct Run(Running);
@@ -44,15 +43,6 @@ pub struct Running {
     pub wanted: Cell<usize>,
     strain: RefCell<Strain>,
     ended_early: Cell<Option<&'static str>>,
-}
-
-/// The ticks in which we could not have sent more.
-#[derive(Default)]
-struct Strain {
-    ticks: usize,
-    out_of_time: usize,
-    out_of_sessions: usize,
-    busy_time: Option<Duration>,
 }
 
 impl Run {
@@ -92,7 +82,7 @@ impl Run {
         self.0.clock = Clock::start(settings.profile.length(), settings.rate.map(|rate| rate.per_second));
         self.0.conduct(listener).await;
         self.0.check_for_death().await;
-        self.0.stage.lines.close_with(Stop::Gently).await;
+        self.0.stage.lines.close(Stop::Gently).await;
         self.0.stage.hear_last_events();
     }
 
@@ -127,7 +117,7 @@ impl Running {
     async fn conduct(&self, listener: &Listener) {
         let (mut sessions, mut is_live) = (FuturesUnordered::new(), vec![false; self.settings.most_sessions()]);
         let (tick, ticks) = (self.meter.borrow().tick, self.meter.borrow().timeline.len());
-        self.strain.borrow_mut().busy_time = machine::busy_time();
+        self.strain.replace(Strain::from_now());
         for index in 0..ticks {
             let at = tick * index as u32;
             self.wanted.set(self.sessions_wanted(at).min(is_live.len()));
@@ -173,14 +163,10 @@ impl Running {
     }
 
     fn end_tick(&self, index: usize) {
-        let (mut meter, mut strain) = (self.meter.borrow_mut(), self.strain.borrow_mut());
+        let mut meter = self.meter.borrow_mut();
         meter.timeline[index].memory_bytes = self.stage.lines.memory();
-        let before = std::mem::replace(&mut strain.busy_time, machine::busy_time());
-        let busy = strain.busy_time.zip(before).map_or(Duration::ZERO, |(now, before)| now.saturating_sub(before));
-        strain.ticks += 1;
-        strain.out_of_time += usize::from(busy >= meter.tick.mul_f64(FLAT_OUT));
-        strain.out_of_sessions +=
-            usize::from(self.clock.backlog() > 0 && self.wanted.get() == self.settings.most_sessions());
+        let is_out_of_sessions = self.clock.backlog() > 0 && self.wanted.get() == self.settings.most_sessions();
+        self.strain.borrow_mut().end_tick(meter.tick, is_out_of_sessions);
     }
 
     /// A server behind a URL has crashed if, twice in a row, nothing accepts a connection any more.
@@ -201,31 +187,6 @@ impl Running {
                 Ok(line) => return line.client.close(Stop::Now).await,
                 Err(_) => return,
             }
-        }
-    }
-}
-
-impl Strain {
-    fn limit(&self, load: &Load) -> Option<String> {
-        let is_often = |ticks: usize, share: usize| ticks > 0 && ticks >= self.ticks / share;
-        let lacks_files = |error: &String| error.contains("Too many open files") && error.contains("os error");
-        if load.timeline.iter().any(|tick| tick.tally.first_error.as_ref().is_some_and(lacks_files)) {
-            Some(
-                "mcp-audit ran out of file handles, and those errors are not the server's; raise `ulimit -n`"
-                    .to_owned(),
-            )
-        } else if is_often(self.out_of_time, 5) {
-            Some(format!(
-                "mcp-audit used all of its core for {}% of the run, so the server may be faster than this shows; \
-                 run several at once, and join them with `mcp-audit merge`",
-                self.out_of_time * 100 / self.ticks
-            ))
-        } else {
-            is_often(self.out_of_sessions, 2).then(|| {
-                "every session was busy, so requests waited for one and that wait is in the latency; unless the \
-                 server is what is slow, raise --max-concurrency"
-                    .to_owned()
-            })
         }
     }
 }

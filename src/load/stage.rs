@@ -156,13 +156,13 @@ impl Stage {
 
     /// Ends the rehearsal. What it showed did not show under load.
     pub async fn reset(&self) {
-        self.lines.close().await;
+        self.close().await;
         self.lines.take_last_events();
         self.judge.borrow_mut().forget_sightings();
         self.deaths.set(0);
     }
 
     pub async fn close(&self) {
-        self.lines.close().await;
+        self.lines.close(Stop::Now).await;
     }
 }

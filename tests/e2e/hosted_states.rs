@@ -11,7 +11,7 @@ use axum::response::{IntoResponse, Response};
 use serde_json::Value;
 use tokio::runtime::Runtime;
 
-use crate::common::{Folder, Outcome, Run, ScriptedModel, faulty};
+use crate::common::{Folder, Outcome, Run, ScriptedModel, faulty, serve};
 
 struct Request {
     /// The method and the path, with its query.
@@ -36,9 +36,6 @@ struct StandIn {
 impl StandIn {
     /// Rate-limits its first request. `answer` also gets the number of the request; a panic drops the connection.
     fn start(answer: impl Fn(&Request, usize) -> Response + Clone + Send + Sync + 'static) -> Self {
-        let runtime = tokio::runtime::Builder::new_multi_thread().worker_threads(1).enable_all().build().unwrap();
-        let listener = runtime.block_on(tokio::net::TcpListener::bind("127.0.0.1:0")).unwrap();
-        let url = format!("http://{}", listener.local_addr().unwrap());
         let log = Arc::new(Mutex::new(Vec::new()));
         let shared = log.clone();
         let handle = move |method: Method, uri: Uri, headers: HeaderMap, bytes: Bytes| async move {
@@ -52,7 +49,7 @@ impl StandIn {
             assert!(request.body.is_null() || request.header("content-type") == "application/json");
             answer(&request, number)
         };
-        runtime.spawn(axum::serve(listener, axum::Router::new().fallback(handle)).into_future());
+        let (url, runtime) = serve(axum::Router::new().fallback(handle));
         Self { url, log, _runtime: runtime }
     }
 

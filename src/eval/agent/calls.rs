@@ -3,7 +3,7 @@
 use std::time::{Duration, Instant};
 
 use futures_util::{StreamExt, stream};
-use serde_json::Value;
+use serde_json::{Value, json};
 
 use super::turns::Clock;
 use super::{Assignment, Equipped, Handler, MadeCall};
@@ -30,6 +30,11 @@ pub async fn run(turn: &Turn, assignment: &Assignment<'_, '_>, clock: &Clock) ->
 /// A tool's result, or what came in its place.
 pub fn outcome(exchange: &Exchange) -> Result<Value, String> {
     exchange.result().filter(|result| result.is_object()).cloned().ok_or_else(|| exchange.describe())
+}
+
+/// An MCP tool result of one text.
+pub fn text_result(text: &str, is_error: bool) -> Value {
+    json!({"content": [{"type": "text", "text": text}], "isError": is_error})
 }
 
 async fn make(call: &ToolCall, assignment: &Assignment<'_, '_>, clock: &Clock) -> MadeCall {

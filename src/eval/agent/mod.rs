@@ -11,7 +11,7 @@ use std::time::Duration;
 use futures_util::future::LocalBoxFuture;
 use serde_json::Value;
 
-pub use self::calls::outcome;
+pub use self::calls::{outcome, text_result};
 pub use self::turns::Models;
 use super::Server;
 use super::model::{Part, ProviderError, ToolCall};
@@ -29,13 +29,13 @@ const SHOWN: usize = 4_000;
 #[derive(Clone)]
 pub struct Equipped<'a> {
     pub tool: Arc<Tool>,
-    pub handler: Handler<'a>,
+    handler: Handler<'a>,
     /// Not shown to the model, but still run if it is called.
     pub is_hidden: bool,
 }
 
 #[derive(Clone)]
-pub enum Handler<'a> {
+enum Handler<'a> {
     Server(&'a Server),
     /// From arguments to an MCP tool result.
     Local(Rc<dyn Fn(Value) -> LocalBoxFuture<'a, Value> + 'a>),
@@ -101,6 +101,35 @@ pub enum Ending {
     OutOfTokens,
     OutOfTime,
     Provider(ProviderError),
+}
+
+impl<'a> Equipped<'a> {
+    /// All of the server's tools.
+    pub fn served_by(server: &'a Server) -> impl Iterator<Item = Self> {
+        server.tools.iter().map(|tool| Self { tool: tool.clone(), handler: Handler::Server(server), is_hidden: false })
+    }
+
+    /// A tool that we answer ourselves.
+    pub fn local<F: Future<Output = Value> + 'a>(tool: Arc<Tool>, run: impl Fn(Value) -> F + 'a) -> Self {
+        Self { tool, handler: Handler::Local(Rc::new(move |arguments| Box::pin(run(arguments)))), is_hidden: false }
+    }
+}
+
+impl<'a> Assignment<'a, '_> {
+    /// One turn, with no tools.
+    pub fn question(key: String, model: &'a ModelSpec, system: &'a str, prompt: &'a str) -> Self {
+        Self {
+            key,
+            model,
+            system: Some(system),
+            prompt,
+            tools: &[],
+            max_turns: 1,
+            tool_timeout: Duration::ZERO,
+            time_limit: None,
+            varying: Vec::new(),
+        }
+    }
 }
 
 impl Conversation {

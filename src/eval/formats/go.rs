@@ -25,6 +25,11 @@ pub fn text(value: &Value) -> String {
     }
 }
 
+/// Compact JSON as Go writes it, which escapes the characters of HTML.
+pub fn json(value: &Value) -> String {
+    value.to_string().replace('<', r"\u003c").replace('>', r"\u003e").replace('&', r"\u0026")
+}
+
 fn float(number: f64) -> String {
     let scientific = format!("{number:e}");
     match scientific.split_once('e').and_then(|(digits, exponent)| Some((digits, exponent.parse::<i32>().ok()?))) {

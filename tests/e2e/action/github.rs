@@ -9,6 +9,8 @@ use parking_lot::Mutex;
 use serde_json::{Value, json};
 use tokio::runtime::Runtime;
 
+use crate::common::serve;
+
 pub const ACTION_REPOSITORY: &str = "owner/action";
 pub const REPOSITORY: &str = "owner/server";
 pub const TOKEN: &str = "the-token-of-the-job";
@@ -32,9 +34,6 @@ pub struct GitHub {
 
 impl GitHub {
     pub fn start() -> Self {
-        let runtime = tokio::runtime::Builder::new_multi_thread().worker_threads(1).enable_all().build().unwrap();
-        let listener = runtime.block_on(tokio::net::TcpListener::bind("127.0.0.1:0")).unwrap();
-        let url = format!("http://{}", listener.local_addr().unwrap());
         let state = Arc::new(Mutex::new(State::default()));
         let shared = state.clone();
         let answer = move |method: Method, uri: Uri, headers: HeaderMap, body: String| async move {
@@ -45,7 +44,7 @@ impl GitHub {
                 None => shared.lock().download(uri.path()),
             }
         };
-        runtime.spawn(axum::serve(listener, axum::Router::new().fallback(answer)).into_future());
+        let (url, runtime) = serve(axum::Router::new().fallback(answer));
         Self { url, state, _runtime: runtime }
     }
 }

@@ -12,6 +12,8 @@ use axum::response::{IntoResponse, Response};
 use serde_json::{Value, json};
 use tokio::runtime::Runtime;
 
+use super::serve;
+
 /// What every turn reports as used.
 pub const INPUT_TOKENS: u64 = 100;
 pub const OUTPUT_TOKENS: u64 = 10;
@@ -141,15 +143,12 @@ pub struct ScriptedModel {
 impl ScriptedModel {
     /// The script may block: requests are answered side by side.
     pub fn start(script: impl Fn(&Heard) -> Say + Send + Sync + 'static) -> Self {
-        let runtime = tokio::runtime::Builder::new_multi_thread().worker_threads(1).enable_all().build().unwrap();
-        let listener = runtime.block_on(tokio::net::TcpListener::bind("127.0.0.1:0")).unwrap();
-        let url = format!("http://{}", listener.local_addr().unwrap());
         let (script, requests) = (Arc::new(script), Arc::new(Mutex::new(Vec::new())));
         let log = requests.clone();
         let routes = axum::Router::new().fallback(move |uri: Uri, headers: HeaderMap, body: String| async move {
             tokio::task::spawn_blocking(move || answer(&*script, &log, &uri, headers, &body)).await.unwrap()
         });
-        runtime.spawn(axum::serve(listener, routes).into_future());
+        let (url, runtime) = serve(routes);
         Self { url, requests, _runtime: runtime }
     }
 

@@ -86,6 +86,15 @@ impl Drop for Listening {
     }
 }
 
+/// Serves on loopback for as long as the runtime lives. Returns the origin.
+pub fn serve(routes: axum::Router) -> (String, Runtime) {
+    let runtime = tokio::runtime::Builder::new_multi_thread().worker_threads(1).enable_all().build().unwrap();
+    let listener = runtime.block_on(tokio::net::TcpListener::bind("127.0.0.1:0")).unwrap();
+    let origin = format!("http://{}", listener.local_addr().unwrap());
+    runtime.spawn(axum::serve(listener, routes).into_future());
+    (origin, runtime)
+}
+
 /// A web server that gives every request the same response.
 pub struct Website {
     pub url: String,
@@ -95,17 +104,14 @@ pub struct Website {
 
 impl Website {
     pub fn serving(response: impl IntoResponse + Clone + Send + Sync + 'static) -> Self {
-        let runtime = tokio::runtime::Builder::new_multi_thread().worker_threads(1).enable_all().build().unwrap();
-        let listener = runtime.block_on(tokio::net::TcpListener::bind("127.0.0.1:0")).unwrap();
-        let url = format!("http://{}/mcp", listener.local_addr().unwrap());
         let requests = Arc::new(AtomicUsize::new(0));
         let counter = requests.clone();
         let routes = axum::Router::new().fallback(move |_body: axum::body::Bytes| async move {
             counter.fetch_add(1, Ordering::SeqCst);
             response
         });
-        runtime.spawn(axum::serve(listener, routes).into_future());
-        Self { url, requests, _runtime: runtime }
+        let (origin, runtime) = serve(routes);
+        Self { url: format!("{origin}/mcp"), requests, _runtime: runtime }
     }
 
     pub fn requests(&self) -> usize {

@@ -10,6 +10,7 @@ use super::source::Source;
 use super::template::Scope;
 use super::written::{self, Text};
 use crate::catalog::{self, Tool};
+use crate::eval::agent::text_result;
 use crate::eval::command::{self, Exit};
 use crate::eval::formats::go;
 use crate::target::CommandLine;
@@ -94,7 +95,7 @@ impl Program {
             Err(error) => (-1, String::new(), error.to_string()),
         };
         let reply = json!({"exit_code": code, "stdout": stdout, "stderr": stderr});
-        json!({"content": [{"type": "text", "text": reply.to_string()}], "isError": code != 0})
+        text_result(&reply.to_string(), code != 0)
     }
 
     fn script(&self, script: &str) -> CommandLine {

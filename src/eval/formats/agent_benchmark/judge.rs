@@ -1,7 +1,5 @@
 //! Models that read results: one looks for questions in answers, and one writes `ai_summary`.
 
-use std::time::Duration;
-
 use serde_json::json;
 
 use super::provider::Provider;
@@ -78,17 +76,7 @@ async fn ask(
     if let Some(obstacle) = &provider.obstacle {
         return Err(obstacle.clone());
     }
-    let assignment = Assignment {
-        key,
-        model: &provider.model,
-        system: Some(brief),
-        prompt: material,
-        tools: &[],
-        max_turns: 1,
-        tool_timeout: Duration::ZERO,
-        time_limit: None,
-        varying,
-    };
+    let assignment = Assignment { varying, ..Assignment::question(key, &provider.model, brief, material) };
     let conversation = context.converse(assignment, &mut Vec::new()).await;
     match conversation.ending {
         Ending::Answered | Ending::CutOff => Ok(conversation.answer),

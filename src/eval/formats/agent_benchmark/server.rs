@@ -1,10 +1,8 @@
 //! A file's servers: how each is reached, and the tools that it has once it runs.
 
-use std::rc::Rc;
 use std::sync::Arc;
 use std::time::Duration;
 
-use futures_util::FutureExt;
 use reqwest::header::{HeaderName, HeaderValue};
 
 use super::cli::Program;
@@ -13,7 +11,7 @@ use super::template::Scope;
 use super::written::{self, ServerKind, Text};
 use crate::catalog::Tool;
 use crate::client::Answers;
-use crate::eval::agent::{Equipped, Handler};
+use crate::eval::agent::Equipped;
 use crate::eval::{self, Context, ServerSpec};
 use crate::secrets::Secrets;
 use crate::target::{CommandLine, Endpoint, Target, TransportKind, web_url};
@@ -114,13 +112,9 @@ impl Server {
 impl Running<'_> {
     pub fn tools(&self, limit: Duration) -> Vec<Equipped<'_>> {
         match self {
-            Self::Mcp(server) => {
-                let equip = |tool| Equipped { tool, handler: Handler::Server(server), is_hidden: false };
-                server.tools.iter().cloned().map(equip).collect()
-            }
+            Self::Mcp(server) => Equipped::served_by(server).collect(),
             Self::Cli(program, tool) => {
-                let handler = Handler::Local(Rc::new(move |arguments| program.execute(arguments, limit).boxed_local()));
-                vec![Equipped { tool: tool.clone(), handler, is_hidden: false }]
+                vec![Equipped::local(tool.clone(), move |arguments| program.execute(arguments, limit))]
             }
         }
     }

@@ -1,13 +1,12 @@
 //! An agent's skill: `SKILL.md` for the system prompt, and tools to read its references.
 
 use std::collections::BTreeMap;
+use std::future::ready;
 use std::path::{Path, PathBuf};
-use std::rc::Rc;
 
-use futures_util::{FutureExt, future};
 use serde_json::{Value, json};
 
-use crate::eval::agent::{Equipped, Handler};
+use crate::eval::agent::{Equipped, text_result};
 use crate::{catalog, files, json};
 
 const FILE: &str = "SKILL.md";
@@ -60,8 +59,7 @@ impl Skill {
         ]);
         let answers: [Answer; 2] = [|skill, _| Ok(skill.listing()), Self::reference];
         let equip = |(tool, answer): (_, Answer)| {
-            let handle = move |arguments| future::ready(result(answer(self, &arguments))).boxed_local();
-            Equipped { tool, handler: Handler::Local(Rc::new(handle)), is_hidden: false }
+            Equipped::local(tool, move |arguments| ready(result(answer(self, &arguments))))
         };
         tools.into_iter().zip(answers).map(equip).collect()
     }
@@ -85,5 +83,5 @@ fn entries(folder: &Path) -> impl Iterator<Item = std::fs::DirEntry> + use<> {
 
 fn result(answer: Result<String, String>) -> Value {
     let (Ok(text) | Err(text)) = &answer;
-    json!({"content": [{"type": "text", "text": text}], "isError": answer.is_err()})
+    text_result(text, answer.is_err())
 }

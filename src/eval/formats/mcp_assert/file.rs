@@ -7,7 +7,7 @@ use serde_json::{Map, Value};
 
 use super::expect::Expect;
 use super::heard::{LogExpect, NotificationExpect};
-use super::launch::ServerBlock;
+use super::server_block::ServerBlock;
 use super::trajectory::{Rule, TracedCall};
 
 pub type Arguments = Map<String, Value>;

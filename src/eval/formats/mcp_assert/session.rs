@@ -7,7 +7,7 @@ use serde_json::{Value, json};
 
 use super::expect::Reply;
 use super::file::{Arguments, Step};
-use super::launch::{Instance, with_stderr};
+use super::instance::{Instance, with_stderr};
 use super::values::{Names, capture, go_json};
 use crate::client::{Exchange, META_LOG_LEVEL, Outcome};
 use crate::eval::Server;

@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use super::expect::Expect;
 use super::file::{Call, Completion, File, Logging, Notifications, Prompts, Resources, Step};
-use super::launch::{MockModel, ServerBlock};
+use super::server_block::{MockModel, ServerBlock};
 use super::trajectory::Trajectory;
 use crate::eval::Options;
 use crate::eval::formats::go;

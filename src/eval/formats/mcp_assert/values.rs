@@ -1,13 +1,11 @@
 //! The format's own paths into JSON, its idea of equal values, and its placeholders.
 
 use std::collections::BTreeMap;
-use std::sync::LazyLock;
 
-use regex::{Captures, Regex};
 use serde_json::Value;
 
-use crate::eval::formats::go;
-use crate::text::{clip, excerpt, pattern};
+use crate::eval::formats::{go, placeholders};
+use crate::text::{clip, excerpt};
 
 /// What `{{name}}` stands for: the fixture, and what setup captured.
 pub struct Names(BTreeMap<String, String>);
@@ -21,14 +19,8 @@ impl Names {
         self.0.insert(name.to_owned(), value);
     }
 
-    /// In one pass, so that a server's text is never searched for placeholders.
     pub fn fill(&self, text: &str) -> String {
-        static PLACEHOLDER: LazyLock<Regex> = pattern!(r"\{\{([^{}]*)\}\}");
-        let value = |found: &Captures| {
-            let (written, [name]) = found.extract();
-            self.0.get(name).map_or(written, String::as_str).to_owned()
-        };
-        PLACEHOLDER.replace_all(text, value).into_owned()
+        placeholders::fill(text, |name| self.0.get(name).map(String::as_str))
     }
 
     pub fn fill_values(&self, value: &Value) -> Value {
@@ -49,10 +41,9 @@ fn rewritten(value: &Value, rewrite: &impl Fn(&str) -> String) -> Value {
     }
 }
 
-/// Compact JSON as Go writes it, which escapes the characters of HTML.
+/// As Go writes what it has decoded.
 pub fn go_json(value: &Value) -> String {
-    let text = rewritten(value, &str::to_owned).to_string();
-    text.replace('<', r"\u003c").replace('>', r"\u003e").replace('&', r"\u0026")
+    go::json(&rewritten(value, &str::to_owned))
 }
 
 /// The same for what Go holds in maps, whose keys it sorts.

@@ -11,7 +11,7 @@ use super::task::Task;
 use super::verifier::Verifier;
 use super::{messages, variables};
 use crate::client::Answers;
-use crate::eval::agent::{Assignment, Conversation, Ending, Equipped, Handler};
+use crate::eval::agent::{Assignment, Conversation, Ending, Equipped};
 use crate::eval::model::Message;
 use crate::eval::providers::ModelSpec;
 use crate::eval::{Context, Server, ServerSpec};
@@ -167,9 +167,8 @@ impl Attempt<'_> {
             let hint = nearest(missing).map(|name| format!("; the nearest is {name}")).unwrap_or_default();
             return Err(SetUpError(format!("its meta.json asks for the tool {missing}, which the server lacks{hint}")));
         }
-        let offered = server.tools.iter().filter(|tool| wanted.is_empty() || wanted.contains(&tool.name));
-        Ok(offered
-            .map(|tool| Equipped { tool: tool.clone(), handler: Handler::Server(server), is_hidden: false })
+        Ok(Equipped::served_by(server)
+            .filter(|offered| wanted.is_empty() || wanted.contains(&offered.tool.name))
             .collect())
     }
 }

@@ -3,8 +3,9 @@
 use std::path::Path;
 use std::sync::{LazyLock, OnceLock};
 
-use regex::{Captures, Regex};
+use regex::Regex;
 
+use crate::eval::formats::placeholders;
 use crate::files;
 use crate::text::pattern;
 use crate::yaml::{Problem, ReadError};
@@ -58,14 +59,8 @@ pub fn value<'a>(variables: &'a [(String, String)], name: &str) -> Option<&'a st
     variables.iter().rfind(|(known, _)| known == name).map(|(_, value)| &**value)
 }
 
-/// Any other `{{…}}` stays as it is.
 pub fn fill(text: &str, variables: &[(String, String)]) -> String {
-    static PLACE: LazyLock<Regex> = pattern!(r"\{\{(\w+)\}\}");
-    let replace = |found: &Captures| {
-        let (whole, [name]) = found.extract();
-        value(variables, name).unwrap_or(whole).to_owned()
-    };
-    PLACE.replace_all(text, replace).into_owned()
+    placeholders::fill(text, |name| value(variables, name))
 }
 
 #[cfg(test)]

@@ -3,13 +3,12 @@
 use std::rc::Rc;
 use std::time::Duration;
 
-use futures_util::FutureExt;
-use serde_json::{Value, json};
+use serde_json::Value;
 use tokio::sync::Mutex;
 
 use crate::catalog::Tool;
 use crate::client::Answers;
-use crate::eval::agent::{self, Equipped, Handler};
+use crate::eval::agent::{self, Equipped};
 use crate::eval::{Context, Server, ServerSpec};
 use crate::target::Target;
 
@@ -36,8 +35,7 @@ impl<'a> SharedServer<'a> {
         let readers = server.tools.iter().filter(|tool| !declares_writes(tool));
         let equipped = readers.map(|tool| {
             let name = tool.name.clone();
-            let handler = Handler::Local(Rc::new(move |arguments| self.call(name.clone(), arguments).boxed_local()));
-            Equipped { tool: tool.clone(), handler, is_hidden: false }
+            Equipped::local(tool.clone(), move |arguments| self.call(name.clone(), arguments))
         });
         let equipped: Vec<_> = equipped.collect();
         if equipped.is_empty() {
@@ -56,9 +54,7 @@ impl<'a> SharedServer<'a> {
             Ok(server) => agent::outcome(&*server.call(&tool, arguments, limit).await),
             Err(reason) => Err(reason),
         };
-        outcome.unwrap_or_else(
-            |reason| json!({"content": [{"type": "text", "text": format!("The call failed: {reason}")}], "isError": true}),
-        )
+        outcome.unwrap_or_else(|reason| agent::text_result(&format!("The call failed: {reason}"), true))
     }
 
     async fn live(&self) -> Result<Rc<Server>, String> {

@@ -5,6 +5,7 @@ use serde_json::{Value, json};
 
 use crate::eval::agent::{Conversation, MadeCall};
 use crate::eval::formats::agent_benchmark::json_path::first_text;
+use crate::eval::formats::go;
 
 const REPLY_LIMIT: usize = 10_000;
 
@@ -76,5 +77,5 @@ fn as_go_json(result: &Value) -> String {
             kept[key] = result[key].clone();
         }
     }
-    kept.to_string().replace('<', "\\u003c").replace('>', "\\u003e").replace('&', "\\u0026")
+    go::json(&kept)
 }

@@ -1,30 +1,22 @@
-//! The `server` block, and a running instance of it with its own copy of the fixture.
+//! The `server` block: how to reach the server, and what to answer when it asks.
 
 use std::collections::BTreeMap;
-use std::io;
 use std::path::Path;
 use std::sync::LazyLock;
-use std::time::Duration;
 
 use regex::{Captures, Regex};
 use reqwest::header::HeaderName;
 use serde::Deserialize;
 use serde_json::{Value, json};
-use tempfile::TempDir;
 use url::Url;
 
 use super::file::Arguments;
-use super::test::Live;
-
-use crate::client::{Answers, Script};
-use crate::eval::{Context, Options, Server, ServerSpec};
-use crate::sandbox::{self, FIXTURE};
+use crate::client::Script;
+use crate::eval::Options;
+use crate::sandbox::FIXTURE;
 use crate::secrets::looks_secret;
 use crate::target::{CommandLine, Endpoint, Target, TransportKind, web_url};
-use crate::text::{clip, pattern};
-
-/// Finding out a server's revision can take a few seconds, which a short `timeout` does not allow for.
-const SHORTEST_STARTUP: Duration = Duration::from_secs(5);
+use crate::text::pattern;
 
 #[derive(Default, PartialEq, Deserialize)]
 #[serde(default)]
@@ -121,7 +113,7 @@ fn in_docker(line: CommandLine, image: &str) -> CommandLine {
 }
 
 impl Capabilities {
-    fn script(&self, fixture: &str) -> Script {
+    pub fn script(&self, fixture: &str) -> Script {
         let root = |path: &String| {
             let path = path.replace(FIXTURE, fixture);
             let uri = Url::from_file_path(&path).map_or_else(|()| format!("file://{path}"), String::from);
@@ -152,48 +144,6 @@ impl MockModel {
             "stopReason": if self.stop_reason.is_empty() { "end_turn" } else { &self.stop_reason },
         })
     }
-}
-
-pub struct Instance {
-    /// Before the folder, so that it is dropped first.
-    pub server: Server,
-    pub fixture: String,
-    _folder: TempDir,
-}
-
-impl Instance {
-    /// The error is a reason for the report.
-    pub async fn start(live: &Live, context: &Context) -> Result<Self, String> {
-        let (folder, fixture) = copy_fixture(context.options.fixture.as_deref())
-            .map_err(|error| format!("could not copy the fixture: {error}"))?;
-        let spec = ServerSpec {
-            target: live.target.clone(),
-            answers: Answers { script: Some(live.server.client_capabilities.script(&fixture)), ..Answers::default() },
-            fixture: Some(fixture.clone()),
-            startup: live.timeout.max(SHORTEST_STARTUP),
-        };
-        let server = context.connect(spec).await.map_err(|error| with_stderr(error.to_string(), error.stderr()))?;
-        Ok(Self { server, fixture, _folder: folder })
-    }
-
-    pub async fn close(self) {
-        self.server.close().await;
-    }
-}
-
-/// The copy has the original's name, which a test may expect in a path. With no original it is empty.
-fn copy_fixture(original: Option<&Path>) -> io::Result<(TempDir, String)> {
-    let folder = tempfile::Builder::new().prefix("mcp-audit-").tempdir()?;
-    let top = if cfg!(unix) { folder.path().canonicalize()? } else { folder.path().to_owned() };
-    let copy = top.join(original.and_then(Path::file_name).unwrap_or("fixture".as_ref()));
-    original.map_or_else(|| std::fs::create_dir(&copy), |original| sandbox::copy_fixture(original, &copy))?;
-    Ok((folder, copy.to_string_lossy().into_owned()))
-}
-
-pub fn with_stderr(reason: String, stderr: &str) -> String {
-    let mut last: Vec<_> = stderr.lines().rev().map(str::trim).filter(|line| !line.is_empty()).take(3).collect();
-    last.reverse();
-    if last.is_empty() { reason } else { format!("{reason}; its stderr ends: {}", clip(&last.join(" | "), 400)) }
 }
 
 #[cfg(test)]
