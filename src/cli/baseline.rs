@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 
 use clap::Args;
 
-use super::error::CliError;
+use super::error::{CliError, usage};
 use crate::scorecard::{Passed, Report};
 use crate::secrets::Secrets;
 
@@ -22,7 +22,7 @@ pub struct BaselineFile {
 
 impl BaselineFile {
     pub fn read(path: &Path, secrets: &Secrets) -> Result<Self, CliError> {
-        let refuse = |problem: String| CliError::Usage(secrets.redact(&format!("--baseline: {problem}")));
+        let refuse = |problem: String| usage(secrets.redact(&format!("--baseline: {problem}")));
         if !path.exists() {
             let path = path.display();
             return Err(refuse(format!("there is no {path}; write it with --json {path}, in a run with no baseline")));

@@ -2,22 +2,41 @@
 
 use std::sync::Arc;
 
+use clap::Args;
 use serde_json::Value;
 
-use super::args::{CallArgs, ScopeArgs};
 use super::console::{Stream, until_interrupted};
-use super::error::{CliError, Exit};
+use super::error::{CliError, Exit, usage};
 use super::oauth;
-use super::plan::{plan, target};
+use super::plan::{ConsentArgs, ScopeArgs, plan};
+use super::server::{ServerArgs, target};
 use crate::audit::Audit;
 use crate::catalog::Tool;
 use crate::fuzz::{Fuzzer, Step};
 use crate::rules::Verdict;
 use crate::scorecard::Severity;
 use crate::secrets::Secrets;
-use crate::text::clip;
+use crate::text::{clip, nearest};
 
 const SHOWN_REPLY: usize = 4000;
+
+#[derive(Args)]
+pub struct CallArgs {
+    tool: String,
+    /// The arguments as JSON, which may hold {{fixture}}; without it the call has no `arguments` key
+    arguments: Option<String>,
+    /// Make this call first; repeatable
+    #[arg(long, num_args = 2, value_names = ["TOOL", "JSON"])]
+    after: Vec<String>,
+    /// Accepted so that an audit's flags can be reused; `call` always makes the call that you name
+    #[arg(long, hide = true, alias = "no-sandbox")]
+    include_writes: bool,
+    /// Make the call in the sandbox, as the audit does
+    #[arg(long, conflicts_with = "include_writes")]
+    sandbox: bool,
+    #[command(flatten)]
+    server: ServerArgs,
+}
 
 pub async fn call(args: CallArgs) -> Result<Exit, CliError> {
     let earlier = args.after.chunks_exact(2).map(|pair| (&pair[0], Some(&pair[1])));
@@ -25,7 +44,8 @@ pub async fn call(args: CallArgs) -> Result<Exit, CliError> {
         .chain([(&args.tool, args.arguments.as_ref())])
         .map(|(tool, text)| Ok((tool, parse(tool, text)?)))
         .collect::<Result<_, CliError>>()?;
-    let plan = plan(&args.server, &ScopeArgs { include_writes: !args.sandbox, ..ScopeArgs::default() })?;
+    let consent = ConsentArgs { include_writes: !args.sandbox, ..ConsentArgs::default() };
+    let plan = plan(&args.server, &ScopeArgs { consent, ..ScopeArgs::default() })?;
     let target = target(&args.server)?;
     let secrets = Secrets::of(&target);
     oauth::log_in(&target, &secrets).await?;
@@ -39,7 +59,7 @@ pub async fn call(args: CallArgs) -> Result<Exit, CliError> {
         };
         let script: Vec<Step> = calls.iter().map(step).collect::<Result<_, CliError>>()?;
         if args.sandbox && audit.fuzzer.harness.guard.exposed {
-            return Err(CliError::Usage("--sandbox was given, but the server cannot be contained here".to_owned()));
+            return Err(usage("--sandbox was given, but the server cannot be contained here"));
         }
         let Fuzzer { harness, ledger, .. } = &mut audit.fuzzer;
         for suspect in harness.take_suspects() {
@@ -81,12 +101,12 @@ pub async fn call(args: CallArgs) -> Result<Exit, CliError> {
 fn parse(tool: &str, text: Option<&String>) -> Result<Option<Value>, CliError> {
     text.map(|text| serde_json::from_str(text))
         .transpose()
-        .map_err(|error| CliError::Usage(format!("the arguments for `{tool}` are not JSON: {error}")))
+        .map_err(|error| usage(format!("the arguments for `{tool}` are not JSON: {error}")))
 }
 
 fn find(tools: &[Arc<Tool>], name: &str, secrets: &Secrets) -> Result<Arc<Tool>, CliError> {
     tools.iter().find(|tool| tool.name == name).cloned().ok_or_else(|| {
-        CliError::Usage(match crate::text::nearest(name, tools.iter().map(|tool| &tool.name)) {
+        usage(match nearest(name, tools.iter().map(|tool| &tool.name)) {
             Some(nearest) => secrets.redact(&format!("the server has no tool `{name}`; the nearest is `{nearest}`")),
             None => "the server lists no tools".to_owned(),
         })

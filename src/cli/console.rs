@@ -1,5 +1,6 @@
-//! The process's own ends: stdout, stderr and signals.
+//! The process's own ends: its name, stdout, stderr and signals.
 
+use std::fmt::Display;
 use std::io::Write;
 use std::path::Path;
 
@@ -40,9 +41,9 @@ impl Stream {
     }
 }
 
-pub fn warn(text: &str) {
+pub fn warn(warning: impl Display) {
     let label = Stream::Err.style().by_severity("warning", Severity::Warning);
-    Stream::Err.print(&format!("{label}: {}\n", printable(text)));
+    Stream::Err.print(&format!("{label}: {}\n", printable(&warning.to_string())));
 }
 
 /// A CI runner obeys a log line that starts with `::` or holds `##[`, and wrapping can start a line with server text.
@@ -50,6 +51,12 @@ fn defuse_workflow_commands(text: &str) -> String {
     let defuse =
         |line: &str| if line.trim_start().starts_with("::") { line.replacen("::", ": :", 1) } else { line.to_owned() };
     text.split_inclusive('\n').map(defuse).collect::<String>().replace("##[", "##\\u005b")
+}
+
+/// This program as the user ran it, so that a pasted command works before it is installed.
+pub fn own_name() -> String {
+    let invoked = std::env::args_os().next().map_or("mcp-audit".to_owned(), |name| name.to_string_lossy().into_owned());
+    shell_words::quote(&invoked).into_owned()
 }
 
 pub fn is_stdout(path: &Path) -> bool {

@@ -8,8 +8,8 @@ use clap::Parser;
 use tokio::sync::oneshot;
 
 use super::args::{Action, Cli};
-use super::audit::{Mode, Setup};
-use super::error::{CliError, Exit};
+use super::error::{CliError, Exit, usage};
+use super::setup::{Mode, Setup};
 use crate::report;
 use crate::scorecard::Passed;
 
@@ -80,15 +80,13 @@ impl Audit {
 
     async fn pass(self) -> Result<Outcome, CliError> {
         let cli = Cli::try_parse_from([OsString::from("mcp-audit")].into_iter().chain(self.words));
-        let (mut args, mode) = match cli.map_err(|error| CliError::Usage(error.to_string()))?.command {
+        let (mut args, mode) = match cli.map_err(usage)?.command {
             Some(Action::Run(args)) => args.resolve().map(|(args, extras)| (args, Mode::Evals(extras)))?,
             Some(Action::Audit(args)) => (*args, Mode::Audit),
-            _ => return Err(CliError::Usage("only an audit or evals can be run".to_owned())),
+            _ => return Err(usage("only an audit or evals can be run")),
         };
         if args.server.oauth.asks_for_login() || args.emit_suite.is_some() || args.server.file.settings.is_some() {
-            return Err(CliError::Usage(
-                "--oauth…, --settings and --emit-suite work only on the command line".to_owned(),
-            ));
+            return Err(usage("--oauth…, --settings and --emit-suite work only on the command line"));
         }
         let (setup, mut warnings) = (Setup::new(&mut args, mode)?, Vec::new());
         let mut pass = setup.pass(Arc::new(|_| {}), &mut warnings)?;

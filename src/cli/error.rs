@@ -1,5 +1,6 @@
 //! Errors that end a run, with advice and an exit code for each.
 
+use std::fmt::Display;
 use std::io::ErrorKind;
 
 use super::client_config::ConfigError;
@@ -10,7 +11,7 @@ use crate::files::FileError;
 use crate::registry::UnknownRule;
 use crate::report::Style;
 use crate::sandbox::ScratchError;
-use crate::scorecard::{Passed, Report, Severity};
+use crate::scorecard::{Passed, Report, Severity, StoredError};
 use crate::secrets::Secrets;
 use crate::text::printable;
 
@@ -41,6 +42,8 @@ pub enum CliError {
     #[error(transparent)]
     File(#[from] FileError),
     #[error(transparent)]
+    Stored(#[from] StoredError),
+    #[error(transparent)]
     Config(#[from] ConfigError),
     #[error(transparent)]
     Rule(#[from] UnknownRule),
@@ -55,6 +58,11 @@ pub enum CliError {
     Perform(#[from] crate::fuzz::PerformError),
     #[error("{0}")]
     Machine(#[from] std::io::Error),
+}
+
+/// A flag or a file is wrong.
+pub fn usage(problem: impl Display) -> CliError {
+    CliError::Usage(problem.to_string())
 }
 
 impl CliError {
@@ -77,7 +85,7 @@ impl CliError {
             }
             Self::Interrupted => Exit::Interrupted,
             Self::Audit(..) | Self::Login(..) | Self::Perform(_) | Self::Machine(_) => Exit::CouldNotAudit,
-            Self::Usage(_) | Self::File(_) | Self::Config(_) | Self::Rule(_) => Exit::BadInput,
+            Self::Usage(_) | Self::File(_) | Self::Stored(_) | Self::Config(_) | Self::Rule(_) => Exit::BadInput,
         }
     }
 

@@ -1,13 +1,13 @@
 //! The flags of evals, with those of the tools whose files we run.
 
-use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 
 use clap::Args;
 
-use super::args::{AuditArgs, ServerArgs};
-use super::error::CliError;
+use super::error::{CliError, usage};
 use super::outputs::Output;
+use super::server::ServerArgs;
+use super::setup::AuditArgs;
 use crate::audit::Plan;
 use crate::eval::Options;
 use crate::eval::formats::{mcp_assert, mcpmark};
@@ -88,7 +88,7 @@ impl EvalArgs {
             target,
             revision: server.protocol,
             fixture: server.fixture.clone(),
-            models: self.model.iter().map(model).collect::<Result<_, _>>().map_err(CliError::Usage)?,
+            models: self.model.iter().map(model).collect::<Result<_, _>>().map_err(usage)?,
             seed: plan.seed,
             timeout: server.timeout,
             startup: server.startup_timeout,
@@ -126,7 +126,7 @@ impl RunArgs {
             paths.extend(file.map(PathBuf::from));
         }
         let Some(first) = paths.first() else {
-            return Err(CliError::Usage("name the evals: --suite FILE or --suite FOLDER".to_owned()));
+            return Err(usage("name the evals: --suite FILE or --suite FOLDER"));
         };
         let command = self.command.map(|program| shell_words::join([program].into_iter().chain(self.args)));
         server.server = server.server.take().or(command).or(self.url);
@@ -136,7 +136,7 @@ impl RunArgs {
     }
 }
 
-fn is_xml(path: &Path) -> bool {
+pub fn is_xml(path: &Path) -> bool {
     path.extension().is_some_and(|extension| extension.eq_ignore_ascii_case("xml"))
 }
 
@@ -149,27 +149,4 @@ fn outputs(input: &Path, output: Option<PathBuf>, mut formats: Vec<Format>) -> V
     let folder = if input.is_dir() { input } else { input.parent().unwrap_or(input) };
     let base = output.unwrap_or_else(|| folder.join("test_results/report"));
     formats.into_iter().map(|format| (format, base.with_added_extension(format.extension()))).collect()
-}
-
-/// Lets the other tools' command lines through: Go's flags with one dash, and no subcommand before their own flags.
-pub fn adapt(mut words: Vec<OsString>) -> Vec<OsString> {
-    let end = words.iter().position(|word| word == "--").unwrap_or(words.len());
-    for word in &mut words[..end] {
-        let Some(text) = word.to_str() else { continue };
-        let (flag, value) = text.find('=').map_or((text, ""), |at| text.split_at(at));
-        match flag {
-            "-reportType" | "--reportType" => *word = format!("--report-type{value}").into(),
-            "-verbose" => *word = "--verbose".into(),
-            _ => {}
-        }
-    }
-    let is_flag = |word: &OsString| word.as_encoded_bytes().starts_with(b"-") || is_xml(Path::new(word));
-    let is_theirs = |word: &OsString| ["-f", "-s", "-c", "-u", "--command", "--url"].iter().any(|flag| word == flag);
-    if words.get(1).is_some_and(is_flag) && words[..end].iter().any(is_theirs) {
-        words.insert(1, "run".into());
-    }
-    if words.get(1).is_some_and(|word| word == "snapshot") {
-        words.insert(2, "--snapshot".into());
-    }
-    words
 }

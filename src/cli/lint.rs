@@ -5,17 +5,16 @@ mod saved;
 use std::path::PathBuf;
 
 use clap::Args;
-use globset::{Glob, GlobSet};
+use globset::Glob;
 
-use super::args::{OutputArgs, ScopeArgs, ServerArgs};
 use super::console::until_interrupted;
-use super::error::{CliError, Exit};
+use super::error::{CliError, Exit, usage};
 use super::oauth;
-use super::outputs::Outputs;
-use super::plan::{plan, target};
+use super::outputs::{OutputArgs, Outputs};
+use super::plan::{ConsentArgs, ScopeArgs, plan};
+use super::server::{ServerArgs, target};
 use crate::audit::{Audit, Plan};
 use crate::report::{self, ProgressView, Style};
-use crate::safety::Policy;
 use crate::scorecard::{Area, Gate, Passed, Report};
 use crate::secrets::Secrets;
 use crate::target::Target;
@@ -49,16 +48,13 @@ pub struct LintArgs {
 pub async fn lint(args: LintArgs) -> Result<Exit, CliError> {
     let LintArgs { file, words, tool, skip_tool, no_sandbox, seed, mut server, output } = args;
     server.take_words(&words);
-    let scope = ScopeArgs { tool, skip_tool, no_sandbox, seed: Some(seed), ..ScopeArgs::default() };
+    let consent = ConsentArgs { no_sandbox, ..ConsentArgs::default() };
+    let scope = ScopeArgs { tool, skip_tool, consent, seed: Some(seed), ..ScopeArgs::default() };
     let outputs = Outputs::prepare(output.files(), file.as_deref().as_slice())?;
     let report = match file {
-        Some(path) => {
-            let set = |globs: &[Glob]| GlobSet::new(globs).map_err(|error| CliError::Usage(error.to_string()));
-            let policy = Policy { only: set(&scope.tool)?, skipped: set(&scope.skip_tool)?, ..Policy::default() };
-            Some(Report { seed, ..saved::report(&path, server.protocol, &policy, &output.ignore)? })
-        }
+        Some(path) => Some(Report { seed, ..saved::report(&path, server.protocol, &scope.policy()?, &output.ignore)? }),
         None if !server.is_named() => {
-            return Err(CliError::Usage("name a saved list, or a server as in --server \"npx my-server\"".to_owned()));
+            return Err(usage("name a saved list, or a server as in --server \"npx my-server\""));
         }
         None => of_server(target(&server)?, Plan { ignores: output.ignore.clone(), ..plan(&server, &scope)? }).await?,
     };

@@ -1,12 +1,14 @@
 //! Flags to a plan; errors to advice and exit codes.
 
-pub mod args;
+mod adapt;
+mod args;
 mod audit;
 mod baseline;
 mod call;
 mod client_config;
 mod compare;
 mod console;
+mod demo;
 mod embedded;
 mod error;
 mod evals;
@@ -15,13 +17,16 @@ mod init;
 mod lint;
 mod load;
 mod manual;
+mod merge;
 mod oauth;
 mod outputs;
 mod plan;
 mod replay;
 mod report;
 mod scorecard;
+mod server;
 mod settings;
+mod setup;
 
 use std::process::ExitCode;
 
@@ -32,7 +37,7 @@ use error::{CliError, Exit};
 
 /// Runs the `mcp-audit` command line with this process's arguments.
 pub fn run_cli() -> ExitCode {
-    let action = settings::parse(load::adapt(evals::adapt(std::env::args_os().collect())));
+    let action = settings::parse(adapt::adapt(std::env::args_os().collect()));
     let exit = action.and_then(run).unwrap_or_else(|error| {
         Stream::Err.print(&error.render(&Stream::Err.style()));
         error.exit()
@@ -47,14 +52,14 @@ fn run(action: Action) -> Result<Exit, CliError> {
             Action::Run(args) => audit::run(*args).await,
             Action::Load(args) => audit::load(*args).await,
             Action::Compare(args) => compare::compare(args),
-            Action::Merge(args) => compare::merge(&args),
+            Action::Merge(args) => merge::merge(&args),
             Action::Call(args) => call::call(args).await,
             Action::Lint(args) => lint::lint(*args).await,
             Action::Replay(args) => replay::replay(args).await,
             Action::Report(args) => report::report(&args),
             Action::Scorecard(args) => scorecard::scorecard(*args).await,
             Action::Init(args) => init::init(args),
-            Action::Demo(args) => audit::demo(args).await,
+            Action::Demo(args) => demo::demo(args).await,
             Action::Explain { rule } => explain::explain(rule.as_deref()),
             Action::Completions(args) => manual::completions(&args),
             Action::Man(args) => manual::man(&args),

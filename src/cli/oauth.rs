@@ -5,7 +5,7 @@ use std::time::Duration;
 use clap::{ArgGroup, Args};
 
 use super::console::{Stream, until_interrupted};
-use super::error::CliError;
+use super::error::{CliError, usage};
 use crate::auth::{Flow, Notice, SECRET_VARIABLE, Session, Settings};
 use crate::secrets::Secrets;
 use crate::target::{Target, web_url};
@@ -62,7 +62,7 @@ impl OAuthArgs {
             },
             (Some(id), Some(secret)) => Flow::ClientCredentials { id, secret },
             (Some(_), None) => {
-                return Err(CliError::Usage(format!(
+                return Err(usage(format!(
                     "--oauth-client-id needs a secret in {SECRET_VARIABLE} or --oauth-client-secret, or --oauth to \
                      log in through the browser"
                 )));

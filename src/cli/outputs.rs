@@ -2,11 +2,36 @@
 
 use std::path::{Path, PathBuf};
 
+use clap::Args;
+
 use super::console::{self, Stream};
-use super::error::CliError;
+use super::error::{CliError, usage};
 use crate::files;
-use crate::report::Format;
+use crate::registry::Ignore;
+use crate::report::{FileArgs, Format};
 use crate::scorecard::Report;
+
+#[derive(Args, Default)]
+#[command(next_help_heading = "Gate and output")]
+pub struct OutputArgs {
+    /// Fail below this score, in place of failing on any error
+    #[arg(long, value_name = "N", value_parser = clap::value_parser!(u8).range(0..=100))]
+    pub threshold: Option<u8>,
+    /// Take a rule's findings out of the score and the gate
+    #[arg(long, value_name = "RULE[:TOOL]")]
+    pub ignore: Vec<Ignore>,
+    /// Show notes in full, and every conformance check
+    #[arg(short, long)]
+    pub verbose: bool,
+    #[command(flatten)]
+    files: FileArgs,
+}
+
+impl OutputArgs {
+    pub fn files(&self) -> Vec<Output> {
+        self.files.asked()
+    }
+}
 
 pub type Output = (Format, PathBuf);
 
@@ -23,10 +48,10 @@ impl Outputs {
             let clash = outputs[..index].iter().find(|(_, other)| real(other) == real(path) && path != "/dev/null");
             if let Some((other, _)) = clash {
                 let place = if console::is_stdout(path) { "stdout".into() } else { path.to_string_lossy() };
-                return Err(CliError::Usage(format!("{other} and {format} would both write to {place}")));
+                return Err(usage(format!("{other} and {format} would both write to {place}")));
             }
             if inputs.iter().any(|input| real(input) == real(path)) {
-                return Err(CliError::Usage(format!("{format} would overwrite {}, which is read", path.display())));
+                return Err(usage(format!("{format} would overwrite {}, which is read", path.display())));
             }
             if !console::is_stdout(path) {
                 files::check_writable(path)?;

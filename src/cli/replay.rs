@@ -1,27 +1,56 @@
 //! `mcp-audit replay`: each finding of a report again.
 
-use super::args::{ReplayArgs, ScopeArgs};
+use std::path::PathBuf;
+
+use clap::Args;
+
 use super::console::{self, Stream, until_interrupted};
-use super::error::{CliError, Exit};
+use super::error::{CliError, Exit, usage};
 use super::oauth;
-use super::plan::{plan, target};
+use super::plan::{ConsentArgs, ScopeArgs, plan};
+use super::server::{ServerArgs, target};
 use crate::audit::replay::Status;
 use crate::audit::{Audit, Plan};
 use crate::files;
+use crate::generate::Supplied;
 use crate::report::{self, ProgressView};
 use crate::scorecard::{Report, Severity};
 use crate::secrets::Secrets;
 
+const AFTER_HELP: &str = "\
+Exit codes: 1 a warning or error is still failing, else 3 if one could not run, else 0; 2 bad flags or files.";
+
+#[derive(Args)]
+#[command(after_help = AFTER_HELP)]
+pub struct ReplayArgs {
+    /// A report that an audit wrote with --json
+    #[arg(value_name = "REPORT.json")]
+    report: PathBuf,
+    /// The server's command, in place of --server
+    #[arg(last = true, value_name = "COMMAND", conflicts_with_all = ["server", "config"])]
+    words: Vec<String>,
+    #[command(flatten)]
+    consent: ConsentArgs,
+    /// Vouch for a value that the audit was given, so that it is sent as it is
+    #[arg(long, value_name = "TOOL.ARG=JSON")]
+    value: Vec<Supplied>,
+    /// Write the outcome as JSON; - is stdout
+    #[arg(long, value_name = "PATH")]
+    json: Option<PathBuf>,
+    #[command(flatten)]
+    server: ServerArgs,
+}
+
 pub async fn replay(args: ReplayArgs) -> Result<Exit, CliError> {
-    let ReplayArgs { report: path, words, mut server, include_writes, no_sandbox, allow_tool, value, json } = args;
+    let ReplayArgs { report: path, words, mut server, consent, value, json } = args;
     server.take_words(&words);
-    let plan = plan(&server, &ScopeArgs { include_writes, no_sandbox, allow_tool, value, ..ScopeArgs::default() })?;
+    let plan = plan(&server, &ScopeArgs { consent, value, ..ScopeArgs::default() })?;
     let target = target(&server)?;
     let secrets = Secrets::of(&target);
-    let stored = Report::read(&path).map_err(|error| CliError::Usage(secrets.redact(&error.to_string())))?;
+    let stored = Report::read(&path).map_err(|error| usage(secrets.redact(&error.to_string())))?;
     if let Some(output) = json.as_deref().filter(|output| !console::is_stdout(output)) {
         if output.canonicalize().is_ok_and(|output| path.canonicalize().is_ok_and(|input| input == output)) {
-            return Err(CliError::Usage("--json would overwrite the report that is being replayed".to_owned()));
+            return Err(usage("--json would overwrite the report that is being replayed"));
         }
         files::check_writable(output)?;
     }

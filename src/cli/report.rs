@@ -24,7 +24,7 @@ pub struct ReportArgs {
 }
 
 pub fn report(args: &ReportArgs) -> Result<Exit, CliError> {
-    let stored = Report::read(&args.report).map_err(|error| CliError::Usage(error.to_string()))?;
+    let stored = Report::read(&args.report)?;
     let files = args.files.asked();
     if files.is_empty() {
         Stream::Out.print(&report::terminal(&stored, &Style { is_verbose: args.verbose, ..Stream::Out.style() }));

@@ -1,7 +1,6 @@
 //! `mcp-audit scorecard`: many servers, and a static site of their results.
 
 use std::collections::BTreeSet;
-use std::fmt::Display;
 use std::num::NonZeroUsize;
 use std::path::{Path, PathBuf};
 use std::pin::pin;
@@ -10,13 +9,11 @@ use std::time::Duration;
 use clap::{Args, Subcommand};
 use tokio::sync::watch;
 
-use super::console::{Stream, until_interrupted};
-use super::error::{CliError, Exit};
+use super::console::{Stream, until_interrupted, warn};
+use super::error::{CliError, Exit, usage};
 use crate::fleet::{self, List, Overrides, Record, Redo, Run, Shard, Store, StoreError};
 use crate::report::site;
-use crate::scorecard::Severity;
-use crate::text::duration;
-use crate::text::{clip, count, printable};
+use crate::text::{clip, count, duration, printable};
 
 const EXIT_CODES: &str =
     "Exit codes: 0 the site was built, whatever the scores; 2 bad flags or files; 130 interrupted.";
@@ -171,13 +168,4 @@ fn outcome(record: &Record) -> String {
         }
         (None, None) => format!("{name}: not scored"),
     }
-}
-
-fn warn(warning: impl Display) {
-    let label = Stream::Err.style().by_severity("warning", Severity::Warning);
-    Stream::Err.print(&format!("{label}: {}\n", printable(&warning.to_string())));
-}
-
-fn usage(error: impl Display) -> CliError {
-    CliError::Usage(error.to_string())
 }

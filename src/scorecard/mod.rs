@@ -20,3 +20,4 @@ pub use gate::{Gate, Passed};
 pub use load::*;
 pub use merge::MergeError;
 pub use model::*;
+pub use stored::StoredError;

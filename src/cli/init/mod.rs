@@ -8,10 +8,9 @@ use std::sync::LazyLock;
 use clap::Args;
 use regex::Regex;
 
-use super::args::ServerArgs;
 use super::console::{Stream, warn};
-use super::error::{CliError, Exit};
-use super::plan::target;
+use super::error::{CliError, Exit, usage};
+use super::server::{ServerArgs, target};
 use super::settings::FILE_NAME;
 use crate::files;
 use crate::secrets::Secrets;
@@ -50,13 +49,14 @@ pub fn init(args: InitArgs) -> Result<Exit, CliError> {
     let existing: Vec<_> =
         [FILE_NAME, WORKFLOW].into_iter().filter(|path| Path::new(path).symlink_metadata().is_ok()).collect();
     if !args.force && !existing.is_empty() {
-        return Err(CliError::Usage(format!("this would overwrite {}; --force allows that", existing.join(" and "))));
+        return Err(usage(format!("this would overwrite {}; --force allows that", existing.join(" and "))));
     }
     let project = project::find().or_else(|error| if args.server.is_some() { Ok(None) } else { Err(error) })?;
     let guess = project.as_ref().and_then(|project| Some((project.server.clone()?, project.manifest)));
-    let (server, source) = args.server.map(|server| (server, "--server")).or(guess).ok_or_else(|| {
-        CliError::Usage("no package.json, pyproject.toml or Cargo.toml here names a program; give --server".to_owned())
-    })?;
+    let (server, source) =
+        args.server.map(|server| (server, "--server")).or(guess).ok_or_else(|| {
+            usage("no package.json, pyproject.toml or Cargo.toml here names a program; give --server")
+        })?;
     let secrets = Secrets::of(&target(&ServerArgs { server: Some(server.clone()), ..ServerArgs::default() })?);
     let steps = project.filter(|_| !is_url(&server)).map(|project| project.steps).unwrap_or_default();
     let action = args.action.or_else(own_action);

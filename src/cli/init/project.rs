@@ -4,7 +4,7 @@ use std::path::Path;
 
 use serde_json::Value;
 
-use crate::cli::error::CliError;
+use crate::cli::error::{CliError, usage};
 use crate::files;
 
 pub struct Project {
@@ -28,7 +28,7 @@ pub fn find() -> Result<Option<Project>, CliError> {
         } else {
             toml::from_str(&text).map_err(|error| error.message().to_owned())
         };
-        let (server, steps) = read(&parsed.map_err(|cause| CliError::Usage(format!("{manifest}: {cause}")))?);
+        let (server, steps) = read(&parsed.map_err(|cause| usage(format!("{manifest}: {cause}")))?);
         let project = Project { manifest, server, steps };
         if project.server.is_some() {
             return Ok(Some(project));

@@ -6,7 +6,7 @@ use std::time::Instant;
 use serde_json::Value;
 
 use crate::catalog::{self, Tool};
-use crate::cli::error::CliError;
+use crate::cli::error::{CliError, usage};
 use crate::client::Revision;
 use crate::registry::Ignore;
 use crate::safety::Policy;
@@ -55,10 +55,9 @@ pub fn report(
 ) -> Result<Report, CliError> {
     let began = Instant::now();
     if path.to_string_lossy().contains("://") {
-        return Err(CliError::Usage("give a URL as --server".to_owned()));
+        return Err(usage("give a URL as --server"));
     }
-    let list =
-        parse(&files::read_text(path)?).map_err(|error| CliError::Usage(format!("{} {error}", path.display())))?;
+    let list = parse(&files::read_text(path)?).map_err(|error| usage(format!("{} {error}", path.display())))?;
     let revision =
         revision.unwrap_or(if list.get("resultType").is_some() { Revision::NEWEST } else { Revision::NEWEST_LEGACY });
     let listed = json::items(&list["tools"]);

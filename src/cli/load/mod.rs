@@ -1,6 +1,5 @@
 //! `mcp-audit load`: from flags and a file to the settings of a load run.
 
-mod original;
 mod shape;
 
 use std::path::PathBuf;
@@ -8,19 +7,21 @@ use std::time::Duration;
 
 use clap::Args;
 
-use super::args::{AuditArgs, OutputArgs, ScopeArgs, ServerArgs};
 use super::baseline::BaselineArgs;
 use super::client_config;
 use super::console::warn;
-use super::error::CliError;
-use super::outputs::Output;
+use super::error::{CliError, usage};
+use super::outputs::{Output, OutputArgs};
+use super::plan::ScopeArgs;
+use super::server::ServerArgs;
+use super::setup::AuditArgs;
 use crate::files;
 use crate::load::Settings;
 use crate::load::config::{Config, OutputFormat};
 use crate::report::Format;
 use crate::scorecard::Grade;
 use crate::target::{Target, TransportKind, is_url};
-pub use original::adapt;
+
 pub use shape::{LimitArgs, LoadArgs};
 
 const ORIGINAL: &str = "As in mcp-load-test";
@@ -95,7 +96,7 @@ impl LoadCommand {
         // A file's choice of stdout gives way to a flag's.
         let outputs =
             outputs.filter(|(_, path)| format.is_some() || reports.files().iter().all(|(_, own)| own != path));
-        shape.overruled_by(&file).iter().for_each(|overruled| warn(overruled));
+        shape.overruled_by(&file).iter().for_each(warn);
         let prepared =
             Prepared { settings: shape.settings(file)?, outputs: outputs.into_iter().collect(), config: path };
         Ok((AuditArgs { server, scope, shape, output: reports, against, ..AuditArgs::default() }, prepared))
@@ -120,15 +121,11 @@ fn take_connection(server: &mut ServerArgs, file: &Config) {
 
 pub fn check_target(settings: &Settings, target: &Target) -> Result<(), CliError> {
     match target {
-        Target::Remote(endpoint) if !endpoint.is_loopback() && !settings.allows_remote => {
-            Err(CliError::Usage(format!(
-                "{} is not this machine, and load can take a server down; if it is yours to load, add --allow-remote",
-                endpoint.url.host_str().unwrap_or_default()
-            )))
-        }
-        Target::Remote(_) if settings.processes > 1 => {
-            Err(CliError::Usage("--processes needs a command as --server".to_owned()))
-        }
+        Target::Remote(endpoint) if !endpoint.is_loopback() && !settings.allows_remote => Err(usage(format!(
+            "{} is not this machine, and load can take a server down; if it is yours to load, add --allow-remote",
+            endpoint.url.host_str().unwrap_or_default()
+        ))),
+        Target::Remote(_) if settings.processes > 1 => Err(usage("--processes needs a command as --server")),
         _ => Ok(()),
     }
 }

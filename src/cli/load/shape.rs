@@ -7,7 +7,7 @@ use clap::builder::RangedU64ValueParser;
 use clap::{Args, ValueEnum};
 
 use crate::cli::console::warn;
-use crate::cli::error::CliError;
+use crate::cli::error::{CliError, usage};
 use crate::load::config::Config;
 use crate::load::{Builtin, MOST_SESSIONS, Pattern, Profile, Rate, Settings};
 use crate::scorecard::{Grade, LoadLimits};
@@ -138,7 +138,6 @@ impl LoadArgs {
     }
 
     fn profile(&self, length: Duration, peak: usize) -> Result<Profile, CliError> {
-        let usage = |text: &str| CliError::Usage(text.to_owned());
         if self.min_concurrency.is_some_and(|low| low > peak) {
             return Err(usage("--min-concurrency is above --max-concurrency"));
         }
@@ -162,7 +161,7 @@ impl LoadArgs {
             }
             (Some(_), false) => return Err(usage("--curve goes with --profile custom")),
         };
-        profile.checked().map_err(|error| usage(&error.to_string()))
+        profile.checked().map_err(usage)
     }
 
     fn named_patterns(&self) -> Result<Vec<Pattern>, CliError> {
@@ -170,19 +169,19 @@ impl LoadArgs {
             Some(builtin) => Ok(vec![builtin.pattern()]),
             None if Path::new(name).exists() => Some(read_config(Path::new(name))?.patterns)
                 .filter(|patterns| !patterns.is_empty())
-                .ok_or(CliError::Usage(format!("{name} has no patterns"))),
-            None => Err(CliError::Usage(format!("`{name}` is no file, and none of {}", Builtin::names().join(", ")))),
+                .ok_or(usage(format!("{name} has no patterns"))),
+            None => Err(usage(format!("`{name}` is no file, and none of {}", Builtin::names().join(", ")))),
         };
         Ok(self.patterns.iter().map(named).collect::<Result<Vec<_>, _>>()?.concat())
     }
 }
 
 pub fn read_config(path: &Path) -> Result<Config, CliError> {
-    let document = Document::read(path).map_err(|error| CliError::Usage(error.to_string()))?;
+    let document = Document::read(path).map_err(usage)?;
     let mut warnings = Vec::new();
     let config = Config::of(&document, &mut warnings);
-    warnings.iter().for_each(|warning| warn(&warning.to_string()));
-    config.map_err(|problem| CliError::Usage(problem.to_string()))
+    warnings.iter().for_each(warn);
+    config.map_err(usage)
 }
 
 fn sessions() -> RangedU64ValueParser<usize> {

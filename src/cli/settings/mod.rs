@@ -11,7 +11,7 @@ use clap::{Args, CommandFactory, Parser};
 
 use super::args::{Action, Cli};
 use super::console::Stream;
-use super::error::CliError;
+use super::error::{CliError, usage};
 use crate::files;
 use crate::registry::Ignore;
 use crate::text::printable;
@@ -65,10 +65,9 @@ fn add_settings(words: &mut Vec<OsString>) -> Result<Vec<Ignore>, CliError> {
     let is_refused = matches.value_source("no_settings") == Some(ValueSource::CommandLine);
     let Some(path) = path.filter(|_| !is_refused) else { return Ok(Vec::new()) };
 
-    let file =
-        file::parse(path, &files::read_text(path)?, &cli).map_err(|problem| CliError::Usage(problem.to_string()))?;
+    let file = file::parse(path, &files::read_text(path)?, &cli).map_err(usage)?;
     let merge = Merge::new(&file, command, matches);
-    words.splice(end..end, merge.flags().map_err(|problem| CliError::Usage(problem.to_string()))?);
+    words.splice(end..end, merge.flags().map_err(usage)?);
     let withheld = match merge.withheld().join(", ") {
         names if names.is_empty() => names,
         names => format!(", except those meant for its own server: {names}"),

@@ -1,8 +1,39 @@
-//! Lets mcp-load-test's command lines through.
+//! Lets the command lines of other tools through.
 
 use std::ffi::OsString;
+use std::path::Path;
 
-pub fn adapt(mut words: Vec<OsString>) -> Vec<OsString> {
+use super::evals::is_xml;
+
+pub fn adapt(words: Vec<OsString>) -> Vec<OsString> {
+    of_load_tests(of_eval_tools(words))
+}
+
+/// Go's flags with one dash, and no subcommand before their own flags.
+fn of_eval_tools(mut words: Vec<OsString>) -> Vec<OsString> {
+    let end = words.iter().position(|word| word == "--").unwrap_or(words.len());
+    for word in &mut words[..end] {
+        let Some(text) = word.to_str() else { continue };
+        let (flag, value) = text.find('=').map_or((text, ""), |at| text.split_at(at));
+        match flag {
+            "-reportType" | "--reportType" => *word = format!("--report-type{value}").into(),
+            "-verbose" => *word = "--verbose".into(),
+            _ => {}
+        }
+    }
+    let is_flag = |word: &OsString| word.as_encoded_bytes().starts_with(b"-") || is_xml(Path::new(word));
+    let is_theirs = |word: &OsString| ["-f", "-s", "-c", "-u", "--command", "--url"].iter().any(|flag| word == flag);
+    if words.get(1).is_some_and(is_flag) && words[..end].iter().any(is_theirs) {
+        words.insert(1, "run".into());
+    }
+    if words.get(1).is_some_and(|word| word == "snapshot") {
+        words.insert(2, "--snapshot".into());
+    }
+    words
+}
+
+/// mcp-load-test's commands, with their defaults and units.
+fn of_load_tests(mut words: Vec<OsString>) -> Vec<OsString> {
     let command = words.get(1).and_then(|word| word.to_str()).unwrap_or_default().to_owned();
     let defaults: &[(&[&str], &str)] = match command.as_str() {
         "load" | "ramp" => &[],
