@@ -6,6 +6,7 @@ use clap::Args;
 
 use super::console::{self, Stream};
 use super::error::{CliError, Exit, usage};
+use super::outputs;
 use crate::load::config::OutputFormat;
 use crate::report::{self, Comparison, Style};
 use crate::scorecard::Report;
@@ -40,10 +41,10 @@ pub fn compare(args: CompareArgs) -> Result<Exit, CliError> {
         OutputFormat::Json => report::json(&comparison),
     };
     match args.output {
-        Some(path) if paths.iter().any(|read| read.canonicalize().ok() == path.canonicalize().ok()) => {
-            return Err(usage(format!("--output would overwrite {}, which is read", path.display())));
+        Some(path) => {
+            outputs::check("--output", &path, &[before, after])?;
+            console::deliver(&path, &text)?;
         }
-        Some(path) => console::deliver(&path, &text)?,
         None => Stream::Out.print(&text),
     }
     Ok(Exit::Passed)

@@ -50,7 +50,7 @@ pub async fn lint(args: LintArgs) -> Result<Exit, CliError> {
     server.take_words(&words);
     let consent = ConsentArgs { no_sandbox, ..ConsentArgs::default() };
     let scope = ScopeArgs { tool, skip_tool, consent, seed: Some(seed), ..ScopeArgs::default() };
-    let outputs = Outputs::prepare(output.files(), file.as_deref().as_slice())?;
+    let outputs = Outputs::prepare(output.files(), file.as_deref().or(server.config.as_deref()).as_slice())?;
     let report = match file {
         Some(path) => Some(Report { seed, ..saved::report(&path, server.protocol, &scope.policy()?, &output.ignore)? }),
         None if !server.is_named() => {

@@ -1,5 +1,6 @@
 //! Where a report goes: the terminal, and the files that were asked for.
 
+use std::fmt::Display;
 use std::path::{Path, PathBuf};
 
 use clap::Args;
@@ -41,8 +42,16 @@ fn real(path: &Path) -> PathBuf {
     path.canonicalize().or_else(|_| std::path::absolute(path)).unwrap_or(path.to_owned())
 }
 
+/// Refuses before the work a file that would fail after it, or would destroy one of the `inputs`.
+pub fn check(flag: impl Display, path: &Path, inputs: &[&Path]) -> Result<(), CliError> {
+    if inputs.iter().any(|input| real(input) == real(path)) {
+        return Err(usage(format!("{flag} would overwrite {}, which is read", path.display())));
+    }
+    if console::is_stdout(path) { Ok(()) } else { Ok(files::check_writable(path)?) }
+}
+
 impl Outputs {
-    /// Refuses before the work what would fail after it, or would destroy one of the `inputs`.
+    /// Checks each, and that no two go to one place.
     pub fn prepare(outputs: Vec<Output>, inputs: &[&Path]) -> Result<Self, CliError> {
         for (index, (format, path)) in outputs.iter().enumerate() {
             let clash = outputs[..index].iter().find(|(_, other)| real(other) == real(path) && path != "/dev/null");
@@ -50,12 +59,7 @@ impl Outputs {
                 let place = if console::is_stdout(path) { "stdout".into() } else { path.to_string_lossy() };
                 return Err(usage(format!("{other} and {format} would both write to {place}")));
             }
-            if inputs.iter().any(|input| real(input) == real(path)) {
-                return Err(usage(format!("{format} would overwrite {}, which is read", path.display())));
-            }
-            if !console::is_stdout(path) {
-                files::check_writable(path)?;
-            }
+            check(format, path, inputs)?;
         }
         Ok(Self(outputs))
     }

@@ -6,12 +6,11 @@ use clap::Args;
 
 use super::console::{self, Stream, until_interrupted};
 use super::error::{CliError, Exit, usage};
-use super::oauth;
 use super::plan::{ConsentArgs, ScopeArgs, plan};
 use super::server::{ServerArgs, target};
+use super::{oauth, outputs};
 use crate::audit::replay::Status;
 use crate::audit::{Audit, Plan};
-use crate::files;
 use crate::generate::Supplied;
 use crate::report::{self, ProgressView};
 use crate::scorecard::{Report, Severity};
@@ -48,12 +47,8 @@ pub async fn replay(args: ReplayArgs) -> Result<Exit, CliError> {
     let target = target(&server)?;
     let secrets = Secrets::of(&target);
     let stored = Report::read(&path).map_err(|error| usage(secrets.redact(&error.to_string())))?;
-    if let Some(output) = json.as_deref().filter(|output| !console::is_stdout(output)) {
-        if output.canonicalize().is_ok_and(|output| path.canonicalize().is_ok_and(|input| input == output)) {
-            return Err(usage("--json would overwrite the report that is being replayed"));
-        }
-        files::check_writable(output)?;
-    }
+    let inputs: Vec<_> = [path.as_path()].into_iter().chain(server.config.as_deref()).collect();
+    json.iter().try_for_each(|output| outputs::check("--json", output, &inputs))?;
     oauth::log_in(&target, &secrets).await?;
     let progress = ProgressView::start();
     let mut audit = Audit::new(target.clone(), Plan { seed: stored.seed, ..plan }, progress.listener(secrets.clone()))

@@ -29,6 +29,27 @@ fn a_full_disk_or_a_kill_leaves_the_earlier_report() {
 }
 
 #[test]
+fn no_command_writes_over_what_it_reads() {
+    let folder = with_report();
+    let config = r#"{"mcpServers": {"a": {"command": "unused"}}}"#;
+    folder.write("client.json", config);
+    for line in [
+        "audit --config client.json --json client.json",
+        "lint --config client.json --json client.json",
+        "replay good.json --config client.json --json client.json",
+        "replay good.json --config client.json --json ./good.json",
+        "compare good.json good.json --output ./good.json",
+    ] {
+        Run::bare(line).within(&folder).exits(2).complains("which is read");
+    }
+    assert_eq!(folder.read("client.json"), config);
+    // A pipe has no real path, and neither has a file that is yet to be written.
+    let piped = r#"cat good.json | "$0" compare /dev/stdin good.json --format json --output new/changes.json"#;
+    Run::program("sh").arg("-c").arg(piped).arg(BINARY).within(&folder).exits(0);
+    assert!(folder.read("new/changes.json").starts_with('{'));
+}
+
+#[test]
 fn a_closed_pipe_is_quiet() {
     let folder = with_report();
     let server = format!("--server {}", quote(&faulty("")));
