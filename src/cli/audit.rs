@@ -7,7 +7,6 @@ use super::load::LoadCommand;
 use super::oauth;
 use super::server::server_flags;
 use super::setup::{AuditArgs, Mode, Setup};
-
 use crate::audit::Audit;
 use crate::report::suite::{self, Sources, Suite};
 use crate::report::{self, ProgressView, Style};
@@ -44,6 +43,7 @@ async fn pass(mut args: AuditArgs, mode: Mode) -> Result<Exit, CliError> {
     let budgets = pass.audit.as_ref().map(Audit::budgets);
     let audited = pass.audit.as_ref().map(|audit| (audit.fuzzer.harness.scratch.clone(), audit.tools()));
     let listed = pass.listed().filter(|_| matches!(ran, Some(Ok(()))));
+    let evals = pass.evals.context.clone();
     let mut report = pass.finish(ran.is_none()).await;
     if let Some(report) = report.as_mut().filter(|_| !is_dry_run) {
         let stop = async {
@@ -73,6 +73,7 @@ async fn pass(mut args: AuditArgs, mode: Mode) -> Result<Exit, CliError> {
         stream.print(&report::terminal(&report, &style));
     }
     setup.write(&report)?.iter().for_each(warn);
+    evals.check_kept()?;
     let check_lapse = || target.iter().try_for_each(|target| oauth::check_lapse(target, secrets));
     ran.or_else(|error| check_lapse().and(Err(error)))?;
     if let (Some(folder), Some(target), Some((scratch, tools))) = (&args.emit_suite, target, &audited) {

@@ -92,7 +92,7 @@ impl Audit {
         let mut pass = setup.pass(Arc::new(|_| {}), &mut warnings)?;
         warnings.iter().for_each(|warning| pass.evals.context.notice(warning.to_string()));
         let ran = if args.scope.dry_run { pass.rehearse().await } else { pass.run().await };
-        let listed = pass.listed();
+        let (listed, evals) = (pass.listed(), pass.evals.context.clone());
         let report = pass.finish(false).await;
         ran.map_err(|error| CliError::audit(error, &setup.secrets))?;
         let mut report = report.ok_or(CliError::Interrupted)?;
@@ -101,6 +101,7 @@ impl Audit {
         }
         setup.gate.decide(&mut report, false);
         let kept = setup.write(&report)?;
+        evals.check_kept()?;
         report.notices.extend(kept);
         Ok(Outcome { passed: report.verdict(), score: report.score, json: report::json(&report) })
     }

@@ -13,6 +13,7 @@ use super::providers::ModelSpec;
 use super::recording::{self, Tapes};
 use super::sighting::Sighting;
 use crate::client::Revision;
+use crate::files::FileError;
 use crate::progress::{Listener, Progress};
 use crate::scorecard::EvalTest;
 use crate::secrets::Secrets;
@@ -57,6 +58,7 @@ pub struct Context {
     batch: Cell<usize>,
     results: RefCell<Vec<((usize, usize), EvalTest)>>,
     notices: RefCell<Vec<String>>,
+    unsaved: RefCell<Option<FileError>>,
     listener: Listener,
 }
 
@@ -73,6 +75,7 @@ impl Context {
             batch: Cell::default(),
             results: RefCell::default(),
             notices: RefCell::default(),
+            unsaved: RefCell::default(),
             listener,
         }
     }
@@ -94,6 +97,17 @@ impl Context {
         if !notices.contains(&notice) {
             notices.push(notice);
         }
+    }
+
+    /// A file that the user asked for could not be written. The run goes on, and fails once it has reported.
+    pub fn not_kept(&self, what: &str, error: FileError) {
+        self.notice(format!("{what} was not kept: {error}."));
+        self.unsaved.borrow_mut().get_or_insert(error);
+    }
+
+    /// Fails if [`Self::not_kept`] was called.
+    pub fn check_kept(&self) -> Result<(), FileError> {
+        self.unsaved.take().map_or(Ok(()), Err)
     }
 
     /// Runs independent tests, `--jobs` at a time.

@@ -50,7 +50,7 @@ impl Context {
         }
         recording.models = self.options.models.iter().map(|model| model.title()).collect();
         if let Err(error) = files::write_whole(path, &recording.into_text(&self.secrets)) {
-            self.notice(format!("The recording was not kept: {error}."));
+            self.not_kept("The recording", error);
         }
     }
 }

@@ -3,7 +3,7 @@
 use serde_json::{Value, json};
 
 use super::{QUESTION, run, statuses, tests, with_model};
-use crate::common::{Folder, Run, Say, ScriptedModel, faulty};
+use crate::common::{Folder, Run, Say, ScriptedModel, faulty, quote};
 
 const KEY: &str = "made-up-key-0123";
 
@@ -74,6 +74,20 @@ fn an_outage_leaves_the_last_recording_as_it_was() {
     let before = recorded.store.read("turns.json");
     recorded.record(&ScriptedModel::turns([Say::status(401)])).exits(3);
     assert_eq!(recorded.store.read("turns.json"), before);
+}
+
+#[test]
+fn a_recording_or_a_result_that_cannot_be_saved_fails_the_run_after_its_report() {
+    let (suite, store) = (Folder::new(), Folder::new());
+    suite.write("chores/tidy/description.md", "Tidy up.");
+    suite.write("chores/tidy/state/empty", "");
+    suite.write("chores/tidy/verify.sh", format!("rm -r {}", quote(&store.path("kept"))));
+    let model = ScriptedModel::turns([Say::text("Done.")]);
+    for flag in ["--record", "--output-dir"] {
+        let outcome = with_model(run(&suite, ""), &model).arg(flag).arg(&store.path("kept/it")).exits(2);
+        outcome.complains("could not write").report().assert_notice("was not kept");
+        assert_eq!(statuses(&outcome), ["passed"]);
+    }
 }
 
 #[test]

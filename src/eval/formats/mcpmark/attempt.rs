@@ -65,7 +65,7 @@ impl Attempt<'_> {
         }
         // Before the clean-up, so that a stop during it does not lose the result.
         if let Some(Err(error)) = slot.map(|slot| slot.keep(&test, &messages::render(&history))) {
-            self.context.notice(format!("A result was not kept: {error}."));
+            self.context.not_kept("A result", error);
         }
         for error in undo.finish().await {
             self.context.notice(format!("The start state of {} may be left behind: {error}", test.name));
