@@ -3,12 +3,13 @@
 use std::collections::{BTreeMap, HashMap, VecDeque};
 use std::sync::{LazyLock, OnceLock};
 
-use jsonschema::{Draft, Registry, Validator};
+use jsonschema::{Draft, Registry};
 use serde_json::Value;
 
 use super::judge::{self, Judge};
 use super::node::{Id, Kinds, Node};
 use super::reader::{Link, Reader};
+use super::validators::Validators;
 use super::{SchemaError, limits};
 use crate::json::pointer;
 
@@ -17,9 +18,8 @@ static ANYTHING: LazyLock<Node> = LazyLock::new(Node::default);
 struct Entry {
     node: Node,
     negation: OnceLock<Box<Node>>,
-    /// An index into `Graph::locations`; none when the node gets no validator of its own.
+    /// An index into `Graph::locations`; none for a meta-schema.
     location: Option<usize>,
-    validator: OnceLock<Option<Validator>>,
 }
 
 /// A value's parent in the document, and the key or index that leads from there to it.
@@ -29,6 +29,7 @@ type Location = (usize, String);
 pub struct Graph {
     entries: Vec<Entry>,
     locations: Vec<Location>,
+    validators: Validators,
     pub judge: Judge,
 }
 
@@ -38,17 +39,12 @@ impl Graph {
         let (nodes, locations) = parse(&registry, draft)?;
         let (nodes, homes): (Vec<_>, Vec<_>) = nodes.into_iter().unzip();
         let chain = limits::check_references(&nodes)?;
-        let affordable = limits::affordable_validators(&nodes);
-        let entries = (nodes.into_iter().zip(homes).enumerate())
-            .map(|(index, (node, home))| Entry {
-                node,
-                negation: OnceLock::new(),
-                location: home.filter(|_| index < affordable),
-                validator: OnceLock::new(),
-            })
+        let validators = Validators::new(limits::affordable_validators(&nodes));
+        let entries = (nodes.into_iter().zip(homes))
+            .map(|(node, location)| Entry { node, negation: OnceLock::new(), location })
             .collect();
         let judge = Judge::new(raw, draft, registry, chain)?;
-        Ok(Graph { entries, locations, judge })
+        Ok(Graph { entries, locations, validators, judge })
     }
 
     pub fn node(&self, id: Id) -> &Node {
@@ -62,19 +58,16 @@ impl Graph {
     /// Whether `value` satisfies all of `ids`. A subschema without a validator is given the
     /// benefit of the doubt; the root always has one.
     pub fn accepts(&self, ids: &[Id], value: &Value) -> bool {
-        self.judge.can_judge(value)
-            && ids
-                .iter()
-                .all(|id| self.validator(id.index).is_none_or(|validator| validator.is_valid(value) != id.negated))
+        self.judge.can_judge(value) && ids.iter().all(|id| self.is_valid(id.index, value) != Some(id.negated))
     }
 
-    fn validator(&self, index: usize) -> Option<&Validator> {
+    fn is_valid(&self, index: usize, value: &Value) -> Option<bool> {
         if index == Id::ROOT.index {
-            return Some(&self.judge.strict);
+            return Some(self.judge.strict.is_valid(value));
         }
         let entry = self.entries.get(index)?;
         let build = || self.judge.subschema(&self.pointer_to(entry.location?));
-        entry.validator.get_or_init(build).as_ref()
+        Option::as_ref(&*self.validators.get(index, build)?).map(|validator| validator.is_valid(value))
     }
 
     fn pointer_to(&self, mut location: usize) -> String {

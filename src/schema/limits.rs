@@ -21,7 +21,7 @@ pub const MAX_PATTERN_BYTES: usize = 48 << 20;
 const MAX_CHAIN: usize = 48;
 const MAX_EXPANSION: usize = 10_000;
 /// Subschemas compiled over all the validators of a document's parts.
-const MAX_COMPILED: usize = 100_000;
+pub const MAX_COMPILED: usize = 100_000;
 
 /// An allowance of work, counted in steps so that results do not depend on the clock.
 pub struct Fuel(Cell<usize>);
@@ -121,13 +121,13 @@ fn measure(nodes: &[Node], visits: &mut [Visit], index: usize, depth: usize) -> 
     Ok((chain, expansion))
 }
 
-/// How many of the first nodes may have a validator of their own. Each compiles all that it
-/// reaches, which is quadratic where everything refers to everything.
-pub fn affordable_validators(nodes: &[Node]) -> usize {
+/// The sizes of the validators of as many of the first nodes as may have one. Each compiles all
+/// that it reaches, which is quadratic where everything refers to everything.
+pub fn affordable_validators(nodes: &[Node]) -> Vec<usize> {
     let fuel = Fuel::new(MAX_COMPILED);
     let mut seen_from = vec![usize::MAX; nodes.len()];
-    let mut reach = |start: usize| {
-        let mut stack = vec![start];
+    let reach = |start: usize| {
+        let (mut stack, before) = (vec![start], fuel.left());
         while let Some(index) = stack.pop() {
             if std::mem::replace(&mut seen_from[index], start) != start {
                 let node = &nodes[index];
@@ -135,9 +135,9 @@ pub fn affordable_validators(nodes: &[Node]) -> usize {
                 stack.extend(node.in_place().chain(node.below()).map(|id| id.index));
             }
         }
-        Some(())
+        Some(before - fuel.left())
     };
-    (0..nodes.len()).take_while(|start| reach(*start).is_some()).count()
+    (0..nodes.len()).map_while(reach).collect()
 }
 
 /// Whether listing the errors of `value` is affordable. Unlike a yes or no, that follows every

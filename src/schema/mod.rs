@@ -30,6 +30,7 @@ mod shape;
 #[cfg(test)]
 mod tests;
 mod text;
+mod validators;
 mod violation;
 mod walk;
 
