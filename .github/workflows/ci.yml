@@ -26,7 +26,11 @@ jobs:
           rustup default 1.95
           go install github.com/rhysd/actionlint/cmd/actionlint@v1.7.12
           echo "$(go env GOPATH)/bin" >>"$GITHUB_PATH"
+      - uses: taiki-e/install-action@v2
+        with:
+          tool: cargo-deny
       - run: .ci/run
+      - run: cargo deny --workspace --locked check advisories
 
   action:
     strategy:

@@ -96,5 +96,5 @@ impl Snapshots {
 }
 
 fn checksum(text: &str) -> String {
-    Sha256::digest(text).iter().take(8).map(|byte| format!("{byte:02x}")).collect()
+    format!("{:x}", Sha256::digest(text))[..16].to_owned()
 }

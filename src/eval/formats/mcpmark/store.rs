@@ -123,7 +123,7 @@ impl Store {
                 chunk.clear();
             }
         }
-        Ok(hasher.finalize().iter().map(|byte| format!("{byte:02x}")).collect())
+        Ok(format!("{:x}", hasher.finalize()))
     }
 }
 
