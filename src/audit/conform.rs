@@ -1,5 +1,6 @@
 //! The audit's conformance and compatibility sections.
 
+use std::borrow::Cow;
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -8,13 +9,14 @@ use serde_json::Value;
 use super::Audit;
 use super::inventory::CALLED_TOOLS;
 use crate::catalog::{Offering, Tool};
-use crate::client::Revision;
+use crate::client::{Connector, Revision};
 use crate::conformance::{self, Bench, Summary};
 use crate::fuzz::ToolRun;
 use crate::progress::Progress;
 use crate::rules::Watch;
 use crate::safety::Lane;
 use crate::schema::Fill;
+use crate::sandbox::Scratch;
 use crate::scorecard::{Area, Conformance, Finding, Support};
 use crate::target::TransportKind;
 use crate::transport::Stop;
@@ -53,43 +55,42 @@ impl Audit {
         self.lints = self.runs(Area::Compatibility).then(|| crate::compatibility::review(server, tools));
     }
 
+    /// Runs the probes by themselves, unless they have run beside the fuzzer.
     pub(super) async fn probe_conformance(&mut self) {
-        let (Some(scored), Some(greeting)) = (self.scored().filter(|_| self.probes()), &self.greeting) else { return };
-        let (working, task_call) = (self.working_calls(), self.task_call());
-        let harness = &mut self.fuzzer.harness;
+        let harness = &self.fuzzer.harness;
+        let Some(mut bench) = self.bench(harness.connector.clone(), &harness.scratch) else { return };
+        let (harness, tries_others) = (&mut self.fuzzer.harness, self.plan.revision.is_none());
         harness.announce(Progress::Step("checking the protocol".to_owned()));
         harness.close(Stop::Now).await;
         harness.scratch.reset().ok();
-        let mut bench = Bench {
-            connector: harness.connector.clone(),
-            scored,
+        let capabilities = self.greeting.as_ref().map_or(&Value::Null, |greeting| &greeting.capabilities);
+        conformance::run(&mut bench, &mut harness.monitor, capabilities, tries_others, &mut self.support).await;
+        bench.calls.iter().for_each(|(tool, calls)| harness.budget.add(tool, *calls));
+    }
+
+    pub(super) fn wants_probes(&self) -> bool {
+        self.scored().is_some() && self.probes() && !self.was_probed_early
+    }
+
+    /// For probes of the server that `connector` launches on `scratch`; `None` if none are due.
+    pub(super) fn bench(&self, connector: Connector, scratch: &Scratch) -> Option<Bench> {
+        let (harness, moved) = (&self.fuzzer.harness, |value| scratch.arguments_here(Cow::Owned(value)).into_owned());
+        let may_call = |run: &ToolRun| run.tool.offering == Offering::Tool && !matches!(run.lane, Lane::Skipped(_));
+        Some(Bench {
+            connector,
+            scored: self.scored().filter(|_| self.wants_probes())?,
             definitions: self.definitions.clone(),
-            working,
-            task_call,
+            working: self.working_calls().into_iter().map(|(tool, arguments)| (tool, moved(arguments))).collect(),
+            task_call: self.task_call().map(moved),
             speaks_legacy: false,
-            allows_calls: self.is_contained
-                || self.definitions.is_empty()
-                || self
-                    .fuzzer
-                    .runs
-                    .iter()
-                    .any(|run| run.tool.offering == Offering::Tool && !matches!(run.lane, Lane::Skipped(_))),
+            allows_calls: self.is_contained || self.definitions.is_empty() || self.fuzzer.runs.iter().any(may_call),
             allows_damage: harness.guard.allows_costly,
             limit: if harness.is_remote() { harness.limits.timeout } else { harness.limits.timeout.min(PROBE_LIMIT) },
             seed: self.plan.seed,
             calls_left: harness.budget.calls_left(),
             calls: Default::default(),
             signs: None,
-        };
-        conformance::run(
-            &mut bench,
-            &mut harness.monitor,
-            &greeting.capabilities,
-            self.plan.revision.is_none(),
-            &mut self.support,
-        )
-        .await;
-        bench.calls.iter().for_each(|(tool, calls)| harness.budget.add(tool, *calls));
+        })
     }
 
     /// Quick reads that are free to make again, those that need no earlier call first.
@@ -99,7 +100,7 @@ impl Audit {
             run.tool.offering == Offering::Tool
                 && run.tool.reads_only()
                 && run.is_unmetered()
-                && harness.tally(&run.tool).slowest_success < QUICK
+                && harness.tally(&run.tool).usual_success() < QUICK
         };
         let mut runs: Vec<_> =
             self.fuzzer.runs.iter().filter(is_safe).filter(|run| !run.has_brought_server_down()).collect();

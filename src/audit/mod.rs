@@ -1,5 +1,6 @@
 //! Runs the phases of an audit, and keeps what they find so that a stopped run still has a report.
 
+mod company;
 mod conform;
 mod inventory;
 mod launch;
@@ -20,7 +21,7 @@ use crate::catalog::{Offering, Tool};
 use crate::client::{Answers, ConnectError, Connector, Dial, Greeting, Revision};
 use crate::containment;
 use crate::eval::{Doubt, Sighting};
-use crate::fuzz::{FEWEST_CASES, Fuzzer, Halt, Harness, Limits, MOST_CASES, ToolRun};
+use crate::fuzz::{Apart, FEWEST_CASES, Fuzzer, Halt, Harness, Limits, MOST_CASES, ToolRun};
 use crate::generate::{Supplied, Values};
 use crate::progress::Listener;
 use crate::registry::Ignore;
@@ -87,6 +88,13 @@ pub struct Audit {
     command: Option<CommandLine>,
     uncontained: Dial,
     is_contained: bool,
+    /// Set while launches are contained.
+    recipe: Option<launch::Recipe>,
+    /// A second instance, while it runs.
+    apart: Option<Apart>,
+    /// The scratch folders of the instances that ran beside the fuzzer's.
+    twins: Vec<Arc<Scratch>>,
+    was_probed_early: bool,
     /// The tools as they were listed, repeats included.
     definitions: Arc<[Value]>,
     /// Whether that list was read to its end.
@@ -150,6 +158,10 @@ impl Audit {
             command,
             uncontained,
             is_contained: false,
+            recipe: None,
+            apart: None,
+            twins: Vec::new(),
+            was_probed_early: false,
             definitions: Arc::default(),
             is_listed: false,
             support: BTreeMap::new(),
@@ -249,15 +261,9 @@ impl Audit {
     }
 
     async fn pass(&mut self, runs: Vec<usize>) -> Result<(), Halt> {
-        self.fuzzer.fuzz(runs).await?;
-        // Buffered noise arrives last, and a crash may follow the last reply.
-        self.fuzzer
-            .harness
-            .linger(if self.plan.cases.is_none() && self.runs(Area::Robustness) { LINGER } else { LINGER / 3 })
-            .await;
-        self.fuzzer.harness.control().await;
-        self.fuzzer.harness.close(Stop::Gently).await;
-        self.fuzzer.follow_up().await?;
+        let order = self.fuzzer.survey(runs).await?;
+        let linger = if self.plan.cases.is_none() && self.runs(Area::Robustness) { LINGER } else { LINGER / 3 };
+        self.fuzz(order, linger).await?;
         self.fuzzer.isolate().await
     }
 
@@ -277,6 +283,10 @@ impl Audit {
     pub async fn finish(mut self, interrupted: bool) -> Option<Report> {
         if interrupted {
             self.fuzzer.record_the_rest(false);
+        }
+        if let Some(mut apart) = self.apart.take() {
+            apart.close().await;
+            self.fuzzer.take_back(apart);
         }
         self.fuzzer.harness.close(Stop::Now).await;
         let is_exposed = self.fuzzer.harness.guard.exposed
@@ -319,7 +329,8 @@ impl Audit {
 
     /// The text with no secret in it, and nothing that differs from run to run.
     pub fn presentable(&self, text: &str) -> String {
-        self.secrets.redact(&self.placeholders().contract(text))
+        let text = self.twins.iter().fold(text.to_owned(), |text, twin| twin.moved_back(&text));
+        self.secrets.redact(&self.placeholders().contract(&text))
     }
 }
 

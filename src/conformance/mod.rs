@@ -116,13 +116,14 @@ pub fn review(definitions: &[Value], revision: Revision) -> (Conformance, Vec<Fi
 }
 
 /// Probes the scored revision, and with `try_others` each older one, noting in `support` which are spoken.
+/// Returns whether the instances could all start side by side.
 pub async fn run(
     bench: &mut Bench,
     monitor: &mut Monitor,
     capabilities: &Value,
     try_others: bool,
     support: &mut BTreeMap<Revision, Support>,
-) {
+) -> bool {
     let wanted: Vec<Revision> = Revision::ALL
         .into_iter()
         .rev()
@@ -147,11 +148,12 @@ pub async fn run(
         }
     }
     // A server that holds a port or a lock starts only when it is alone.
-    for revision in failed {
+    for &revision in &failed {
         if let Ok(opened) = opening::open(bench, revision, capabilities).await {
             probe_revision(bench, monitor, revision, opened, support).await;
         }
     }
+    failed.is_empty()
 }
 
 async fn probe_revision(

@@ -8,6 +8,7 @@ use serde_json::Value;
 use super::check::{Check, Checked, Failure, NotPassed, Watcher};
 use crate::client::{Client, Event, Exchange, Revision, headers};
 use crate::json;
+use crate::scorecard::Severity;
 use crate::target::TransportKind;
 
 /// Ids and tokens remembered for one connection.
@@ -52,6 +53,16 @@ pub struct Tally {
 #[derive(Default)]
 pub struct Monitor {
     tallies: BTreeMap<(Revision, &'static str), Tally>,
+}
+
+impl Tally {
+    fn fail(&mut self, failure: Failure) {
+        match self.failures.iter().position(|known| known.tool == failure.tool) {
+            Some(known) if self.failures[known].ceiling < failure.ceiling => self.failures[known] = failure,
+            None if self.failures.len() < FAILURES_PER_CHECK => self.failures.push(failure),
+            _ => {}
+        }
+    }
 }
 
 impl Line {
@@ -160,13 +171,27 @@ impl Monitor {
         match checked {
             Ok(()) => tally.passed = true,
             Err(NotPassed::NotApplicable(reason)) => tally.not_applicable = Some(reason),
-            Err(NotPassed::Failed(failure)) => match tally.failures.iter().position(|known| known.tool == failure.tool)
-            {
-                Some(known) if tally.failures[known].ceiling < failure.ceiling => tally.failures[known] = *failure,
-                None if tally.failures.len() < FAILURES_PER_CHECK => tally.failures.push(*failure),
-                _ => {}
-            },
+            Err(NotPassed::Failed(failure)) => tally.fail(*failure),
         }
+    }
+
+    /// Adds what was seen of another instance.
+    pub fn absorb(&mut self, other: Self) {
+        for (key, Tally { passed, failures, not_applicable }) in other.tallies {
+            let own = self.tallies.entry(key).or_default();
+            own.passed |= passed;
+            own.not_applicable = not_applicable.or(own.not_applicable.take());
+            failures.into_iter().for_each(|failure| own.fail(failure));
+        }
+    }
+
+    /// Whether a check has brought the server down, or has failed in a way that would be an error.
+    pub fn has_grave_failure(&self) -> bool {
+        let is_must = |id: &str| super::checks().any(|check| check.id == id && check.severity == Severity::Error);
+        self.tallies.iter().any(|((_, id), tally)| {
+            let is_grave = |failure: &Failure| failure.fatal.is_some() || (failure.ceiling == Severity::Error && is_must(id));
+            tally.failures.iter().any(is_grave)
+        })
     }
 
     pub fn tally(&self, revision: Revision, check: &Check) -> Tally {

@@ -116,6 +116,12 @@ impl Sandbox {
         self.lines.iter().map(contained).collect()
     }
 
+    /// Whether instances in separate scratch folders could still write the same files, as a server that keeps its
+    /// data beside its code does in its launcher's cache.
+    pub fn shares_files(&self) -> bool {
+        !self.policy.caches.is_empty()
+    }
+
     /// What this kernel or platform does not stop, as sentences.
     pub fn caveats(&self) -> Vec<String> {
         self.platform.caveats()

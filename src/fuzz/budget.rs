@@ -14,11 +14,20 @@ pub struct Tally {
     pub calls: usize,
     pub successes: usize,
     pub slowest_success: Duration,
+    /// How long the last two successes took.
+    latest_successes: [Option<Duration>; 2],
     /// In bytes of memory.
     pub largest_success: usize,
     metered: bool,
     /// The count of calls at which the tool is left alone.
     allowance: Option<usize>,
+}
+
+impl Tally {
+    /// How long a success takes now. One pause of a busy machine does not count.
+    pub fn usual_success(&self) -> Duration {
+        self.latest_successes.into_iter().flatten().min().unwrap_or_default()
+    }
 }
 
 pub struct Budget {
@@ -30,6 +39,21 @@ pub struct Budget {
 impl Budget {
     pub fn new(max_calls: Option<usize>) -> Self {
         Self { left: max_calls, tallies: BTreeMap::new(), pace: Pace::new() }
+    }
+
+    /// For a second instance: what is known of the tools, with nothing counted yet.
+    pub fn fork(&self) -> Self {
+        let blank = |(name, tally): (&String, &Tally)| (name.clone(), Tally { calls: 0, successes: 0, ..*tally });
+        Self { tallies: self.tallies.iter().map(blank).collect(), ..Self::new(None) }
+    }
+
+    pub fn absorb(&mut self, fork: &Self) {
+        for (name, other) in &fork.tallies {
+            let own = self.tallies.entry(name.clone()).or_default();
+            (own.calls, own.successes) = (own.calls + other.calls, own.successes + other.successes);
+            own.slowest_success = own.slowest_success.max(other.slowest_success);
+            own.largest_success = own.largest_success.max(other.largest_success);
+        }
     }
 
     /// Paces the tool's calls from now on, and caps them if an allowance is given.
@@ -78,6 +102,7 @@ impl Budget {
         if let Some(tally) = self.tallies.get_mut(&tool.name).filter(|_| observed.verdict == Verdict::Success) {
             tally.successes += 1;
             tally.slowest_success = tally.slowest_success.max(observed.exchange.elapsed);
+            tally.latest_successes = [Some(observed.exchange.elapsed), tally.latest_successes[0]];
             tally.largest_success = tally.largest_success.max(observed.exchange.reply().map_or(0, json::footprint));
         }
     }

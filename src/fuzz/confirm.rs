@@ -51,13 +51,12 @@ pub async fn isolate(harness: &mut Harness, entry: &mut Entry) -> Result<(), Hal
     let suspect = Suspect { suspicion: entry.suspicion.clone(), step: Some(step.clone()), earlier };
     let mut trial = Trial::new(harness, &suspect.suspicion);
     if trial.harness.is_remote() {
-        entry.blame(&trial.harness.with_producers(&step, None));
+        entry.blame(&trial.harness.script_for(&step, None, Step::is_related));
         return Ok(());
     }
     if trial.harness.launches >= RUN_LAUNCHES {
         // A shrunk call may name nothing that was made, and still need some of it to be there.
-        let state = trial.harness.setup.iter().take_while(|made| !made.is_same(&step));
-        entry.blame(&state.chain([&step]).cloned().collect::<Vec<_>>());
+        entry.blame(&[trial.harness.setup_before(&step), std::slice::from_ref(&step)].concat());
         return Ok(());
     }
     // An instance on which nothing has succeeded in writing serves for the next entry too.

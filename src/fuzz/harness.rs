@@ -7,6 +7,7 @@ use std::time::Duration;
 
 use futures_util::future::join_all;
 use serde_json::{Value, json};
+use tokio::sync::watch;
 
 use super::Step;
 use super::budget::{Budget, Tally};
@@ -40,6 +41,8 @@ pub enum Halt {
     OutOfCalls,
     #[error("the server did not come back: {0}")]
     ServerGone(ConnectError),
+    #[error("a second instance met something that needs looking at alone")]
+    NotAlone,
 }
 
 #[derive(Debug, Clone, Copy)]
@@ -75,6 +78,8 @@ pub struct Harness {
     pub launches: usize,
     /// The passive conformance checks, which see all traffic.
     pub monitor: Monitor,
+    /// While other instances of ours run. They drop its sender when they are done.
+    pub company: Option<watch::Receiver<()>>,
     instance: Option<Instance>,
     tools: Vec<Arc<Tool>>,
     watch: Watch,
@@ -107,12 +112,34 @@ impl Harness {
             repairs: true,
             launches: 0,
             monitor: Monitor::default(),
+            company: None,
             instance: None,
             tools: Vec::new(),
             watch: registry::watch(),
             suspects: Vec::new(),
             listener,
         }
+    }
+
+    /// A harness for a second instance in a twin of the scratch folder, which it gives this one's state.
+    pub fn fork(&self, connector: Connector, twin: Arc<Scratch>) -> Self {
+        Self {
+            budget: self.budget.fork(),
+            servers_files: self.servers_files.iter().map(|path| twin.moved_here(&path.to_string_lossy()).into()).collect(),
+            setup: self.setup.clone(),
+            launches: self.launches,
+            tools: self.tools.clone(),
+            watch: self.watch.clone(),
+            ..Self::new(connector, self.guard.clone(), twin, self.limits, self.listener.clone())
+        }
+    }
+
+    /// Waits until no other instance could hold a port or a lock, or be to blame.
+    pub async fn be_alone(&mut self) {
+        if let Some(company) = &mut self.company {
+            company.changed().await.ok();
+        }
+        self.company = None;
     }
 
     pub fn announce(&self, progress: Progress) {
@@ -183,13 +210,17 @@ impl Harness {
         Step::new(tool, (were_given || safe != json!({})).then_some(safe))
     }
 
-    /// The step after the setup calls that it, or its witness, is likely to need.
-    pub fn with_producers(&self, step: &Step, witness: Option<&Step>) -> Vec<Step> {
-        let earlier = self.setup.iter().take_while(|made| !made.is_same(step)).collect::<Vec<_>>();
+    /// The setup calls that were made before this step first was.
+    pub fn setup_before(&self, step: &Step) -> &[Step] {
+        &self.setup[..self.setup.iter().position(|made| made.is_same(step)).unwrap_or(self.setup.len())]
+    }
+
+    /// The step after the setup calls that it, its witness or one of those `needs`.
+    pub fn script_for(&self, step: &Step, witness: Option<&Step>, needs: fn(&Step, &Step) -> bool) -> Vec<Step> {
         let mut script = vec![step.clone()];
-        for made in earlier.iter().rev() {
-            if script.iter().chain(witness).any(|later| later.is_related(made)) {
-                script.insert(0, (*made).clone());
+        for made in self.setup_before(step).iter().rev() {
+            if script.iter().chain(witness).any(|later| needs(later, made)) {
+                script.insert(0, made.clone());
             }
         }
         script
@@ -239,8 +270,8 @@ impl Harness {
             self.announce(Progress::Called);
         }
         let Some(Instance { client, line, renames, .. }) = &mut self.instance else { return Ok(Vec::new()) };
-        let arguments: Vec<_> =
-            steps.iter().map(|step| step.arguments.as_ref().map(|arguments| renames.apply(arguments))).collect();
+        let localised = |arguments| self.scratch.arguments_here(renames.apply(arguments));
+        let arguments: Vec<_> = steps.iter().map(|step| step.arguments.as_ref().map(localised)).collect();
         let requests =
             steps.iter().zip(&arguments).map(|(step, arguments)| step.tool.request(arguments.as_deref().cloned()));
         let exchanges = join_all(requests.map(|(method, params)| client.request(method, params, limit))).await;
@@ -360,6 +391,7 @@ impl Harness {
     /// A fresh process in a fresh scratch folder, or a fresh session.
     pub async fn restart(&mut self) -> Result<(), Halt> {
         self.close(Stop::Now).await;
+        self.be_alone().await;
         if self.is_remote() {
             self.connector.startup = self.connector.startup.min(self.limits.timeout * 2);
         } else {

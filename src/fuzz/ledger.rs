@@ -18,6 +18,7 @@ const MOST_HISTORIES: usize = 100;
 /// A fault that comes back this often by itself has repeated, though we could not provoke it.
 const SELF_EVIDENT: usize = 3;
 
+#[derive(Clone)]
 pub struct Entry {
     pub suspicion: Suspicion,
     pub tool: Option<Arc<Tool>>,
@@ -34,7 +35,7 @@ pub struct Entry {
     first_cause: String,
 }
 
-#[derive(PartialEq, Eq, Hash)]
+#[derive(Clone, PartialEq, Eq, Hash)]
 struct Key {
     rule: &'static str,
     tool: Option<String>,
@@ -42,12 +43,14 @@ struct Key {
     cause: String,
 }
 
-#[derive(Default)]
+#[derive(Default, Clone)]
 pub struct Ledger {
     entries: Vec<Entry>,
     known: HashMap<Key, usize>,
     /// First words of noise that is not the fault of whichever call it lands in.
     drifting_noise: HashMap<String, usize>,
+    /// In a fork, how many entries it began with.
+    inherited: usize,
 }
 
 impl Key {
@@ -83,6 +86,28 @@ impl Ledger {
         let drifting =
             self.drifting_noise.get(&suspicion.cause).filter(|_| suspicion.rule == &rules::STDOUT_CORRUPTION);
         drifting.or(self.known.get(key)).copied()
+    }
+
+    /// For a second instance, so that it knows what is not new.
+    pub fn fork(&self) -> Self {
+        let mut fork = Self { inherited: self.entries.len(), ..self.clone() };
+        fork.entries.iter_mut().for_each(|entry| entry.sightings = 0);
+        fork
+    }
+
+    pub fn absorb(&mut self, mut fork: Self) {
+        let added = fork.entries.split_off(fork.inherited);
+        self.entries.iter_mut().zip(fork.entries).for_each(|(own, other)| own.sightings += other.sightings);
+        for entry in added.into_iter().filter(|entry| !entry.is_void) {
+            self.entries.push(entry);
+            self.settle(self.entries.len() - 1);
+        }
+    }
+
+    /// Whether the tool has drawn more than a note.
+    pub fn faults(&self, tool: &Tool) -> bool {
+        let mut faults = self.entries.iter().filter(|entry| !entry.is_void && entry.suspicion.severity > Severity::Note);
+        faults.any(|entry| entry.tool.as_ref().is_some_and(|own| own.name == tool.name))
     }
 
     /// Whether the suspicion would get an entry of its own.

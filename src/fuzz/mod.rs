@@ -1,6 +1,7 @@
 //! Drives the fuzzing of a server's tools, and turns suspicions into findings.
 
 mod advice;
+mod apart;
 mod batch;
 mod budget;
 mod confirm;
@@ -26,6 +27,7 @@ use std::time::Duration;
 use serde_json::Value;
 
 pub use advice::{Advisor, Puzzle};
+pub use apart::Apart;
 pub use harness::{Halt, Harness, Limits, Suspect};
 pub use ledger::Ledger;
 pub use overlap::vary;
@@ -40,6 +42,8 @@ use crate::json;
 use crate::progress::Progress;
 use crate::rules::{self, Observed, Suspicion, Verdict};
 use crate::safety::Lane;
+use crate::scorecard::Severity;
+use crate::transport::Stop;
 
 /// Below this `--cases`, or this many calls left, the experiments on state are left out.
 const CASES_FOR_EXPERIMENTS: usize = 20;
@@ -66,8 +70,18 @@ pub struct Fuzzer {
     pub held_back: BTreeMap<String, usize>,
     /// The runs that the current instance may be asked about.
     in_play: Vec<usize>,
-    /// Only working calls are wanted, so suspicions are dropped.
-    is_scouting: bool,
+    duty: Duty,
+    has_probed_wire: bool,
+}
+
+/// What a fuzzer does about a new suspicion.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Duty {
+    Confirm,
+    /// Only working calls are wanted, so it is dropped.
+    Scout,
+    /// It runs beside another, so it stops at anything above a note.
+    Assist,
 }
 
 impl Fuzzer {
@@ -84,7 +98,8 @@ impl Fuzzer {
             caps_metered: true,
             held_back: BTreeMap::new(),
             in_play: Vec::new(),
-            is_scouting: false,
+            duty: Duty::Confirm,
+            has_probed_wire: false,
         }
     }
 
@@ -100,7 +115,7 @@ impl Fuzzer {
 
     /// Looks for a working call of each of these runs' tools, and for nothing else.
     pub async fn scout(&mut self, mut order: Vec<usize>) -> Result<(), Halt> {
-        self.is_scouting = true;
+        self.duty = Duty::Scout;
         self.begin(&mut order, 1);
         self.reach_all(&order).await
     }
@@ -109,11 +124,13 @@ impl Fuzzer {
         order.retain(|index| self.runs[*index].is_active());
         order.sort_by_key(|index| self.runs[*index].tool.verb);
         self.in_play.clone_from(order);
+        self.has_probed_wire = false;
         self.harness.announce(Progress::Planned { steps: order.len() * phases });
     }
 
-    /// Looks for a working call of each of these runs' tools, then fuzzes each from there.
-    pub async fn fuzz(&mut self, mut order: Vec<usize>) -> Result<(), Halt> {
+    /// Looks for a working call of each of these runs' tools, and makes the experiments on state.
+    /// Returns the order in which to fuzz them.
+    pub async fn survey(&mut self, mut order: Vec<usize>) -> Result<Vec<usize>, Halt> {
         self.begin(&mut order, 2);
         self.reach_all(&order).await?;
         self.take_advice(&order).await?;
@@ -134,7 +151,14 @@ impl Fuzzer {
             self.check_overlap(index).await?;
             self.use_after_delete(index).await?;
         }
-        let tools = order.iter().filter(|index| self.runs[**index].tool.offering == Offering::Tool).count();
+        self.in_play.clone_from(&order);
+        Ok(order)
+    }
+
+    /// Fuzzes these of the surveyed tools from their working calls, and ends the instance.
+    /// `linger` is how long the last calls' after-effects are waited for.
+    pub async fn fuzz(&mut self, order: &[usize], linger: Duration) -> Result<(), Halt> {
+        let tools = self.in_play.iter().filter(|index| self.runs[**index].tool.offering == Offering::Tool).count();
         for (done, &index) in order.iter().enumerate() {
             self.harness.announce(Progress::Step(format!("fuzzing {}", self.runs[index].tool.name)));
             self.harness.shed_state().await?;
@@ -144,7 +168,13 @@ impl Fuzzer {
             self.look_for_leaks(index).await?;
             self.read_back(index).await?;
         }
-        self.probe_wire(&order).await
+        self.try_others(order).await?;
+        self.probe_wire().await?;
+        // Buffered noise arrives last, and a crash may follow the last reply.
+        self.harness.linger(linger).await;
+        self.harness.control().await;
+        self.harness.close(Stop::Gently).await;
+        self.follow_up().await
     }
 
     /// Finds out, on fresh instances, which earlier calls each finding needs.
@@ -162,7 +192,7 @@ impl Fuzzer {
             && self.harness.budget.calls_left().is_none_or(|left| left >= CALLS_FOR_EXPERIMENTS);
         let tally = self.harness.tally(&run.tool);
         let is_light =
-            tally.slowest_success < SLOWEST_FOR_EXPERIMENTS && tally.largest_success < LARGEST_FOR_EXPERIMENTS;
+            tally.usual_success() < SLOWEST_FOR_EXPERIMENTS && tally.largest_success < LARGEST_FOR_EXPERIMENTS;
         has_calls
             && is_light
             && run.is_active()
@@ -220,7 +250,7 @@ impl Fuzzer {
             self.values.succeeded(&step.tool, arguments, step.yields.get().map_or(&[], Vec::as_slice));
             self.build_on(step);
             self.runs[index].example =
-                self.harness.setup.iter().take_while(|made| !made.is_same(step)).chain([step]).cloned().collect();
+                [self.harness.setup_before(step), std::slice::from_ref(step)].concat();
         } else if was_reached && reach::is_rejection(observed) {
             let rejection =
                 Rejection { tool: &step.tool, schema, arguments, text: &observed.text, message: &observed.message() };
@@ -231,10 +261,16 @@ impl Fuzzer {
 
     /// Confirms, shrinks and records each suspicion that is new.
     pub async fn follow_up(&mut self) -> Result<(), Halt> {
-        let (mut outcome, is_wanted) = (Ok(()), !self.is_scouting);
+        let (mut outcome, is_wanted) = (Ok(()), self.duty != Duty::Scout);
         for suspect in self.harness.take_suspects().into_iter().filter(|_| is_wanted) {
             // Once no more calls can be made, the rest are recorded as seen once.
             let Some(entry) = self.ledger.admit(&suspect).filter(|_| outcome.is_ok()) else { continue };
+            if suspect.suspicion.severity > Severity::Note {
+                if self.duty == Duty::Assist {
+                    return Err(Halt::NotAlone);
+                }
+                self.harness.be_alone().await;
+            }
             let run =
                 self.runs.iter().find(|run| suspect.step.as_ref().is_some_and(|step| step.tool.name == run.tool.name));
             let working = run.and_then(ToolRun::working_arguments).cloned();

@@ -10,6 +10,7 @@ use crate::rules::{Observed, Verdict};
 use crate::safety::Lane;
 use crate::text::{excerpt, pattern};
 
+#[derive(Clone)]
 pub struct Obstacle {
     said: String,
     need: Need,

@@ -36,6 +36,7 @@ const REMEMBERED_CASES: usize = 20_000;
 /// An argument's pointer, and the class of value that was put there.
 type Change = (String, &'static str);
 
+#[derive(Clone)]
 pub struct ToolRun {
     pub tool: Arc<Tool>,
     pub lane: Lane,

@@ -18,13 +18,7 @@ const USES_AFTER_DELETE: usize = 16;
 impl Harness {
     /// The step after only the calls whose ids it or its witness uses, if both work that way on a fresh instance.
     pub(super) async fn with_needed_calls(&mut self, step: &Step, witness: Option<&Step>) -> Result<Vec<Step>, Halt> {
-        let full = self.with_producers(step, witness);
-        let mut short = vec![step.clone()];
-        for made in full.iter().rev().skip(1) {
-            if short.iter().chain(witness).any(|later| later.depends_on(made)) {
-                short.insert(0, made.clone());
-            }
-        }
+        let [full, short] = [Step::is_related, Step::depends_on].map(|needs| self.script_for(step, witness, needs));
         if short.len() == full.len() || !self.may_restart_for_state() {
             return Ok(full);
         }
@@ -114,6 +108,18 @@ impl Fuzzer {
         } {
             self.harness.read(&witness).await?;
             self.follow_up().await?;
+        }
+        Ok(())
+    }
+
+    /// What this instance's tools have stored may break those that were fuzzed on another.
+    pub(super) async fn try_others(&mut self, own: &[usize]) -> Result<(), Halt> {
+        for index in self.in_play.clone().into_iter().filter(|index| !own.contains(index)) {
+            let run = &self.runs[index];
+            let is_due = self.harness.has_written() && self.is_worth_experiments(index) && !run.has_brought_server_down();
+            if let Some(base) = run.base.clone().filter(|_| is_due) {
+                self.works(&base).await?;
+            }
         }
         Ok(())
     }

@@ -16,11 +16,11 @@ const MARKER: &str = "lone-surrogate";
 const PATIENCE: Duration = Duration::from_millis(400);
 
 impl Fuzzer {
-    pub(super) async fn probe_wire(&mut self, order: &[usize]) -> Result<(), Halt> {
-        if !self.harness.guard.allows_costly || self.cases.is_some() {
+    pub(super) async fn probe_wire(&mut self) -> Result<(), Halt> {
+        if !self.harness.guard.allows_costly || self.cases.is_some() || std::mem::replace(&mut self.has_probed_wire, true) {
             return Ok(());
         }
-        let runs = order
+        let runs = self.in_play
             .iter()
             .map(|index| &self.runs[*index])
             .filter(|run| run.is_active() && run.is_unmetered() && run.tool.offering == Offering::Tool);

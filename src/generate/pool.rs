@@ -15,6 +15,7 @@ pub const GOOD_FIT: u8 = 4;
 const IDENTIFIERS: [&str; 12] =
     ["id", "name", "key", "uri", "slug", "handle", "token", "uuid", "number", "code", "cursor", "hash"];
 
+#[derive(Clone)]
 struct Entry {
     key: Vec<String>,
     /// The key above, and the name of the tool that gave it.
@@ -23,7 +24,7 @@ struct Entry {
     source: String,
 }
 
-#[derive(Default)]
+#[derive(Default, Clone)]
 pub struct Pool {
     entries: Vec<Entry>,
 }

@@ -1,18 +1,18 @@
 //! Plausible values for an argument, the likeliest first, from all that is known so far.
 
+use std::cell::RefCell;
 use std::collections::HashMap;
 use std::path::PathBuf;
+use std::rc::Rc;
 use std::str::FromStr;
-use std::sync::Arc;
 
-use parking_lot::Mutex;
 use serde_json::{Value, json};
 
 use super::harvest::{Harvested, harvest};
 use super::pool::{GOOD_FIT, Pool, cast, is_identifier};
 use super::{distinct, meaning, prose};
 use crate::catalog::{Role, Tool, Verb};
-use crate::sandbox::Placeholders;
+use crate::sandbox::{Placeholders, world};
 use crate::schema::{Kind, Place};
 use crate::secrets::Secrets;
 use crate::text::nouns;
@@ -32,6 +32,7 @@ pub struct Supplied {
 /// A tool's name and an argument's pointer.
 type Argument = (String, String);
 
+#[derive(Clone)]
 pub struct Values {
     places: Placeholders,
     secrets: Secrets,
@@ -44,7 +45,7 @@ pub struct Values {
     /// What rejections and completions said an argument takes.
     lessons: HashMap<Argument, Vec<Value>>,
     /// Working out the offers reads every description, and they only change when something is learnt.
-    offers: Mutex<HashMap<Argument, Arc<[Value]>>>,
+    offers: RefCell<HashMap<String, HashMap<String, Rc<[Value]>>>>,
 }
 
 impl FromStr for Supplied {
@@ -89,7 +90,7 @@ impl Values {
             pool: Pool::default(),
             accepted: HashMap::new(),
             lessons: HashMap::new(),
-            offers: Mutex::default(),
+            offers: RefCell::default(),
         }
     }
 
@@ -136,7 +137,7 @@ impl Values {
             .filter_map(|value| cast(value, place))
             .collect();
         let argument = (tool.name.clone(), place.pointer.clone());
-        self.offers.get_mut().remove(&argument);
+        self.offers.get_mut().get_mut(&tool.name).map(|offers| offers.remove(&place.pointer));
         let lessons = self.lessons.entry(argument).or_default();
         *lessons = distinct(lessons.iter().chain(&fitting).cloned()).into_iter().take(LESSONS_PER_ARGUMENT).collect();
         fitting
@@ -156,11 +157,18 @@ impl Values {
     }
 
     pub fn plausible(&self, tool: &Tool, place: &Place) -> Vec<Value> {
-        let mut offers = self.offers.lock();
+        self.offers(tool, place).to_vec()
+    }
+
+    /// The same, without a copy.
+    pub fn offers(&self, tool: &Tool, place: &Place) -> Rc<[Value]> {
+        let mut known = self.offers.borrow_mut();
+        if let Some(offers) = known.get(&tool.name).and_then(|offers| offers.get(&place.pointer)) {
+            return offers.clone();
+        }
+        let offers: Rc<[Value]> = self.work_out(tool, place).into();
+        known.entry(tool.name.clone()).or_default().insert(place.pointer.clone(), offers.clone());
         offers
-            .entry((tool.name.clone(), place.pointer.clone()))
-            .or_insert_with(|| self.work_out(tool, place).into())
-            .to_vec()
     }
 
     fn work_out(&self, tool: &Tool, place: &Place) -> Vec<Value> {
@@ -226,7 +234,8 @@ impl Values {
 
     /// Puts the user's files of the kind that is wanted before ours, and a few of their others after.
     fn with_given_files(&self, ours: Vec<Value>) -> Vec<Value> {
-        let wanted = ours.first().and_then(Value::as_str).map(PathBuf::from).filter(|path| path.exists());
+        let is_laid_out = |path: &PathBuf| world::files().iter().any(|file| path.ends_with(file.name));
+        let wanted = ours.first().and_then(Value::as_str).map(PathBuf::from).filter(is_laid_out);
         let is_wanted = |path: &&PathBuf| {
             path.extension().is_some() && wanted.as_ref().is_some_and(|wanted| wanted.extension() == path.extension())
         };

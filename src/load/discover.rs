@@ -33,7 +33,7 @@ impl Candidates {
     pub fn of(fuzzer: &Fuzzer, runs: &[usize]) -> Self {
         let harness = &fuzzer.harness;
         let runs = runs.iter().map(|index| &fuzzer.runs[*index]).filter(|run| run.tool.offering == Offering::Tool);
-        let working: Vec<_> = runs.filter_map(|run| Some((run, chain(run.base.as_ref()?, &harness.setup)))).collect();
+        let working: Vec<_> = runs.filter_map(|run| Some((run, harness.script_for(run.base.as_ref()?, None, Step::depends_on)))).collect();
         let waits = |run: &ToolRun| run.tool.waits() && harness.tally(&run.tool).slowest_success > LONG_WAIT;
         let has_quick_ones = working.iter().any(|(run, _)| !waits(run));
         let (mut sequences, mut left_out) = (Vec::new(), Vec::new());
@@ -82,18 +82,6 @@ impl Candidates {
 }
 
 const UPSETS: &str = "sessions would undo each other's work";
-
-/// The call, after those whose ids it uses.
-fn chain(base: &Step, setup: &[Step]) -> Vec<Step> {
-    let mut steps = vec![base.clone()];
-    let earlier: Vec<_> = setup.iter().take_while(|made| !made.is_same(base)).collect();
-    for made in earlier.into_iter().rev() {
-        if steps.iter().any(|later| later.depends_on(made)) {
-            steps.insert(0, made.clone());
-        }
-    }
-    steps
-}
 
 /// The text arguments that stay valid and harmless when a mark is added.
 fn slots(stage: &Stage, harness: &Harness, call: &KnownCall, roles: &[Role]) -> Vec<String> {

@@ -42,7 +42,7 @@ enum Wording {
 }
 
 /// What earlier calls showed.
-#[derive(Default)]
+#[derive(Default, Clone)]
 pub struct Memory {
     /// Error-like text that we sent, and may get back from another tool.
     sent: VecDeque<String>,

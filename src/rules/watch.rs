@@ -11,6 +11,7 @@ use crate::catalog::Tool;
 use crate::client::{Event, Exchange};
 use crate::json;
 
+#[derive(Clone)]
 pub struct Watch {
     rules: Vec<&'static Rule>,
     memory: Memory,

@@ -1,18 +1,27 @@
 //! The scratch folder: a copy of the user's fixture with our world in it, a home and a temp folder. Removed on drop.
 
+use std::borrow::Cow;
 use std::io;
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
 use parking_lot::Mutex;
+use serde_json::Value;
 
 use super::decoy::Decoy;
 use super::disk::{self, PRIVATE_MODE};
+use super::fixture::Original;
 use super::layout::{Content, Layout};
 use super::{Placeholders, Snapshot, fixture, world};
+use crate::json;
 use crate::text::stable_hash;
 
 #[cfg(test)]
 mod tests;
+
+/// Copying a larger fixture again would cost more time than a second instance saves.
+const TWIN_BYTES: u64 = 32 << 20;
+const TWIN_FILES: usize = 2000;
 
 #[derive(Debug, thiserror::Error)]
 pub enum ScratchError {
@@ -31,33 +40,69 @@ pub struct Scratch {
     temp: PathBuf,
     given: Vec<PathBuf>,
     layout: Mutex<Layout>,
-    _decoy: Decoy,
+    decoy: Arc<Decoy>,
+    /// The user's folder, and what it held.
+    source: Arc<(PathBuf, Vec<Original>)>,
+    /// For a twin, the root of the scratch that it stands in for.
+    stands_for: Option<String>,
     pub placeholders: Placeholders,
 }
 
 impl Scratch {
     pub fn new(source: Option<&Path>, seed: u64) -> Result<Self, ScratchError> {
-        let create = |source| ScratchError::Create { source };
-        let copy =
-            |error| ScratchError::Fixture { path: source.map(Path::to_owned).unwrap_or_default(), source: error };
+        let path = source.map(Path::to_owned).unwrap_or_default();
         // Listed before scratch exists, which may be inside it.
-        let originals = source.map(fixture::survey).transpose().map_err(copy)?.unwrap_or_default();
-        let root = Root::new(seed).map_err(create)?;
+        let originals = source.map(fixture::survey).transpose();
+        let originals = originals.map_err(|source| ScratchError::Fixture { path: path.clone(), source })?;
+        let decoy = Decoy::start(seed).map_err(|source| ScratchError::Decoy { source })?;
+        Self::lay_out(&seed.to_string(), Arc::new((path, originals.unwrap_or_default())), Arc::new(decoy))
+    }
+
+    /// The same files in another folder, for an instance that runs beside this one's. `None` for a large fixture.
+    pub fn twin(&self, purpose: &str) -> Option<Self> {
+        let originals = &self.source.1;
+        let bytes: u64 = originals.iter().map(|original| original.metadata.len()).sum();
+        if bytes > TWIN_BYTES || originals.len() > TWIN_FILES {
+            return None;
+        }
+        let name = [&self.root().file_name()?.to_string_lossy(), purpose].concat();
+        let twin = Self::lay_out(&name, self.source.clone(), self.decoy.clone()).ok()?;
+        Some(Self { stands_for: Some(self.root().to_str()?.to_owned()), ..twin })
+    }
+
+    fn lay_out(name: &str, source: Arc<(PathBuf, Vec<Original>)>, decoy: Arc<Decoy>) -> Result<Self, ScratchError> {
+        let create = |source| ScratchError::Create { source };
+        let (from, originals) = &*source;
+        let root = Root::new(name).map_err(create)?;
         let [fixture, home, temp] = ["fixture", "home", "temp"].map(|name| root.0.join(name));
         let mut layout = Layout::new(&root.0);
         for folder in [&fixture, &home, &temp] {
             layout.add(folder.clone(), Content::Folder, true).map_err(create)?;
         }
-        if let Some(source) = source {
-            originals.iter().try_for_each(|original| layout.add_copy(original, source, &fixture)).map_err(copy)?;
-        }
+        let copied = originals.iter().try_for_each(|original| layout.add_copy(original, from, &fixture));
+        copied.map_err(|source| ScratchError::Fixture { path: from.clone(), source })?;
         layout.add(home.join(".gitconfig"), Content::Bytes(world::git::identity().into()), true).map_err(create)?;
         add_world(&mut layout, &fixture).map_err(create)?;
         layout.date_folders();
-        let decoy = Decoy::start(seed).map_err(|source| ScratchError::Decoy { source })?;
         let placeholders = Placeholders { fixture: fixture.to_string_lossy().into_owned(), decoy: decoy.origin() };
-        let given = fixture::given(&originals);
-        Ok(Self { root, fixture, home, temp, given, layout: Mutex::new(layout), _decoy: decoy, placeholders })
+        let (given, layout) = (fixture::given(originals), Mutex::new(layout));
+        Ok(Self { root, fixture, home, temp, given, layout, decoy, source, stands_for: None, placeholders })
+    }
+
+    /// Text that names the first scratch, made to name this one.
+    pub fn moved_here(&self, text: &str) -> String {
+        self.stands_for.as_ref().map_or(text.to_owned(), |first| text.replace(first, &self.root().to_string_lossy()))
+    }
+
+    pub fn moved_back(&self, text: &str) -> String {
+        self.stands_for.as_ref().map_or(text.to_owned(), |first| text.replace(&*self.root().to_string_lossy(), first))
+    }
+
+    pub fn arguments_here<'a>(&self, arguments: Cow<'a, Value>) -> Cow<'a, Value> {
+        match self.stands_for {
+            Some(_) => Cow::Owned(json::map_text(&arguments, &|text| self.moved_here(text))),
+            None => arguments,
+        }
     }
 
     /// Holds the fixture copy, home and temp.
@@ -120,8 +165,8 @@ fn add_world(layout: &mut Layout, fixture: &Path) -> io::Result<()> {
 struct Root(PathBuf);
 
 impl Root {
-    /// Named after the seed where that name is free, so that the same seed sends the same paths.
-    fn new(seed: u64) -> io::Result<Self> {
+    /// Named after `seed` where that name is free, so that the same seed sends the same paths.
+    fn new(seed: &str) -> io::Result<Self> {
         let parent = std::env::temp_dir().canonicalize()?;
         let make = |prefix: &str, random| {
             let mut builder = tempfile::Builder::new();
@@ -129,7 +174,7 @@ impl Root {
             builder.permissions(std::os::unix::fs::PermissionsExt::from_mode(PRIVATE_MODE));
             builder.prefix(prefix).rand_bytes(random).tempdir_in(&parent)
         };
-        let name = format!("mcp-audit-{:08x}", stable_hash(&[&seed.to_string()]) >> 32);
+        let name = format!("mcp-audit-{:08x}", stable_hash(&[seed]) >> 32);
         Ok(Self(make(&name, 0).or_else(|_| make("mcp-audit-", 8))?.keep()))
     }
 }

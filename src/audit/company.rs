@@ -1,0 +1,96 @@
+//! Launches and a server's own work are most of an audit's time, so a contained server runs several times at once:
+//! the fuzzer's instance, a second one with a share of the tools, and those of the conformance probes.
+//!
+//! The others only clear the server. Whatever would count against it is done again with no one else running.
+
+use std::collections::BTreeMap;
+use std::time::Duration;
+
+use futures_util::future::OptionFuture;
+use serde_json::Value;
+use tokio::sync::watch;
+
+use super::Audit;
+use crate::client::Revision;
+use crate::conformance::{self, Bench, Monitor};
+use crate::fuzz::{Apart, Halt};
+use crate::progress::Progress;
+use crate::scorecard::{Area, Support};
+
+/// Conformance probes whose results are kept aside until they are known to stand.
+struct EarlyProbes {
+    bench: Bench,
+    capabilities: Value,
+    tries_others: bool,
+    monitor: Monitor,
+    support: BTreeMap<Revision, Support>,
+    stands: bool,
+}
+
+impl EarlyProbes {
+    async fn run(&mut self) {
+        let Self { bench, capabilities, tries_others, monitor, support, stands } = self;
+        let all_started = conformance::run(bench, monitor, capabilities, *tries_others, support).await;
+        *stands = all_started && !monitor.has_grave_failure();
+    }
+}
+
+impl Audit {
+    /// Fuzzes the surveyed tools, in company where that is safe.
+    pub(super) async fn fuzz(&mut self, mut order: Vec<usize>, linger: Duration) -> Result<(), Halt> {
+        // `--max-calls` is shared out in turn, which running at once would leave to chance.
+        if self.recipe.is_none() || self.plan.limits.max_calls.is_some() || !self.runs(Area::Robustness) {
+            return self.fuzzer.fuzz(&order, linger).await;
+        }
+        // Ours is up first, so any port or lock is its own.
+        self.fuzzer.harness.resume().await?;
+        let mut probes = self.early_probes();
+        self.apart = self.second_instance();
+        order.retain(|index| !self.apart.as_ref().is_some_and(|apart| apart.takes(*index)));
+        let (present, company) = watch::channel(());
+        self.fuzzer.harness.company = Some(company);
+        let others = async {
+            let share = OptionFuture::from(self.apart.as_mut().map(|apart| Box::pin(apart.run(linger))));
+            tokio::join!(share, OptionFuture::from(probes.as_mut().map(|probes| Box::pin(probes.run()))));
+            drop(present);
+        };
+        let (fuzzed, ()) = tokio::join!(self.fuzzer.fuzz(&order, linger), others);
+        probes.into_iter().for_each(|probes| self.take_probes(probes));
+        let left = self.apart.take().map(|apart| self.fuzzer.take_back(apart)).unwrap_or_default();
+        if fuzzed.is_err() || left.is_empty() {
+            return fuzzed;
+        }
+        self.fuzzer.harness.announce(Progress::Planned { steps: left.len() });
+        self.fuzzer.fuzz(&left, linger).await
+    }
+
+    fn second_instance(&mut self) -> Option<Apart> {
+        let share = self.fuzzer.spare_share();
+        if share.is_empty() || (self.recipe?.shares_files && !self.fuzzer.only_reads()) {
+            return None;
+        }
+        let (connector, twin) = self.twin("tools")?;
+        Some(self.fuzzer.set_apart(share, connector, twin))
+    }
+
+    fn early_probes(&mut self) -> Option<EarlyProbes> {
+        let (connector, twin) = self.wants_probes().then(|| self.twin("probes"))??;
+        Some(EarlyProbes {
+            bench: self.bench(connector, &twin)?,
+            capabilities: self.greeting.as_ref()?.capabilities.clone(),
+            tries_others: self.plan.revision.is_none(),
+            monitor: Monitor::default(),
+            support: self.support.clone(),
+            stands: false,
+        })
+    }
+
+    fn take_probes(&mut self, probes: EarlyProbes) {
+        let harness = &mut self.fuzzer.harness;
+        probes.bench.calls.iter().for_each(|(tool, calls)| harness.budget.add(tool, *calls));
+        if probes.stands {
+            harness.monitor.absorb(probes.monitor);
+            (self.support, self.was_probed_early) = (probes.support, true);
+        }
+    }
+}
