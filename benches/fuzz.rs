@@ -1,4 +1,5 @@
-//! What a fuzzed call costs beside a bare round trip, and how an audit grows. Peers are measured too, if on PATH.
+//! What a fuzzed call costs beside a bare round trip, how an audit grows, and how long real servers take.
+//! Peers are measured too, if on PATH.
 
 #[expect(dead_code, reason = "only the load benchmark serves HTTP")]
 mod common;
@@ -7,13 +8,16 @@ use std::io::{BufRead, BufReader, Write};
 use std::process::{Command, Stdio};
 use std::time::Instant;
 
-use common::{BINARY, Finished, fixture};
+use common::field::RealServer;
+use common::{Audited, BINARY, Finished, fixture, fixture_command, is_chosen};
 
-const CALLS: usize = 60_000;
-const PEER_CALLS: usize = 20_000;
+const CALLS: usize = 200_000;
+/// Enough for their start-up not to count.
+const PEER_CALLS: usize = 40_000;
+const PINNED: &str = "--pinned";
 
 fn idle(tools: usize) -> String {
-    format!("{} {tools}", shell_words::quote(&fixture("idle-server").to_string_lossy()))
+    fixture_command("idle-server", &tools.to_string())
 }
 
 /// One request at a time, with nothing generated, parsed or judged.
@@ -34,19 +38,8 @@ fn bare() -> f64 {
     rate
 }
 
-struct Audited {
-    calls: f64,
-    seconds: f64,
-    megabytes: f64,
-}
-
 fn audit(tools: usize, flags: &str) -> Audited {
-    let (mut command, began) = (Command::new(BINARY), Instant::now());
-    command.args(["--seed", "1", "--json", "-", "--server", &idle(tools)]).args(flags.split_whitespace());
-    let run = Finished::of(&mut command).unwrap();
-    let (seconds, report) = (began.elapsed().as_secs_f64(), run.json());
-    let calls = report["tools"].as_array().unwrap().iter().filter_map(|tool| tool["calls"].as_f64()).sum();
-    Audited { calls, seconds, megabytes: run.peak_megabytes }
+    Audited::by(Command::new(BINARY).args(["--server", &idle(tools)]).args(flags.split_whitespace()), 1)
 }
 
 /// `None` unless the peer ran and said that it made the calls.
@@ -70,7 +63,7 @@ fn peers() -> [(&'static str, Option<f64>); 2] {
 /// Each tool's whole run is timed, start-up included.
 fn rates() {
     let (limit, ours) = (bare(), audit(1, &format!("--only robustness --cases {CALLS}")));
-    let ours = ours.calls / ours.seconds;
+    let ours = ours.calls() / ours.seconds;
     println!(
         "  bare round trips: {limit:.0} a second\n  mcp-audit: {ours:.0} a second, {:.0}% of that",
         ours / limit * 100.0
@@ -89,25 +82,42 @@ fn rates() {
 
 fn growth() {
     let usual = audit(20, "");
-    println!("20 tools: {} calls in {:.1} s and {:.0} MB", usual.calls, usual.seconds, usual.megabytes);
+    println!("20 tools: {} calls in {:.1} s and {:.0} MB", usual.calls(), usual.seconds, usual.megabytes);
     for (what, [small, large]) in [("tools", [(20, 200), (200, 200)]), ("cases", [(1, 30_000), (1, 300_000)])] {
         let [small, large] =
             [small, large].map(|(tools, cases)| audit(tools, &format!("--only robustness --cases {cases}")));
         let [calls, time, memory] =
-            [large.calls / small.calls, large.seconds / small.seconds, large.megabytes / small.megabytes];
+            [large.calls() / small.calls(), large.seconds / small.seconds, large.megabytes / small.megabytes];
         println!(
             "ten times the {what}: {calls:.1} times the calls, {time:.1} times the time, {memory:.2} times the memory"
         );
     }
 }
 
-fn main() {
-    if std::env::args().any(|word| word == "rates") {
-        return rates();
-    }
+fn speed() {
     println!("on one core:");
-    Command::new("taskset").args(["-c", "0"]).arg(std::env::current_exe().unwrap()).arg("rates").status().ok();
+    Command::new("taskset").args(["-c", "0"]).arg(std::env::current_exe().unwrap()).arg(PINNED).status().ok();
     println!("on all cores:");
     rates();
-    growth();
+}
+
+fn real() {
+    for server in RealServer::all() {
+        let run = server.audit(1);
+        let (reached, tools) = (run.reached(), run.list("tools").len());
+        println!(
+            "{:20} {:5.1} s {:6} calls, {reached} of {tools} tools reached",
+            server.name,
+            run.seconds,
+            run.calls()
+        );
+    }
+}
+
+fn main() {
+    if std::env::args().any(|word| word == PINNED) {
+        return rates();
+    }
+    let parts: [(&str, fn()); 3] = [("speed", speed), ("growth", growth), ("real", real)];
+    parts.into_iter().filter(|(name, _)| is_chosen(name)).for_each(|(_, part)| part());
 }

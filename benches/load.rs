@@ -1,11 +1,12 @@
 //! How exact, fast and small the load generator is. `wrk` and `mcp-load-test` are measured too, if on PATH.
 
+#[expect(dead_code, reason = "it audits no server")]
 mod common;
 
 use std::io::Write;
 use std::process::Command;
 
-use common::{BINARY, Finished, Listening, fixture};
+use common::{BINARY, Finished, Listening, fixture, is_chosen};
 use serde_json::{Value, json};
 
 const SESSIONS: &str = "64";
@@ -113,7 +114,6 @@ fn size() {
 }
 
 fn main() {
-    let chosen = std::env::args().skip(1).find(|word| !word.starts_with('-'));
     let parts: [(&str, fn()); 3] = [("exactness", exactness), ("speed", speed), ("size", size)];
-    parts.into_iter().filter(|(name, _)| chosen.iter().all(|chosen| chosen == name)).for_each(|(_, part)| part());
+    parts.into_iter().filter(|(name, _)| is_chosen(name)).for_each(|(_, part)| part());
 }

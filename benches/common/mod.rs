@@ -1,8 +1,11 @@
-//! What the benchmarks share: the binary, the fixtures, and a command's output and peak memory.
+//! What the benchmarks share: the binary, the servers, and a command's output and peak memory.
+
+pub mod field;
 
 use std::io::{BufRead, BufReader, Read};
 use std::path::{Path, PathBuf};
 use std::process::{Child, Command, Stdio};
+use std::time::Instant;
 
 use serde_json::Value;
 
@@ -12,6 +15,42 @@ pub fn fixture(name: &str) -> PathBuf {
     let path = Path::new(BINARY).with_file_name("examples").join(name);
     assert!(path.exists(), "build the fixtures first: cargo build --release --examples");
     path
+}
+
+pub fn fixture_command(name: &str, flags: &str) -> String {
+    format!("{} {flags}", shell_words::quote(&fixture(name).to_string_lossy()))
+}
+
+/// The words that choose parts of a benchmark. Cargo adds `--bench`.
+pub fn is_chosen(name: &str) -> bool {
+    let chosen: Vec<_> = std::env::args().skip(1).filter(|word| !word.starts_with('-')).collect();
+    chosen.is_empty() || chosen.iter().any(|word| word == name)
+}
+
+pub struct Audited {
+    pub report: Value,
+    pub seconds: f64,
+    pub megabytes: f64,
+}
+
+impl Audited {
+    pub fn by(command: &mut Command, seed: u64) -> Self {
+        let began = Instant::now();
+        let run = Finished::of(command.args(["--json", "-", "--seed", &seed.to_string()])).unwrap();
+        Self { seconds: began.elapsed().as_secs_f64(), report: run.json(), megabytes: run.peak_megabytes }
+    }
+
+    pub fn list(&self, name: &str) -> &[Value] {
+        self.report[name].as_array().expect("the audit gives a report")
+    }
+
+    pub fn calls(&self) -> f64 {
+        self.list("tools").iter().filter_map(|tool| tool["calls"].as_f64()).sum()
+    }
+
+    pub fn reached(&self) -> usize {
+        self.list("tools").iter().filter(|tool| tool["successes"] != 0).count()
+    }
 }
 
 /// A fixture on HTTP, ended on drop.

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::sync::{LazyLock, OnceLock};
 
 use regex::Regex;
-use serde_json::{Value, json};
+use serde_json::{Map, Value, json};
 
 use super::allowance::Share;
 use super::{Role, Verb};
@@ -77,11 +77,11 @@ impl Tool {
                 );
             }
         };
-        let mut params = json!({"name": name});
-        if let Some(arguments) = arguments {
-            params["arguments"] = arguments;
-        }
-        (method, params)
+        // With room for `_meta`.
+        let mut params = Map::with_capacity(3);
+        params.insert("name".to_owned(), name.as_str().into());
+        params.extend(arguments.map(|arguments| ("arguments".to_owned(), arguments)));
+        (method, params.into())
     }
 
     pub fn description(&self) -> &str {
@@ -116,16 +116,14 @@ impl Tool {
     }
 
     pub fn output(&self) -> Option<&Schema> {
-        let declared = self
-            .definition
-            .get("outputSchema")
-            .filter(|schema| schema.is_object() && self.share.covers(&self.definition));
-        self.output.get_or_init(|| Schema::compile(declared?).ok()).as_ref()
+        let is_usable = |schema: &&Value| schema.is_object() && self.share.covers(&self.definition);
+        self.output.get_or_init(|| Schema::compile(self.definition.get("outputSchema").filter(is_usable)?).ok()).as_ref()
     }
 
     /// How the arguments break the input schema. Absent arguments count as empty ones.
     pub fn violation(&self, arguments: Option<&Value>) -> Option<Violation> {
-        self.input().ok()?.violation(arguments.unwrap_or(&json!({})))
+        let schema = self.input().ok()?;
+        arguments.map_or_else(|| schema.violation(&json!({})), |arguments| schema.violation(arguments))
     }
 
     /// What the argument at `pointer` stands for.

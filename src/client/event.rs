@@ -6,7 +6,7 @@ use std::time::Duration;
 use serde_json::Value;
 
 use super::Revision;
-use crate::json;
+use crate::json::{self, Members};
 use crate::transport::{Closure, HttpHead, MESSAGE_LIMIT, Stray};
 
 pub enum Event {
@@ -38,7 +38,10 @@ pub enum Payload {
 impl Payload {
     pub fn bytes(&self) -> Vec<u8> {
         match self {
-            Self::Json(message) => serde_json::to_vec(message).unwrap_or_default(),
+            Self::Json(message) => {
+                let mut bytes = Vec::with_capacity(512);
+                serde_json::to_writer(&mut bytes, message).map(|()| bytes).unwrap_or_default()
+            }
             Self::Raw(bytes) => bytes.clone(),
         }
     }
@@ -52,6 +55,8 @@ pub struct Exchange {
     pub outcome: Outcome,
     pub http: Option<HttpHead>,
     pub elapsed: Duration,
+    /// About how much memory the reply takes.
+    pub footprint: usize,
 }
 
 #[derive(Debug)]
@@ -77,7 +82,7 @@ impl Exchange {
     }
 
     pub fn method(&self) -> &str {
-        json::text(&self.request()["method"])
+        json::text(self.request().at("method"))
     }
 
     pub fn reply(&self) -> Option<&Value> {
@@ -88,11 +93,11 @@ impl Exchange {
     }
 
     pub fn error(&self) -> Option<&Value> {
-        self.reply()?.get("error").filter(|error| !error.is_null())
+        self.reply()?.member("error").filter(|error| !error.is_null())
     }
 
     pub fn result(&self) -> Option<&Value> {
-        self.reply()?.get("result").filter(|_| self.error().is_none())
+        self.reply()?.member("result").filter(|_| self.error().is_none())
     }
 
     pub fn error_code(&self) -> Option<i64> {
@@ -111,7 +116,7 @@ impl Exchange {
         let is_alike = |((key, value), (known_key, known_value)): ((&String, &Value), (&String, &Value))| {
             key == known_key
                 && key != "error"
-                && *value == *if key == "id" { &self.request()["id"] } else { known_value }
+                && *value == *if key == "id" { self.request().at("id") } else { known_value }
         };
         self.status() == earlier.status() && reply.len() == known.len() && reply.iter().zip(known).all(is_alike)
     }
@@ -125,7 +130,7 @@ impl Exchange {
                 (Some(error), _) => format!(
                     "error {}: {}",
                     error["code"],
-                    error["message"].as_str().map_or_else(|| error.to_string(), str::to_owned)
+                    error.at("message").as_str().map_or_else(|| error.to_string(), str::to_owned)
                 ),
                 (_, Some(result)) => result.to_string(),
                 _ => message.to_string(),

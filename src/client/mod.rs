@@ -231,9 +231,8 @@ impl Client {
     }
 
     fn with_requested_input(&self, exchange: &Exchange) -> Option<Value> {
-        let interim = exchange
-            .result()
-            .filter(|result| exchange.revision.is_modern() && result["resultType"] == "input_required")?;
+        let interim = exchange.revision.is_modern().then(|| exchange.result())?;
+        let interim = interim.filter(|result| result["resultType"] == "input_required")?;
         let mut params = exchange.request()["params"].as_object()?.clone();
         params.retain(|key, _| key != "inputResponses" && key != "requestState");
         if let Some(requests) = interim["inputRequests"].as_object() {
@@ -259,16 +258,17 @@ impl Client {
         let settled = self.shared.router.lock().expect(ticket, id, kind == TransportKind::Sse);
         let mut flight =
             InFlight { shared: &self.shared, ticket, request: self.shared.transmit(Frame { ticket, bytes, headers }) };
-        let (outcome, http) = if nothing_comes_back {
-            (Outcome::Sent, None)
+        let (outcome, http, footprint) = if nothing_comes_back {
+            (Outcome::Sent, None, 0)
         } else if let Ok(Ok(settled)) = tokio::time::timeout(limit, settled).await {
             // The rest of the response is read in the background, which keeps its connection usable.
             flight.request = None;
             settled
         } else {
-            (Outcome::Timeout, self.shared.router.lock().abandon(ticket))
+            (Outcome::Timeout, self.shared.router.lock().abandon(ticket), 0)
         };
-        let exchange = Arc::new(Exchange { sent: payload, revision, outcome, http, elapsed: began.elapsed() });
+        let exchange =
+            Arc::new(Exchange { sent: payload, revision, outcome, http, footprint, elapsed: began.elapsed() });
         self.shared.router.lock().record(Event::Exchange(exchange.clone()));
         exchange
     }

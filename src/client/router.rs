@@ -7,7 +7,7 @@ use tokio::sync::oneshot;
 
 use super::backlog::Backlog;
 use super::event::{Event, Outcome};
-use crate::json::{Room, footprint};
+use crate::json::{Members, Room, footprint};
 use crate::transport::{Closure, End, HttpHead, Inbound, Ticket};
 
 /// Events kept between two looks at the stream. A flood beyond that tells nothing new.
@@ -19,7 +19,8 @@ const ID_BYTES: usize = 4096;
 
 const GIVEN_UP: usize = 64;
 
-pub type Settled = (Outcome, Option<HttpHead>);
+/// With the memory that the reply takes.
+pub type Settled = (Outcome, Option<HttpHead>, usize);
 
 struct Waiter {
     /// `None` for a frame that expects no reply.
@@ -132,8 +133,9 @@ impl Router {
     }
 
     fn route_message(&mut self, message: Value, via: Option<Ticket>) -> Option<Value> {
-        if message.get("method").is_some() && message.get("result").is_none() && message.get("error").is_none() {
-            let request = (!message["id"].is_null() && footprint(&message["id"]) <= ID_BYTES).then(|| message.clone());
+        if message.has("method") && message.member("result").is_none() && message.member("error").is_none() {
+            let request =
+                (!message.at("id").is_null() && footprint(message.at("id")) <= ID_BYTES).then(|| message.clone());
             let open = self
                 .waiters
                 .values()
@@ -144,13 +146,16 @@ impl Router {
             self.record(Event::Message { message, open });
             return request;
         }
-        match self.addressee(&message["id"], via) {
+        match self.addressee(message.at("id"), via) {
             Some(ticket) => {
-                let outcome = if self.overlap.admits(&message) { Outcome::Reply(message) } else { Outcome::TooLarge };
-                self.settle(ticket, outcome);
+                let bytes = footprint(&message);
+                match self.overlap.admits_bytes(bytes) {
+                    true => self.deliver(ticket, Outcome::Reply(message), bytes),
+                    false => self.settle(ticket, Outcome::TooLarge),
+                }
             }
             None => {
-                let is_repeat = self.was_issued(&message["id"]) && !self.given_up.contains(&message["id"]);
+                let is_repeat = self.was_issued(message.at("id")) && !self.given_up.contains(message.at("id"));
                 self.record(Event::Unmatched { reply: message, is_repeat });
             }
         }
@@ -190,8 +195,12 @@ impl Router {
     }
 
     fn settle(&mut self, ticket: Ticket, outcome: Outcome) {
+        self.deliver(ticket, outcome, 0);
+    }
+
+    fn deliver(&mut self, ticket: Ticket, outcome: Outcome, footprint: usize) {
         if let Some(waiter) = self.waiters.remove(&ticket) {
-            waiter.settle.send((outcome, waiter.head)).ok();
+            waiter.settle.send((outcome, waiter.head, footprint)).ok();
         }
     }
 }
@@ -213,7 +222,7 @@ mod tests {
         router.route(reply(first.into()));
         assert!(waiting.try_recv().is_err());
         router.route(reply(second.into()));
-        assert!(matches!(waiting.try_recv(), Ok((Outcome::Reply(_), _))));
+        assert!(matches!(waiting.try_recv(), Ok((Outcome::Reply(_), ..))));
     }
 
     #[test]
@@ -225,7 +234,7 @@ mod tests {
                 let value = json!({"id": id, "result": "x".repeat(OVERLAP_BYTES / 2)});
                 router.route(Inbound::Message { value, ticket: None });
             }
-            waiting.into_iter().map(|mut reply| matches!(reply.try_recv(), Ok((Outcome::Reply(_), _)))).collect()
+            waiting.into_iter().map(|mut reply| matches!(reply.try_recv(), Ok((Outcome::Reply(_), ..)))).collect()
         };
         assert_eq!(fit(&[1, 2, 3]), [true, true, false]);
         assert_eq!(fit(&[4]), [true]);
@@ -247,6 +256,6 @@ mod tests {
         let ticket = router.ticket();
         let mut waiting = router.expect(ticket, Some(ticket.into()), false);
         router.route(reply(json!("1")));
-        assert!(matches!(waiting.try_recv(), Ok((Outcome::Reply(_), _))));
+        assert!(matches!(waiting.try_recv(), Ok((Outcome::Reply(_), ..))));
     }
 }

@@ -192,6 +192,7 @@ fn raised(text: &str, structured: Value, is_error: bool) -> Vec<&'static str> {
         revision: Revision::Nov2025,
         outcome: Outcome::Reply(json!({"jsonrpc": "2.0", "id": 1, "result": result})),
         http: None,
+        footprint: 0,
         elapsed: Duration::ZERO,
     };
     let mut raised = Vec::new();

@@ -150,7 +150,7 @@ impl Monitor {
             && line.transport == TransportKind::Stdio
             && exchange.method() == "tools/call"
             && !exchange.revision.is_modern()
-            && exchange.reply().is_none_or(|reply| json::footprint(reply) <= LARGEST_KEPT)
+            && exchange.footprint <= LARGEST_KEPT
             && line.last_call.replace(exchange.clone()).is_some_and(|last| exchange.echoes(&last))
         {
             return;
@@ -189,7 +189,8 @@ impl Monitor {
     pub fn has_grave_failure(&self) -> bool {
         let is_must = |id: &str| super::checks().any(|check| check.id == id && check.severity == Severity::Error);
         self.tallies.iter().any(|((_, id), tally)| {
-            let is_grave = |failure: &Failure| failure.fatal.is_some() || (failure.ceiling == Severity::Error && is_must(id));
+            let is_grave =
+                |failure: &Failure| failure.fatal.is_some() || (failure.ceiling == Severity::Error && is_must(id));
             tally.failures.iter().any(is_grave)
         })
     }

@@ -1,12 +1,16 @@
 //! Long runs: once a reading tool has stood up to its first cases, its random ones go out many at once.
 
+use std::sync::Arc;
+
 use serde_json::Value;
 
-use super::{Fuzzer, Halt, MOST_CASES, Step};
+use super::{Fuzzer, Halt, MOST_CASES};
 use crate::catalog::Offering;
 use crate::rules::{CRASH, Observed, STDOUT_CORRUPTION, Verdict, concurrency};
 
 const IN_FLIGHT: usize = 64;
+/// Successes of one batch that the next is partly made from.
+const PARENTS: usize = 12;
 const BYTES_IN_FLIGHT: usize = 16 << 20;
 
 impl Fuzzer {
@@ -26,7 +30,7 @@ impl Fuzzer {
 
     /// Returns whether any case was new. If anything new goes wrong, each is made again alone, which keeps blame exact.
     pub(super) async fn try_batch(&mut self, index: usize, cases: Vec<Option<Value>>) -> Result<bool, Halt> {
-        let steps: Vec<Step> = cases.into_iter().filter_map(|case| self.new_step(index, case)).collect();
+        let steps: Vec<_> = cases.into_iter().filter_map(|case| self.new_step(index, case)).map(Arc::new).collect();
         let (replies, suspects) = self.harness.call_at_once(&steps).await?;
         let is_strained = replies.len() < steps.len() || replies.iter().any(shows_strain);
         if !is_strained && !suspects.iter().any(|suspect| self.ledger.is_new(suspect)) {
@@ -36,10 +40,13 @@ impl Fuzzer {
                     self.learn(index, step, observed, was_reached);
                 }
             }
+            let successes =
+                steps.iter().zip(&replies).filter(|(_, reply)| reply.was_valid && reply.verdict == Verdict::Success);
+            self.runs[index].lately = successes.filter_map(|(step, _)| step.arguments.clone()).take(PARENTS).collect();
             return Ok(!steps.is_empty());
         }
         for step in steps {
-            self.make(index, step).await?;
+            self.make(index, Arc::unwrap_or_clone(step)).await?;
         }
         let unrepeated: Vec<_> = suspects.into_iter().filter(|suspect| self.ledger.is_new(suspect)).collect();
         self.runs[index].goes_alone = is_strained || !unrepeated.is_empty();

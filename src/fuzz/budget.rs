@@ -6,7 +6,6 @@ use std::time::Duration;
 use super::Halt;
 use super::pace::Pace;
 use crate::catalog::Tool;
-use crate::json;
 use crate::rules::{Observed, Verdict};
 
 #[derive(Debug, Default, Clone, Copy)]
@@ -103,7 +102,7 @@ impl Budget {
             tally.successes += 1;
             tally.slowest_success = tally.slowest_success.max(observed.exchange.elapsed);
             tally.latest_successes = [Some(observed.exchange.elapsed), tally.latest_successes[0]];
-            tally.largest_success = tally.largest_success.max(observed.exchange.reply().map_or(0, json::footprint));
+            tally.largest_success = tally.largest_success.max(observed.exchange.footprint);
         }
     }
 }

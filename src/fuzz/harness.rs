@@ -125,7 +125,11 @@ impl Harness {
     pub fn fork(&self, connector: Connector, twin: Arc<Scratch>) -> Self {
         Self {
             budget: self.budget.fork(),
-            servers_files: self.servers_files.iter().map(|path| twin.moved_here(&path.to_string_lossy()).into()).collect(),
+            servers_files: self
+                .servers_files
+                .iter()
+                .map(|path| twin.moved_here(&path.to_string_lossy()).into())
+                .collect(),
             setup: self.setup.clone(),
             launches: self.launches,
             tools: self.tools.clone(),
@@ -228,7 +232,7 @@ impl Harness {
 
     /// Makes the call on the current instance. `None` when the tool's allowance is spent.
     pub async fn call(&mut self, step: &Step, limit: Duration) -> Result<Option<Observed>, Halt> {
-        Ok(self.call_all(std::slice::from_ref(step), limit).await?.pop())
+        Ok(self.call_all(&[Arc::new(step.clone())], limit).await?.pop())
     }
 
     /// The same on a server that is up and has its state, and that is not left stuck.
@@ -243,11 +247,11 @@ impl Harness {
 
     /// Makes the calls at once. What the rules make of them is dropped: none of them alone is to blame.
     pub async fn call_together(&mut self, steps: &[Step]) -> Result<Vec<Observed>, Halt> {
-        Ok(self.call_at_once(steps).await?.0)
+        Ok(self.call_at_once(&steps.iter().cloned().map(Arc::new).collect::<Vec<_>>()).await?.0)
     }
 
     /// The same, with what the rules made of them.
-    pub async fn call_at_once(&mut self, steps: &[Step]) -> Result<(Vec<Observed>, Vec<Suspect>), Halt> {
+    pub async fn call_at_once(&mut self, steps: &[Arc<Step>]) -> Result<(Vec<Observed>, Vec<Suspect>), Halt> {
         self.resume().await?;
         let known = self.suspects.len();
         // A server may fairly answer them one after another.
@@ -259,7 +263,7 @@ impl Harness {
         Ok((replies, self.suspects.split_off(known)))
     }
 
-    async fn call_all(&mut self, steps: &[Step], limit: Duration) -> Result<Vec<Observed>, Halt> {
+    async fn call_all(&mut self, steps: &[Arc<Step>], limit: Duration) -> Result<Vec<Observed>, Halt> {
         if self.instance.is_none() {
             self.restart().await?;
         }
@@ -275,7 +279,7 @@ impl Harness {
         let requests =
             steps.iter().zip(&arguments).map(|(step, arguments)| step.tool.request(arguments.as_deref().cloned()));
         let exchanges = join_all(requests.map(|(method, params)| client.request(method, params, limit))).await;
-        let (mut raised, mut replies) = (Vec::new(), Vec::new());
+        let (mut raised, mut replies) = (Vec::new(), Vec::with_capacity(steps.len()));
         for event in client.take_events() {
             self.monitor.observe(line, &event);
             let index = exchanges
@@ -284,7 +288,7 @@ impl Harness {
             let subject = index.map(|index| (&*steps[index].tool, arguments[index].as_deref()));
             replies.extend(index.zip(self.watch.observe(&event, subject, &mut raised)));
         }
-        self.raise(raised, steps.last());
+        self.raise(raised, steps.last().map(|step| &**step));
         replies.sort_by_key(|(index, _)| *index);
         replies.iter().for_each(|(index, observed)| self.remember(&steps[*index], observed));
         // What is left of a reply that is too large may never end, and the next call would take the blame.
@@ -300,7 +304,7 @@ impl Harness {
         Ok(replies.into_iter().map(|(_, observed)| observed).collect())
     }
 
-    fn remember(&mut self, step: &Step, observed: &Observed) {
+    fn remember(&mut self, step: &Arc<Step>, observed: &Observed) {
         self.budget.record(&step.tool, observed);
         let is_worth_harvest = !step.tool.reads_only()
             || self.tally(&step.tool).successes <= HARVESTED_READS
@@ -309,7 +313,7 @@ impl Harness {
         if instance.history.len() == HISTORY {
             instance.history.pop_front();
         }
-        instance.history.push_back(Arc::new(step.clone()));
+        instance.history.push_back(step.clone());
         if let Some(result) = observed.exchange.result().filter(|_| observed.verdict == Verdict::Success) {
             instance.writes += usize::from(!step.tool.reads_only());
             instance.writes_since_setup += usize::from(!step.tool.reads_only());

@@ -106,7 +106,8 @@ impl Ledger {
 
     /// Whether the tool has drawn more than a note.
     pub fn faults(&self, tool: &Tool) -> bool {
-        let mut faults = self.entries.iter().filter(|entry| !entry.is_void && entry.suspicion.severity > Severity::Note);
+        let mut faults =
+            self.entries.iter().filter(|entry| !entry.is_void && entry.suspicion.severity > Severity::Note);
         faults.any(|entry| entry.tool.as_ref().is_some_and(|own| own.name == tool.name))
     }
 

@@ -249,8 +249,7 @@ impl Fuzzer {
         if observed.verdict == Verdict::Success && !was_reached {
             self.values.succeeded(&step.tool, arguments, step.yields.get().map_or(&[], Vec::as_slice));
             self.build_on(step);
-            self.runs[index].example =
-                [self.harness.setup_before(step), std::slice::from_ref(step)].concat();
+            self.runs[index].example = [self.harness.setup_before(step), std::slice::from_ref(step)].concat();
         } else if was_reached && reach::is_rejection(observed) {
             let rejection =
                 Rejection { tool: &step.tool, schema, arguments, text: &observed.text, message: &observed.message() };

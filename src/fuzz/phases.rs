@@ -120,15 +120,16 @@ impl Fuzzer {
     fn random_case(&self, index: usize, schema: &Schema, sampler: &mut Sampler) -> Option<Value> {
         let run = &self.runs[index];
         let choice = sampler.below(10);
-        let parent = run.kept.get(sampler.below(run.kept.len())).filter(|_| choice >= 3);
+        let parent = sampler.below(run.kept.len() + run.lately.len());
+        let parent = run.kept.iter().chain(&run.lately).nth(parent).filter(|_| choice >= 3);
         let (Some(parent), Some(place)) = (parent, schema.places().get(sampler.below(schema.places().len()))) else {
             return Some(sampler.valid().unwrap_or_else(|| serde_json::json!({})));
         };
-        let mut known = if matches!(choice, 5 | 6) { self.values.plausible(&run.tool, place) } else { Vec::new() };
+        let known = matches!(choice, 5 | 6).then(|| self.values.offers(&run.tool, place)).unwrap_or_default();
         let value = match choice {
             3 => Some(sampler.unstructured()),
             4 => return json::without(parent, &place.pointer).or_else(|| Some(parent.clone())),
-            _ if !known.is_empty() => Some(known.swap_remove(sampler.below(known.len()))),
+            _ if !known.is_empty() => known.get(sampler.below(known.len())).cloned(),
             _ => sampler.value_at(&place.pointer),
         };
         let mutant = value.and_then(|value| {

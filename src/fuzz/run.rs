@@ -1,10 +1,10 @@
 //! What the fuzzer knows of one tool so far.
 
 use std::collections::{HashMap, HashSet};
-use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
 use std::sync::Arc;
 use std::time::Duration;
 
+use foldhash::fast::FixedState;
 use serde_json::Value;
 
 use super::Step;
@@ -54,6 +54,8 @@ pub struct ToolRun {
     pub denied_network: Option<Value>,
     /// Arguments that got a kind of reply not seen before.
     pub kept: Vec<Value>,
+    /// Some of the latest random arguments that succeeded. In a long run, changes to `kept` alone would repeat.
+    pub lately: Vec<Value>,
     /// Calls made, not counting repeats and shrinking.
     pub cases: usize,
     pub cases_since_news: usize,
@@ -61,7 +63,7 @@ pub struct ToolRun {
     pub hangs: bool,
     /// Something went wrong while its calls overlapped.
     pub goes_alone: bool,
-    tried: HashSet<u64>,
+    tried: HashSet<u64, FixedState>,
     /// The kinds of reply that valid input got, in order.
     kinds: Vec<(Verdict, String)>,
     obstacle: Option<Obstacle>,
@@ -85,12 +87,13 @@ impl ToolRun {
             first_changes: Vec::new(),
             denied_network: None,
             kept: Vec::new(),
+            lately: Vec::new(),
             cases: 0,
             cases_since_news: 0,
             time_answering: Duration::ZERO,
             hangs: false,
             goes_alone: false,
-            tried: HashSet::new(),
+            tried: HashSet::default(),
             kinds: Vec::new(),
             obstacle: None,
             strikes: 0,
@@ -157,7 +160,7 @@ impl ToolRun {
         if !self.strikes_by_change.is_empty() && self.changes(step).iter().any(is_struck) {
             return false;
         }
-        let hash = BuildHasherDefault::<DefaultHasher>::default().hash_one(&step.arguments);
+        let hash = step.arguments.as_ref().map_or(0, json::fingerprint);
         if self.tried.len() < REMEMBERED_CASES { self.tried.insert(hash) } else { !self.tried.contains(&hash) }
     }
 

@@ -116,7 +116,8 @@ impl Fuzzer {
     pub(super) async fn try_others(&mut self, own: &[usize]) -> Result<(), Halt> {
         for index in self.in_play.clone().into_iter().filter(|index| !own.contains(index)) {
             let run = &self.runs[index];
-            let is_due = self.harness.has_written() && self.is_worth_experiments(index) && !run.has_brought_server_down();
+            let is_due =
+                self.harness.has_written() && self.is_worth_experiments(index) && !run.has_brought_server_down();
             if let Some(base) = run.base.clone().filter(|_| is_due) {
                 self.works(&base).await?;
             }

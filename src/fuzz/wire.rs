@@ -17,10 +17,14 @@ const PATIENCE: Duration = Duration::from_millis(400);
 
 impl Fuzzer {
     pub(super) async fn probe_wire(&mut self) -> Result<(), Halt> {
-        if !self.harness.guard.allows_costly || self.cases.is_some() || std::mem::replace(&mut self.has_probed_wire, true) {
+        if !self.harness.guard.allows_costly
+            || self.cases.is_some()
+            || std::mem::replace(&mut self.has_probed_wire, true)
+        {
             return Ok(());
         }
-        let runs = self.in_play
+        let runs = self
+            .in_play
             .iter()
             .map(|index| &self.runs[*index])
             .filter(|run| run.is_active() && run.is_unmetered() && run.tool.offering == Offering::Tool);

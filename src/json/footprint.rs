@@ -27,10 +27,12 @@ pub struct Room<const BYTES: usize> {
 impl<const BYTES: usize> Room<BYTES> {
     /// Whether there was any room left. The first value always fits.
     pub fn admits(&mut self, value: &Value) -> bool {
+        !self.is_full() && self.admits_bytes(footprint(value))
+    }
+
+    pub fn admits_bytes(&mut self, bytes: usize) -> bool {
         let had_room = !self.is_full();
-        if had_room {
-            self.used += footprint(value);
-        }
+        self.used = self.used.saturating_add(bytes);
         had_room
     }
 

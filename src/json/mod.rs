@@ -1,11 +1,16 @@
 //! Walking JSON values.
 
 mod footprint;
+mod members;
 pub mod pointer;
 
+use std::hash::BuildHasher;
+
+use foldhash::quality::FixedState;
 use serde_json::Value;
 
 pub use footprint::{PER_CONTAINER, PER_VALUE, Room, Scan, footprint};
+pub use members::Members;
 
 /// Every value below the root with its pointer, parents first.
 pub fn nodes(root: &Value) -> Vec<(String, &Value)> {
@@ -30,11 +35,50 @@ pub fn nodes(root: &Value) -> Vec<(String, &Value)> {
 
 /// Every string value, in document order.
 pub fn strings(value: &Value) -> Vec<&str> {
+    fn gather<'a>(value: &'a Value, found: &mut Vec<&'a str>) {
+        match value {
+            Value::String(text) => found.push(text),
+            Value::Array(items) => items.iter().for_each(|item| gather(item, found)),
+            Value::Object(map) => map.values().for_each(|member| gather(member, found)),
+            _ => {}
+        }
+    }
+    let mut found = Vec::new();
+    gather(value, &mut found);
+    found
+}
+
+/// Offers each value below the root that is no array or object for changing, with its pointer.
+pub fn edit_leaves(root: &mut Value, mut edit: impl FnMut(&str, &mut Value)) {
+    fn descend(value: &mut Value, pointer: &mut String, edit: &mut impl FnMut(&str, &mut Value)) {
+        let mut enter = |segment: &str, child: &mut Value| {
+            let length = pointer.len();
+            pointer::push(pointer, segment);
+            if child.is_array() || child.is_object() {
+                descend(child, pointer, edit)
+            } else {
+                edit(pointer, child)
+            }
+            pointer.truncate(length);
+        };
+        match value {
+            Value::Object(map) => map.iter_mut().for_each(|(key, child)| enter(key, child)),
+            Value::Array(items) => items.iter_mut().enumerate().for_each(|(at, child)| enter(&at.to_string(), child)),
+            _ => {}
+        }
+    }
+    descend(root, &mut String::with_capacity(32), &mut edit);
+}
+
+/// A hash that is the same for equal values, whatever the order of their members.
+pub fn fingerprint(value: &Value) -> u64 {
+    let hasher = FixedState::default();
     match value {
-        Value::String(text) => vec![text],
-        Value::Array(items) => items.iter().flat_map(strings).collect(),
-        Value::Object(map) => map.values().flat_map(strings).collect(),
-        _ => Vec::new(),
+        Value::Object(map) => {
+            map.iter().map(|(key, member)| hasher.hash_one((key, fingerprint(member)))).fold(1, u64::wrapping_add)
+        }
+        Value::Array(items) => items.iter().fold(2, |hash, item| hasher.hash_one((hash, fingerprint(item)))),
+        scalar => hasher.hash_one(scalar),
     }
 }
 
@@ -99,5 +143,20 @@ mod tests {
         assert_eq!(pointers, ["/a~1b", "/a~1b/0", "/a~1b/1", "/a~1b/1/~0"]);
         assert_eq!(without(&value, "/a~1b/1/~0"), Some(json!({"a/b": [1, {}]})));
         assert_eq!(without(&value, "/a~1b/2"), None);
+        let (mut edited, mut leaves) = (value.clone(), Vec::new());
+        edit_leaves(&mut edited, |pointer, _| leaves.push(pointer.to_owned()));
+        assert_eq!(leaves, ["/a~1b/0", "/a~1b/1/~0"]);
+        for at in ["", "/a~1b/1/~0", "/a~1b/01", "/a~1b/+1", "/a", "a~1b"] {
+            assert_eq!(pointer::get(&value, at), value.pointer(at), "{at}");
+        }
+    }
+
+    #[test]
+    fn a_fingerprint_ignores_only_the_order_of_members() {
+        assert_eq!(fingerprint(&json!({"a": 1, "b": [2]})), fingerprint(&json!({"b": [2], "a": 1})));
+        let unlike =
+            json!([{}, [], [[]], [1, 2], [2, 1], {"a": 1, "b": 2}, {"a": 2, "b": 1}, 0, -1, 0.5, "0", false, null]);
+        let prints: std::collections::HashSet<_> = items(&unlike).iter().map(fingerprint).collect();
+        assert_eq!(prints.len(), items(&unlike).len());
     }
 }

@@ -33,7 +33,9 @@ impl Candidates {
     pub fn of(fuzzer: &Fuzzer, runs: &[usize]) -> Self {
         let harness = &fuzzer.harness;
         let runs = runs.iter().map(|index| &fuzzer.runs[*index]).filter(|run| run.tool.offering == Offering::Tool);
-        let working: Vec<_> = runs.filter_map(|run| Some((run, harness.script_for(run.base.as_ref()?, None, Step::depends_on)))).collect();
+        let working: Vec<_> = runs
+            .filter_map(|run| Some((run, harness.script_for(run.base.as_ref()?, None, Step::depends_on))))
+            .collect();
         let waits = |run: &ToolRun| run.tool.waits() && harness.tally(&run.tool).slowest_success > LONG_WAIT;
         let has_quick_ones = working.iter().any(|(run, _)| !waits(run));
         let (mut sequences, mut left_out) = (Vec::new(), Vec::new());

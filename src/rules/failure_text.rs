@@ -4,7 +4,7 @@
 //! other input then raise or lower it.
 
 use std::borrow::Cow;
-use std::collections::{HashMap, VecDeque};
+use std::collections::{BTreeMap, VecDeque};
 use std::sync::LazyLock;
 
 use regex::Regex;
@@ -46,7 +46,7 @@ enum Wording {
 pub struct Memory {
     /// Error-like text that we sent, and may get back from another tool.
     sent: VecDeque<String>,
-    tools: HashMap<String, Habits>,
+    tools: BTreeMap<String, Habits>,
 }
 
 #[derive(Default, Clone, Copy)]
@@ -64,7 +64,10 @@ impl Memory {
                 self.sent.push_front(text.to_lowercase());
             }
         }
-        let habits = self.tools.entry(call.tool.name.clone()).or_default();
+        let habits = match self.tools.get_mut(&call.tool.name) {
+            Some(habits) => habits,
+            None => self.tools.entry(call.tool.name.clone()).or_default(),
+        };
         habits.succeeds |= call.verdict == Verdict::Success;
         habits.flags_failures |= call.verdict == Verdict::ToolError && call.violation.is_none();
     }

@@ -1,7 +1,7 @@
 use serde_json::Value;
 
 use super::{Causes, Observation, Proof, Rule, Suspicion, Verdict};
-use crate::json;
+use crate::json::{self, Members};
 use crate::scorecard::{Area, Severity};
 use crate::text::{CHARACTERS_PER_TOKEN, count};
 
@@ -37,8 +37,8 @@ fn watch(observation: &Observation) -> Option<Suspicion> {
     }
     let result = call.exchange.result()?;
     let embedded: usize =
-        json::items(&result["content"]).iter().map(|block| json::text(&block["resource"]["text"]).len()).sum();
-    let structured: usize = json::strings(&result["structuredContent"]).iter().map(|text| text.len()).sum();
+        json::items(result.at("content")).iter().map(|block| json::text(&block["resource"]["text"]).len()).sum();
+    let structured: usize = json::strings(result.at("structuredContent")).iter().map(|text| text.len()).sum();
     let size = Some((call.text.len() + embedded).max(structured)).filter(|size| *size > LIMIT)?;
     let echoed = call.arguments.to_string().len() * ECHO_GROWTH;
     if size.saturating_sub(echoed) <= LIMIT {

@@ -9,7 +9,7 @@ use super::failure_text::{self, Certainty, Memory};
 use super::shape;
 use crate::catalog::{Offering, Tool};
 use crate::client::{Exchange, Outcome, codes};
-use crate::json;
+use crate::json::{self, Members};
 use crate::schema::Violation;
 use crate::text::{head, pattern, signature};
 
@@ -102,7 +102,7 @@ impl<'a> Call<'a> {
 
     /// False for a request that no client would send, such as a list in place of `arguments`.
     pub fn is_well_formed(&self) -> bool {
-        self.exchange.request()["params"].get("arguments").is_none_or(Value::is_object)
+        self.exchange.request().at("params").member("arguments").is_none_or(Value::is_object)
     }
 
     fn classify(&self, memory: &Memory) -> Verdict {
@@ -129,7 +129,7 @@ impl<'a> Call<'a> {
             _ => {}
         }
         let result = exchange.result().unwrap_or(&Value::Null);
-        if exchange.error().is_some() || result["isError"] == true {
+        if exchange.error().is_some() || *result.at("isError") == true {
             let refused_over_http = exchange.status().is_some_and(|status| (400..500).contains(&status));
             return match exchange.error_code() {
                 _ if BAD_RESULT.is_match(opening) => Verdict::Malformed,
@@ -146,7 +146,7 @@ impl<'a> Call<'a> {
         if !self.is_tool() {
             return Verdict::Success;
         }
-        failure_text::assess(self, &result["structuredContent"], memory).map_or(Verdict::Success, Verdict::Unflagged)
+        failure_text::assess(self, result.at("structuredContent"), memory).map_or(Verdict::Success, Verdict::Unflagged)
     }
 }
 
@@ -154,20 +154,21 @@ impl<'a> Call<'a> {
 pub fn text_of(exchange: &Exchange) -> String {
     match (exchange.result(), exchange.error()) {
         (Some(result), _) => {
-            let messages = json::items(&result["messages"]).iter().map(|message| &message["content"]);
-            let blocks = json::items(&result["content"]).iter().chain(json::items(&result["contents"])).chain(messages);
-            blocks.filter_map(|block| block["text"].as_str()).collect::<Vec<_>>().join("\n")
+            let messages = json::items(result.at("messages")).iter().map(|message| message.at("content"));
+            let blocks =
+                json::items(result.at("content")).iter().chain(json::items(result.at("contents"))).chain(messages);
+            blocks.filter_map(|block| block.at("text").as_str()).collect::<Vec<_>>().join("\n")
         }
-        (_, Some(error)) => json::text(&error["message"]).to_owned(),
+        (_, Some(error)) => json::text(error.at("message")).to_owned(),
         _ => exchange.describe(),
     }
 }
 
 /// A tool's result without its JSON wrapping: the flag, then the structured content or the text.
 pub fn gist(exchange: &Exchange) -> Option<String> {
-    let result = exchange.result().filter(|result| result["content"].is_array())?;
-    let flag = if result["isError"] == true { "isError" } else { "a success" };
-    Some(match result.get("structuredContent") {
+    let result = exchange.result().filter(|result| result.at("content").is_array())?;
+    let flag = if *result.at("isError") == true { "isError" } else { "a success" };
+    Some(match result.member("structuredContent") {
         Some(structured) => format!("{flag}: {structured}"),
         None => format!("{flag}: {}", text_of(exchange)),
     })

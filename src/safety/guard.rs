@@ -42,24 +42,17 @@ impl Guard {
         for place in schema.places().iter().filter(|place| !place.is_item && !place.required) {
             self.fill_risky_default(tool, place, strict, &mut arguments);
         }
-        let leaves = json::nodes(&arguments).into_iter().filter(|(_, value)| !value.is_array() && !value.is_object());
-        let changes: Vec<_> = leaves
-            .filter_map(|(pointer, value)| {
-                let place = schema.place_at(&pointer);
-                let is_vouched = |given: &Supplied| given.covers(tool, &pointer, value);
-                if place.is_some_and(|place| place.choices.contains(value)) || self.vouched.iter().any(is_vouched) {
-                    return None;
-                }
-                let role = tool.role(place.map_or(&pointer, |place| &place.pointer));
-                let safe = self.safe_value(tool, role, place, strict, value)?;
-                Some((pointer, safe))
-            })
-            .collect();
-        for (pointer, safe) in changes {
-            if let Some(slot) = arguments.pointer_mut(&pointer) {
-                *slot = safe;
+        json::edit_leaves(&mut arguments, |pointer, value| {
+            let place = schema.place_at(pointer);
+            let is_vouched = |given: &Supplied| given.covers(tool, pointer, value);
+            if place.is_some_and(|place| place.choices.contains(value)) || self.vouched.iter().any(is_vouched) {
+                return;
             }
-        }
+            let role = tool.role(place.map_or(pointer, |place| &place.pointer));
+            if let Some(safe) = self.safe_value(tool, role, place, strict, value) {
+                *value = safe;
+            }
+        });
         arguments
     }
 

@@ -117,7 +117,7 @@ impl<'g> Builder<'g, '_> {
         let share = self.random.below(5);
         let keep = self.keep.clone();
         let kept = keep.as_ref().and_then(|keep| keep.pointer(&site.pointer));
-        let (mut map, mut bytes, mut spare) = (Map::new(), 0, Vec::new());
+        let (mut map, mut bytes, mut spare) = (Map::with_capacity(keys.len().min(7)), 0, Vec::new());
         for (key, required) in keys {
             let wanted = match gamble {
                 true => !frugal && self.random.below(4) < share,

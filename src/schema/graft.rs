@@ -9,13 +9,17 @@ use super::search;
 use super::shape::Shape;
 use crate::json::pointer;
 
+/// Whether a value can go at `pointer` with nothing else built.
+pub fn has_room(base: &Value, pointer: &str) -> bool {
+    let holds = |parent: &Value| parent.is_object() || (parent.is_array() && pointer::get(base, pointer).is_some());
+    pointer.rsplit_once('/').is_none_or(|(parent, _)| pointer::get(base, parent).is_some_and(holds))
+}
+
 impl Builder<'_, '_> {
     /// `base` with `value` at `pointer`, building the parents that are missing.
     pub fn with(&mut self, base: &Value, pointer: &str, value: Value) -> Option<Value> {
         let mut document = base.clone();
-        let (parent, _) = pointer::split(pointer).unwrap_or_default();
-        let holds = |held: &Value| held.is_object() || held.get(0).is_some_and(|_| base.pointer(pointer).is_some());
-        if !pointer.is_empty() && !base.pointer(parent).is_some_and(holds) {
+        if !has_room(base, pointer) {
             let mut site = Site::root();
             for segment in pointer::segments(pointer) {
                 site = self.make_room(&mut document, &site, &segment)?;

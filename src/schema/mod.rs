@@ -147,8 +147,11 @@ impl Schema {
 
     /// `base` with `value` at `pointer`, and any missing parents built. Not validated.
     pub fn with(&self, base: &Value, pointer: &str, value: Value, choose: &mut Choose) -> Option<Value> {
-        let mut builder = Builder::plain(&self.graph, Fill::Required, choose);
-        builder.with(base, pointer, value)
+        if graft::has_room(base, pointer) {
+            let mut document = base.clone();
+            return crate::json::pointer::set(&mut document, pointer, value).map(|()| document);
+        }
+        Builder::plain(&self.graph, Fill::Required, choose).with(base, pointer, value)
     }
 
     /// Changes `base` one thing at a time, to try every constraint from both sides. Any prefix of

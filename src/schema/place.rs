@@ -258,17 +258,22 @@ impl Places {
         if let Some(exact) = self.by_pointer.get(pointer) {
             return Some(*exact);
         }
-        let mut found: Option<usize> = None;
-        for segment in pointer::segments(pointer) {
-            let parent = found.and_then(|at| self.places.get(at)).map_or("", |place| &place.pointer);
-            let child = |segment: &str| self.by_pointer.get(&pointer::child(parent, segment)).copied();
+        let (mut found, mut known) = (None, String::with_capacity(pointer.len()));
+        for segment in pointer.split('/').skip(1) {
+            let parent = known.len();
+            let mut child = |segment: &str| {
+                known.truncate(parent);
+                known.extend(["/", segment]);
+                self.by_pointer.get(&known).copied()
+            };
             // An index past the known positions is described by the last of them.
-            let last_item = || {
+            let at = child(segment).or_else(|| {
                 segment.parse::<usize>().ok()?;
                 let items = (0usize..).map_while(|index| child(&index.to_string()));
                 items.last().filter(|at| self.places.get(*at).is_some_and(|place| place.is_item))
-            };
-            found = Some(child(&segment).or_else(last_item)?);
+            })?;
+            known.clone_from(&self.places.get(at)?.pointer);
+            found = Some(at);
         }
         found
     }

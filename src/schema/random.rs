@@ -15,12 +15,18 @@ impl Random {
 
     /// Zero when `bound` is zero.
     pub fn below(&mut self, bound: usize) -> usize {
-        self.0.random_range(0..bound.max(1) as u64) as usize
+        self.0.random_range(0..u32::try_from(bound.max(1)).unwrap_or(u32::MAX)) as usize
     }
 
     /// Both ends included; `low` when there is nothing between them.
     pub fn between(&mut self, low: i128, high: i128) -> i128 {
         self.0.random_range(low..=high.max(low))
+    }
+
+    pub fn bytes<const COUNT: usize>(&mut self) -> [u8; COUNT] {
+        let mut bytes = [0; COUNT];
+        self.0.fill(&mut bytes);
+        bytes
     }
 
     pub fn one_in(&mut self, odds: usize) -> bool {

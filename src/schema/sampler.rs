@@ -62,7 +62,7 @@ impl Sampler {
 
     /// Small JSON that owes nothing to the schema.
     pub fn unstructured(&mut self) -> Value {
-        let bytes: Vec<u8> = (0..128).map(|_| self.random.below(256) as u8).collect();
+        let bytes: [u8; 128] = self.random.bytes();
         arbitrary_json(&mut Unstructured::new(&bytes), 3).unwrap_or_default()
     }
 

@@ -1,7 +1,8 @@
 //! The constraints on one value once every choice is settled.
 
-use std::collections::BTreeSet;
+use std::collections::HashSet;
 
+use foldhash::fast::RandomState;
 use serde_json::Value;
 
 use super::graph::Graph;
@@ -107,9 +108,9 @@ impl<'g> Shape<'g> {
 
     /// The named keys that may be present, each with whether it must be.
     pub fn keys(&self) -> Vec<(&'g str, bool)> {
-        let required: BTreeSet<_> = self.required().collect();
+        let required: HashSet<_, RandomState> = self.required().collect();
         let declared = self.parts.iter().flat_map(|part| &part.declared).map(String::as_str);
-        let mut seen = BTreeSet::new();
+        let mut seen = HashSet::with_capacity_and_hasher(declared.clone().count() + required.len(), RandomState::default());
         (declared.chain(self.required()))
             .filter(|key| seen.insert(*key) && !self.forbids(key))
             .map(|key| (key, required.contains(key)))

@@ -21,6 +21,9 @@ pub(crate) use pattern;
 
 /// The first `limit` characters.
 pub fn head(text: &str, limit: usize) -> &str {
+    if text.len() <= limit {
+        return text;
+    }
     text.char_indices().nth(limit).map_or(text, |(end, _)| &text[..end])
 }
 

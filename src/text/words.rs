@@ -1,5 +1,6 @@
 //! The words in names and messages.
 
+use std::borrow::Cow;
 use std::sync::LazyLock;
 
 use regex::Regex;
@@ -53,18 +54,17 @@ pub fn nouns(text: &str) -> Vec<String> {
 /// text, quotations, paths and numbers.
 pub fn signature(message: &str, echoed: &[&str]) -> String {
     static VARIABLE: LazyLock<Regex> = pattern!(r#""[^"]*"|\B'[^']*'|`[^`]*`|\S*[/\\0-9]\S*|[\[{].*[\]}]"#);
-    static WORD: LazyLock<Regex> = pattern!(r"[A-Za-z_]{2,}");
-    let mut line = head(message.trim_start(), 600).to_owned();
+    let mut line = Cow::Borrowed(head(message.trim_start(), 600));
     for text in echoed.iter().filter(|text| text.len() > 2).map(|text| head(text, 200)) {
         if line.contains(text) {
-            line = line.replace(text, " ");
+            line = line.replace(text, " ").into();
         }
     }
-    let line = line.lines().next().unwrap_or_default();
-    let stable = VARIABLE.replace_all(line, " ");
-    let kept: Vec<_> =
-        WORD.find_iter(&stable).map(|word| word.as_str()).filter(|word| word.len() < 40).take(10).collect();
-    kept.join(" ").to_lowercase()
+    let stable = VARIABLE.replace_all(line.lines().next().unwrap_or_default(), " ");
+    let words = stable.split(|letter: char| !letter.is_ascii_alphabetic() && letter != '_');
+    let mut kept = words.filter(|word| (2..40).contains(&word.len())).take(10).collect::<Vec<_>>().join(" ");
+    kept.make_ascii_lowercase();
+    kept
 }
 
 #[cfg(test)]

@@ -5,7 +5,7 @@ use serde_json::Value;
 
 use super::repair::repair;
 use super::{Inbound, PARSED_LIMIT, Stray, StrayKind, Ticket};
-use crate::json::Scan;
+use crate::json::{Members, Scan};
 use crate::text::clip;
 
 const STRAY_EXCERPT: usize = 400;
@@ -18,9 +18,9 @@ const SPANNING_LIMIT: usize = 1 << 20;
 fn is_message(value: &Value) -> bool {
     match value {
         Value::Object(map) => {
-            let is_response = map.contains_key("result") || map.contains_key("error");
-            (map.contains_key("jsonrpc") && (is_response || map.contains_key("method") || map.contains_key("id")))
-                || (map.contains_key("id") && is_response)
+            let is_response = map.has("result") || map.has("error");
+            (map.has("jsonrpc") && (is_response || map.has("method") || map.has("id")))
+                || (map.has("id") && is_response)
         }
         Value::Array(batch) => !batch.is_empty() && batch.iter().all(|item| item.is_object() && is_message(item)),
         _ => false,

@@ -8,6 +8,7 @@ mod bad_input;
 mod baseline;
 mod commands;
 mod common;
+mod company;
 mod concurrency;
 mod config;
 mod conformance;

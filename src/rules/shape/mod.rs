@@ -15,7 +15,7 @@ use regex::Regex;
 use serde_json::Value;
 
 use crate::client::{Exchange, Outcome, Revision};
-use crate::json;
+use crate::json::{self, Members};
 use crate::text::{excerpt, pattern};
 
 /// The error is a short sentence that names the JSON path.
@@ -24,15 +24,15 @@ type Checked = Result<(), String>;
 /// Whether the result asks for another round, or names a task, in place of an answer.
 pub fn is_interim(exchange: &Exchange) -> bool {
     exchange.result().is_some_and(|result| {
-        let asked_for_task = exchange.request()["params"].get("task").is_some();
+        let asked_for_task = exchange.request().at("params").has("task");
         stands_in(exchange.revision, result) && (exchange.revision.is_modern() || asked_for_task)
     })
 }
 
 fn stands_in(revision: Revision, result: &Value) -> bool {
     match revision {
-        Revision::Nov2025 => result.get("task").is_some() && result.get("content").is_none(),
-        _ => revision.is_modern() && ["input_required", "task"].contains(&json::text(&result["resultType"])),
+        Revision::Nov2025 => result.has("task") && result.member("content").is_none(),
+        _ => revision.is_modern() && ["input_required", "task"].contains(&json::text(result.at("resultType"))),
     }
 }
 
@@ -40,9 +40,7 @@ fn stands_in(revision: Revision, result: &Value) -> bool {
 pub fn problem(exchange: &Exchange) -> Option<String> {
     static INDEX: LazyLock<Regex> = pattern!(r"\[\d+\]");
     match &exchange.outcome {
-        Outcome::NoReply(_)
-            if exchange.status().is_some_and(|status| status < 300) && exchange.request().get("id").is_some() =>
-        {
+        Outcome::NoReply(_) if exchange.status().is_some_and(|status| status < 300) && exchange.request().has("id") => {
             Some("the HTTP response holds no JSON-RPC reply".to_owned())
         }
         Outcome::Reply(reply) => {
@@ -57,7 +55,7 @@ pub fn problem(exchange: &Exchange) -> Option<String> {
 pub fn envelope(message: &Value) -> Checked {
     match message {
         Value::Array(batch) if !batch.is_empty() => batch.iter().try_for_each(envelope),
-        _ if message.get("method").is_some() => messages::CALL.check(Revision::NEWEST, "", message),
+        _ if message.has("method") => messages::CALL.check(Revision::NEWEST, "", message),
         _ => response(message),
     }
 }
@@ -71,16 +69,16 @@ pub fn content_blocks(revision: Revision, method: &str, result: &Value) -> Check
         "resources/read" => ("contents", common::CONTENTS),
         _ => return Ok(()),
     };
-    json::items(&result[key]).iter().enumerate().try_for_each(|(index, item)| {
-        let (block, suffix) = if key == "messages" { (item.get("content"), ".content") } else { (Some(item), "") };
-        block.map_or(Ok(()), |block| shape.check(revision, &format!("result.{key}[{index}]{suffix}"), block))
+    json::items(result.at(key)).iter().enumerate().try_for_each(|(index, item)| {
+        let (block, suffix) = if key == "messages" { (item.member("content"), ".content") } else { (Some(item), "") };
+        block.map_or(Ok(()), |block| shape.check(revision, format_args!("result.{key}[{index}]{suffix}"), block))
     })
 }
 
 /// A result, apart from what has checks of its own: `resultType`, cache hints, content blocks, the schemas of tools
 /// and the number of completions.
 pub fn result(revision: Revision, method: &str, result: &Value) -> Checked {
-    let shape = match json::text(&result["resultType"]) {
+    let shape = match json::text(result.at("resultType")) {
         "input_required" if revision.is_modern() => results::INPUT_REQUIRED,
         // The extension that defines it is no part of any revision.
         "task" if revision.is_modern() => results::EMPTY,
@@ -92,7 +90,7 @@ pub fn result(revision: Revision, method: &str, result: &Value) -> Checked {
 
 /// A request or a notification from the server.
 pub fn server_message(revision: Revision, message: &Value) -> Checked {
-    let method = json::text(&message["method"]);
+    let method = json::text(message.at("method"));
     let checked = messages::of(revision, method).try_for_each(|shape| shape.check(revision, "", message));
     checked.map_err(|problem| format!("in `{}`, {problem}", excerpt(method, 60)))
 }
@@ -102,19 +100,16 @@ fn require(holds: bool, complaint: &str) -> Checked {
 }
 
 fn response(reply: &Value) -> Checked {
-    require(reply["jsonrpc"] == "2.0", "`jsonrpc` is not \"2.0\"")?;
-    require(
-        reply.get("result").is_some() != reply.get("error").is_some(),
-        "the reply must have exactly one of `result` and `error`",
-    )?;
-    reply.get("error").map_or(Ok(()), |error| messages::ERROR.check(Revision::NEWEST, "error", error))
+    require(*reply.at("jsonrpc") == "2.0", "`jsonrpc` is not \"2.0\"")?;
+    require(reply.has("result") != reply.has("error"), "the reply must have exactly one of `result` and `error`")?;
+    reply.member("error").map_or(Ok(()), |error| messages::ERROR.check(Revision::NEWEST, "error", error))
 }
 
 fn same_id(exchange: &Exchange, reply: &Value) -> Checked {
-    let unreadable = reply["id"].is_null() && reply.get("error").is_some();
+    let unreadable = reply.at("id").is_null() && reply.has("error");
     let refused_over_http = exchange.status().is_some_and(|status| status >= 400);
     require(
-        unreadable || refused_over_http || exchange.request().get("id").is_none_or(|id| *id == reply["id"]),
+        unreadable || refused_over_http || exchange.request().member("id").is_none_or(|id| *id == reply["id"]),
         "`id` is not the request's",
     )
 }

@@ -6,6 +6,7 @@ use serde_json::Value;
 
 use super::Checked;
 use crate::client::Revision;
+use crate::json::Members;
 use crate::text::excerpt;
 
 #[derive(Clone, Copy)]
@@ -105,9 +106,9 @@ impl Flaw {
 
 impl Shape {
     /// `root` is the path of `value` in its message.
-    pub fn check(self, revision: Revision, root: &str, value: &Value) -> Checked {
+    pub fn check(self, revision: Revision, root: impl std::fmt::Display, value: &Value) -> Checked {
         self.fit(revision, value).map_err(|Flaw { steps, complaint }| {
-            let path: String = [root].into_iter().chain(steps.iter().rev().map(String::as_str)).collect();
+            let path: String = [root.to_string()].into_iter().chain(steps.into_iter().rev()).collect();
             match path.trim_start_matches('.') {
                 "" => format!("the message {complaint}"),
                 path => format!("`{path}` {complaint}"),
@@ -144,7 +145,7 @@ impl Shape {
             Self::Object(fields) => {
                 let members = members()?;
                 fields.iter().filter(|field| field.is_in(revision)).try_for_each(|field| {
-                    let fits = match members.get(field.name) {
+                    let fits = match members.member(field.name) {
                         Some(member) => field.shape.fit(revision, member),
                         None if field.is_required => Err(Flaw::new(MISSING)),
                         None => Ok(()),
@@ -153,7 +154,7 @@ impl Shape {
                 })
             }
             Self::Tagged(key, cases) => {
-                let tag = members()?.get(key).ok_or_else(|| Flaw::new(MISSING).under(key))?;
+                let tag = members()?.member(key).ok_or_else(|| Flaw::new(MISSING).under(key))?;
                 let unknown = || format!("is {}, which {revision} does not define", excerpt(&tag.to_string(), 40));
                 let shape = tag.as_str().and_then(|tag| lookup(cases, revision, tag));
                 shape.ok_or_else(|| Flaw::new(unknown()).under(key))?.fit(revision, value)

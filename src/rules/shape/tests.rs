@@ -9,6 +9,7 @@ fn problem_of(revision: Revision, method: &str, result: Value) -> Option<String>
         revision,
         outcome: Outcome::Reply(json!({"jsonrpc": "2.0", "id": 1, "result": result})),
         http: None,
+        footprint: 0,
         elapsed: std::time::Duration::ZERO,
     })
 }

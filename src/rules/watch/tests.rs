@@ -18,7 +18,8 @@ fn suspicions(watch: &mut Watch, tool: &str, arguments: &Value, outcome: Outcome
     let defined = Tool::new(json!({"name": tool, "inputSchema": {"type": "object", "properties": properties}}));
     let sent =
         Payload::Json(json!({"id": 1, "method": "tools/call", "params": {"name": tool, "arguments": arguments}}));
-    let exchange = Exchange { sent, revision: Revision::Nov2025, outcome, http: None, elapsed: Duration::ZERO };
+    let exchange =
+        Exchange { sent, revision: Revision::Nov2025, outcome, http: None, footprint: 0, elapsed: Duration::ZERO };
     let mut raised = Vec::new();
     watch.observe(&Event::Exchange(Arc::new(exchange)), Some((&defined, Some(arguments))), &mut raised);
     raised

@@ -117,6 +117,10 @@ impl Running {
         parse_calls(&self.run.home.read(LOG))
     }
 
+    pub fn scratch_folders(&self) -> usize {
+        self.run.temporary.names().len()
+    }
+
     pub fn signal(&self, signal: i32) {
         // SAFETY: `kill` touches no memory, and the id is still our child's because it has not been reaped.
         assert_eq!(unsafe { libc::kill(self.child.id() as libc::pid_t, signal) }, 0);

@@ -1,0 +1,60 @@
+//! A contained server runs several times at once, and nothing in the report shows it.
+
+use crate::common::{Folder, Report, Run, eventually, faulty, has_landlock, quote};
+
+const WITH_FILES: &str = "--tools basic --tools readers --data {{fixture}}";
+
+fn counts(report: &Report) -> Vec<String> {
+    report.tools.iter().map(|tool| format!("{} {} {}", tool.name, tool.calls, tool.successes)).collect()
+}
+
+#[test]
+fn three_scratch_folders_give_one_repeatable_report() {
+    if !has_landlock(4) {
+        return;
+    }
+    let runs = [(); 2].map(|()| Run::audit(&faulty(WITH_FILES)).start());
+    assert!(runs.iter().all(|run| eventually(|| run.scratch_folders() == 3)));
+    let [first, second] = runs.map(|run| run.exits(0));
+    assert!(!first.json.contains(&first.temporary), "{first}");
+    let report = first.report();
+    report.assert_clean();
+    assert_eq!((report.score, counts(&report)), (100, counts(&second.report())));
+    assert!(report.tool("read_file").successes >= 10, "{:#?}", report.tools);
+}
+
+#[test]
+fn a_server_that_runs_only_alone_is_not_blamed_for_it() {
+    let folder = Folder::new();
+    let server = faulty(&format!("--lock {}", quote(&folder.write("lock", ""))));
+    let report = Run::audit(&server).exits(0).report();
+    report.assert_clean();
+    assert!(report.tools.iter().all(|tool| tool.calls >= 100), "{:#?}", report.tools);
+    let checks = report.sections["conformance"]["checks"].as_array().unwrap();
+    assert!(checks.iter().any(|check| check["id"] == "ping" && check["status"] == "passed"), "{checks:#?}");
+}
+
+#[test]
+fn a_fault_is_found_in_either_share() {
+    // Neighbours in the order of fuzzing, so one is on each instance.
+    let server = faulty("--fault internal-error --fault output-schema --fault stack-trace --fault crash");
+    let outcome = Run::audit(&server).flags("--only robustness").exits(1);
+    let expected = [
+        ("crash", Some("format_text")),
+        ("internal-error", Some("divide")),
+        ("output-schema", Some("get_weather")),
+        ("stack-trace", Some("list_tags")),
+    ];
+    assert_eq!(outcome.report().faults(), expected, "{outcome}");
+}
+
+#[test]
+fn an_interrupt_ends_every_instance() {
+    if !has_landlock(4) {
+        return;
+    }
+    let run = Run::audit(&faulty(&format!("{WITH_FILES} --fault slow"))).start();
+    assert!(eventually(|| run.scratch_folders() == 3));
+    run.signal(libc::SIGINT);
+    assert_eq!(run.exits(130).report().tools_that_are("not-reached").len(), 0);
+}
