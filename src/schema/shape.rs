@@ -110,7 +110,8 @@ impl<'g> Shape<'g> {
     pub fn keys(&self) -> Vec<(&'g str, bool)> {
         let required: HashSet<_, RandomState> = self.required().collect();
         let declared = self.parts.iter().flat_map(|part| &part.declared).map(String::as_str);
-        let mut seen = HashSet::with_capacity_and_hasher(declared.clone().count() + required.len(), RandomState::default());
+        let mut seen =
+            HashSet::with_capacity_and_hasher(declared.clone().count() + required.len(), RandomState::default());
         (declared.chain(self.required()))
             .filter(|key| seen.insert(*key) && !self.forbids(key))
             .map(|key| (key, required.contains(key)))
