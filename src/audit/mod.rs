@@ -1,11 +1,14 @@
-//! Runs the phases of an audit, and keeps what they find so that a stopped run still has a report.
+//! An audit's state, kept outside its phases so that a stopped run still has a report.
 
 mod company;
 mod conform;
+mod dry_run;
 mod inventory;
 mod launch;
 mod load;
 mod locked_out;
+mod passes;
+mod plan;
 pub mod recheck;
 pub mod replay;
 mod sighted;
@@ -13,50 +16,24 @@ mod sighted;
 use std::collections::BTreeMap;
 use std::path::PathBuf;
 use std::sync::Arc;
-use std::time::{Duration, Instant};
+use std::time::Instant;
 
 use serde_json::Value;
+
+pub use plan::Plan;
 
 use crate::catalog::{Offering, Tool};
 use crate::client::{Answers, ConnectError, Connector, Dial, Greeting, Revision};
 use crate::containment;
-use crate::eval::{Doubt, Sighting};
-use crate::fuzz::{Apart, FEWEST_CASES, Fuzzer, Halt, Harness, Limits, MOST_CASES, ToolRun};
-use crate::generate::{Supplied, Values};
+use crate::fuzz::{Apart, Fuzzer, Harness};
+use crate::generate::Values;
 use crate::progress::Listener;
-use crate::registry::Ignore;
-use crate::safety::{Guard, Lane, Neighbours, Policy};
+use crate::safety::{Guard, Lane, Neighbours};
 use crate::sandbox::{Placeholders, Scratch, ScratchError};
 use crate::scorecard::{Area, Conformance, Finding, Report, Section, Sections, ServerInfo, Support};
 use crate::secrets::Secrets;
 use crate::target::{CommandLine, Target};
 use crate::transport::Stop;
-
-/// How long the last calls' after-effects are waited for; a run that the user cut short waits less.
-const LINGER: Duration = Duration::from_millis(750);
-const CASES_FOR_CONFORMANCE: usize = 19;
-
-#[derive(Clone)]
-pub struct Plan {
-    /// Detected when `None`.
-    pub revision: Option<Revision>,
-    pub fixture: Option<PathBuf>,
-    pub policy: Policy,
-    /// Whether to contain a server that we launch.
-    pub sandbox: bool,
-    pub supplied: Vec<Supplied>,
-    pub seed: u64,
-    pub cases: Option<usize>,
-    pub limits: Limits,
-    pub startup: Duration,
-    pub ignores: Vec<Ignore>,
-    pub sections: Vec<Area>,
-    /// Look at the definitions, and call nothing.
-    pub lint_only: bool,
-    pub load: Option<crate::load::Settings>,
-    /// By tool, how much of a metered allowance belongs to another launch.
-    pub held_back: BTreeMap<String, usize>,
-}
 
 #[derive(Debug, thiserror::Error)]
 pub enum AuditError {
@@ -138,13 +115,7 @@ impl Audit {
             .flat_map(|line| line.arguments.iter().chain(line.environment.iter().map(|(_, value)| value)));
         let paths = words.filter_map(|word| Some(PathBuf::from(&word[word.find(&harness.guard.places.fixture)?..])));
         harness.servers_files = paths.filter(|path| path.is_file()).collect();
-        // Some conformance checks judge calls, so a few are made even when robustness is left out.
-        let cases = if plan.sections.contains(&Area::Robustness) || plan.sections.is_empty() {
-            plan.cases
-        } else {
-            Some(plan.cases.unwrap_or(CASES_FOR_CONFORMANCE))
-        };
-        let mut fuzzer = Fuzzer::new(harness, values, plan.seed, cases);
+        let mut fuzzer = Fuzzer::new(harness, values, plan.seed, plan.cases_to_make());
         (fuzzer.caps_metered, fuzzer.held_back) = (plan.cases.is_none(), plan.held_back.clone());
         Ok(Self {
             fuzzer,
@@ -177,106 +148,6 @@ impl Audit {
 
     pub fn tools(&self) -> Vec<Arc<Tool>> {
         self.fuzzer.runs.iter().map(|run| run.tool.clone()).collect()
-    }
-
-    /// A dry run.
-    pub async fn rehearse(&mut self) -> Result<(), AuditError> {
-        self.ended = Some("this was a dry run".to_owned());
-        self.open().await?;
-        self.check_load()
-    }
-
-    /// Each tool's name, lane and number of calls.
-    pub fn budgets(&self) -> Vec<Vec<String>> {
-        let is_load_alone = self.plan.sections.is_empty();
-        let full = match self.plan.cases {
-            _ if is_load_alone => "the load, if a call works".to_owned(),
-            Some(cases) => cases.to_string(),
-            None => format!("{FEWEST_CASES} to {MOST_CASES}"),
-        };
-        let row = |run: &ToolRun| {
-            let (lane, calls) = match &run.lane {
-                Lane::Contained => ("contained", full.clone()),
-                Lane::Vouched => ("allowed by you", full.clone()),
-                Lane::Open => ("open", full.clone()),
-                Lane::Metered if is_load_alone => ("skipped", format!("0: {}", load::METERED)),
-                Lane::Metered => {
-                    ("open, metered", format!("{}, at most 5 a second", self.plan.cases.unwrap_or(Lane::METERED_CALLS)))
-                }
-                Lane::Skipped(reason) => ("skipped", format!("0: {reason}")),
-            };
-            [&run.tool.name, lane, &calls].map(|cell| self.presentable(cell)).into()
-        };
-        self.fuzzer.runs.iter().filter(|run| run.tool.offering == Offering::Tool).map(row).collect()
-    }
-
-    /// The whole audit. It may be dropped at any point; [`Self::finish`] still reports.
-    pub async fn run(&mut self, sighting: Option<&Sighting>) -> Result<(), AuditError> {
-        let opened = self.open().await;
-        if let Err(error) = &opened {
-            self.check_from_outside(error).await;
-        }
-        let mut tools = opened?;
-        tools.retain(|tool| tool.offering == Offering::Tool && self.plan.policy.selects(tool));
-        self.check_load()?;
-        self.review(&tools);
-        if !self.runs(Area::Robustness) && !self.probes() {
-            self.ended = Some("only the definitions were checked".to_owned());
-            return self.load_alone().await;
-        }
-        sighting.iter().for_each(|sighting| self.take_seeds(sighting));
-        if let Err(halt) = self.drive(sighting.map_or(&[], |sighting| &sighting.doubts)).await {
-            self.fuzzer.record_the_rest(matches!(halt, Halt::ServerGone(_)));
-            self.notices.push(format!("the run ended early: {halt}"));
-            self.ended = Some(halt.to_string());
-        }
-        Ok(())
-    }
-
-    async fn drive(&mut self, doubts: &[Doubt]) -> Result<(), Halt> {
-        self.fuzzer.follow_up().await?;
-        self.confirm_doubts(doubts).await?;
-        let all = 0..self.fuzzer.runs.len();
-        let (mut outside, mut inside): (Vec<_>, Vec<_>) =
-            all.partition(|index| self.is_contained && self.fuzzer.runs[*index].lane == Lane::Vouched);
-        if !outside.is_empty() && !inside.iter().any(|index| self.fuzzer.runs[*index].is_active()) {
-            // The user has vouched for every tool, so there is nothing for the sandbox to do.
-            self.leave_sandbox().await;
-            self.is_contained = false;
-            inside.append(&mut outside);
-        }
-        let passed = self.pass(inside.clone()).await;
-        self.probe_conformance().await;
-        passed?;
-        if let Err(problem) = self.load(&inside).await {
-            self.notices.push(format!("the load did not run: {problem}"));
-        }
-        let outside: Vec<_> =
-            outside.into_iter().chain(inside.into_iter().filter(|index| self.readmit(*index))).collect();
-        if !outside.is_empty() {
-            self.leave_sandbox().await;
-            self.pass(outside).await?;
-        }
-        Ok(())
-    }
-
-    async fn pass(&mut self, runs: Vec<usize>) -> Result<(), Halt> {
-        let order = self.fuzzer.survey(runs).await?;
-        let linger = if self.plan.cases.is_none() && self.runs(Area::Robustness) { LINGER } else { LINGER / 3 };
-        self.fuzz(order, linger).await?;
-        self.fuzzer.isolate().await
-    }
-
-    /// Gives a read-only tool that failed only for want of the network its small budget in the open lane.
-    fn readmit(&mut self, index: usize) -> bool {
-        let run = &self.fuzzer.runs[index];
-        let Some(denied) = run.denied_network.clone().filter(|_| run.base.is_none()) else { return false };
-        if matches!(self.plan.policy.lane(&run.tool, false), Lane::Skipped(_)) {
-            return false;
-        }
-        self.fuzzer.runs[index] = self.fuzzer.admit(run.tool.clone(), Lane::Metered);
-        self.fuzzer.runs[index].leads.push(denied);
-        true
     }
 
     /// Ends the server and writes up what was found; `None` if no connection was made.

@@ -1,4 +1,4 @@
-//! Keeps one entry per rule, tool and cause, and writes them up as findings.
+//! Keeps one entry per rule, tool and cause.
 
 use std::borrow::Borrow;
 use std::collections::HashMap;
@@ -6,8 +6,8 @@ use std::sync::Arc;
 
 use super::harness::Suspect;
 use super::run::ToolRun;
-use super::step::{self, Step};
-use crate::catalog::{Offering, Tool};
+use super::{Step, write_up};
+use crate::catalog::Tool;
 use crate::rules::{self, Causes, Rule, Suspicion};
 use crate::scorecard::{self, Finding, Severity};
 
@@ -15,8 +15,6 @@ use crate::scorecard::{self, Finding, Severity};
 const CAUSES_PER_TOOL: usize = 3;
 /// Entries that keep the calls before them. A run has the launches to search fewer, and each can hold megabytes.
 const MOST_HISTORIES: usize = 100;
-/// A fault that comes back this often by itself has repeated, though we could not provoke it.
-const SELF_EVIDENT: usize = 3;
 
 #[derive(Clone)]
 pub struct Entry {
@@ -29,7 +27,7 @@ pub struct Entry {
     /// What had been sent when it arose, until it is known which of those calls it needs.
     pub unisolated: Option<Vec<Arc<Step>>>,
     pub repeated: bool,
-    sightings: usize,
+    pub sightings: usize,
     /// It turned out to be another entry's fault, or none.
     is_void: bool,
     first_cause: String,
@@ -61,9 +59,30 @@ impl Key {
 }
 
 impl Entry {
+    fn new(suspicion: Suspicion, tool: Option<Arc<Tool>>, script: Vec<Step>) -> Self {
+        let first_cause = suspicion.cause.clone();
+        Self {
+            suspicion,
+            tool,
+            script,
+            witness: None,
+            unisolated: None,
+            repeated: false,
+            sightings: 1,
+            is_void: false,
+            first_cause,
+        }
+    }
+
     pub fn blame(&mut self, script: &[impl Borrow<Step>]) {
         self.script = script.iter().map(|step| step.borrow().clone()).collect();
         self.tool = self.script.last().map(|step| step.tool.clone());
+    }
+
+    /// The id of its finding, if that is filed under this tool.
+    pub fn id(&self, tool: Option<&str>) -> String {
+        let key = self.key();
+        scorecard::finding_id(key.rule, tool, &key.cause)
     }
 
     fn key(&self) -> Key {
@@ -131,36 +150,14 @@ impl Ledger {
         if !self.is_new(suspect) {
             return None;
         }
-        let (script, first_cause) = (suspect.step.iter().cloned().collect(), suspicion.cause.clone());
-        self.entries.push(Entry {
-            suspicion: suspicion.clone(),
-            tool,
-            script,
-            witness: None,
-            unisolated: None,
-            repeated: false,
-            sightings: 1,
-            is_void: false,
-            first_cause,
-        });
+        self.entries.push(Entry::new(suspicion.clone(), tool, suspect.step.iter().cloned().collect()));
         self.known.insert(key, self.entries.len() - 1);
         Some(self.entries.len() - 1)
     }
 
     /// Records what needs no repeating, such as a fault in a definition.
     pub fn record(&mut self, suspicion: Suspicion, tool: Option<Arc<Tool>>, script: Vec<Step>) -> usize {
-        let first_cause = suspicion.cause.clone();
-        self.entries.push(Entry {
-            suspicion,
-            tool,
-            script,
-            witness: None,
-            unisolated: None,
-            repeated: true,
-            sightings: 1,
-            is_void: false,
-            first_cause,
-        });
+        self.entries.push(Entry { repeated: true, ..Entry::new(suspicion, tool, script) });
         self.settle(self.entries.len() - 1);
         self.entries.len() - 1
     }
@@ -222,28 +219,7 @@ impl Ledger {
     }
 
     pub fn findings(&self, runs: &[ToolRun]) -> Vec<Finding> {
-        let live: Vec<_> = self.entries.iter().filter(|entry| !entry.is_void && !self.is_outranked(entry)).collect();
-        let called = runs.iter().filter(|run| run.cases > 0 && run.tool.offering == Offering::Tool).count();
-        let mut groups: Vec<Vec<(&Entry, Finding)>> = Vec::new();
-        for entry in live {
-            let finding = write_up(entry, runs);
-            let shares_cause = |group: &&mut Vec<(&Entry, Finding)>| {
-                let (first, written) = &group[0];
-                let kind = |entry: &Entry, finding: &Finding| {
-                    (entry.suspicion.rule.id, finding.severity, entry.tool.is_some(), finding.tool.is_some())
-                };
-                kind(first, written) == kind(entry, &finding) && first.suspicion.cause == entry.suspicion.cause
-            };
-            match groups.iter_mut().find(shares_cause) {
-                Some(group) => group.push((entry, finding)),
-                None => groups.push(vec![(entry, finding)]),
-            }
-        }
-        let mut findings: Vec<Finding> = groups.into_iter().flat_map(|group| merge(group, called)).collect();
-        findings.sort_by(|a, b| (b.severity, &a.rule).cmp(&(a.severity, &b.rule)));
-        let mut ids = std::collections::HashSet::new();
-        findings.retain(|finding| ids.insert(finding.id.clone()));
-        findings
+        write_up::findings(self.entries.iter().filter(|entry| !entry.is_void && !self.is_outranked(entry)), runs)
     }
 
     /// A guess adds nothing beside a certainty of the same kind.
@@ -255,62 +231,6 @@ impl Ledger {
         };
         self.entries.iter().any(outranks)
     }
-}
-
-fn id_of(key: &Key) -> String {
-    scorecard::finding_id(key.rule, key.tool.as_deref(), &key.cause)
-}
-
-fn write_up(entry: &Entry, runs: &[ToolRun]) -> Finding {
-    let Suspicion { rule, mut severity, mut message, evidence, cause, .. } = entry.suspicion.clone();
-    let tool = entry.tool.as_ref().map(|tool| tool.name.clone());
-    let run = runs.iter().find(|run| Some(&run.tool.name) == tool.as_ref());
-    if rule == &rules::INTERNAL_ERROR && severity == Severity::Error && run.is_some_and(|run| run.always_throws(&cause))
-    {
-        severity = Severity::Warning;
-        message = format!("every call fails alike, so configuration may be missing; {message}");
-    }
-    let intermittent = !entry.repeated && entry.sightings < SELF_EVIDENT && severity != Severity::Note;
-    if intermittent {
-        severity = severity.min(Severity::Warning);
-    }
-    let mut before = step::record(&entry.script);
-    let blamed = before.pop();
-    let witness = entry.witness.as_ref().and_then(|witness| {
-        step::record(&[&entry.script[..before.len()], std::slice::from_ref(witness)].concat()).pop()
-    });
-    Finding {
-        id: id_of(&entry.key()),
-        rule: rule.id.to_owned(),
-        section: rule.section,
-        severity,
-        called: blamed.as_ref().map(|call| call.tool.clone()),
-        tool: tool.filter(|_| entry.tool.as_ref().is_some_and(|tool| tool.offering == Offering::Tool)),
-        message,
-        arguments: blamed.and_then(|call| call.arguments),
-        before,
-        witness,
-        evidence,
-        intermittent,
-        under_load: false,
-        baseline_state: None,
-        ignored_because: None,
-        tools: Vec::new(),
-    }
-}
-
-/// A cause that every tool shares is the server's, and so is a note that several share.
-fn merge(group: Vec<(&Entry, Finding)>, called: usize) -> Vec<Finding> {
-    let (entry, first) = &group[0];
-    let is_shared = group.len() > 1
-        && entry.tool.is_some()
-        && first.called.is_some()
-        && (group.len() >= called || first.severity == Severity::Note);
-    if !is_shared {
-        return group.into_iter().map(|(_, finding)| finding).collect();
-    }
-    let tools = group.iter().filter_map(|(_, finding)| finding.called.clone()).collect();
-    vec![Finding { id: id_of(&Key::of(&entry.suspicion, None)), tool: None, tools, ..first.clone() }]
 }
 
 #[cfg(test)]

@@ -1,10 +1,12 @@
-//! Drives the fuzzing of a server's tools, and turns suspicions into findings.
+//! Drives the fuzzing of a server's tools: which phase comes when, and for which tool.
 
 mod advice;
 mod apart;
 mod batch;
 mod budget;
+mod case;
 mod confirm;
+mod follow_up;
 mod harness;
 mod ledger;
 mod obstacle;
@@ -18,13 +20,12 @@ mod run;
 mod sequence;
 mod step;
 mod wire;
+mod write_up;
 
 use std::collections::BTreeMap;
 use std::rc::Rc;
 use std::sync::Arc;
 use std::time::Duration;
-
-use serde_json::Value;
 
 pub use advice::{Advisor, Puzzle};
 pub use apart::Apart;
@@ -37,12 +38,9 @@ pub use run::ToolRun;
 pub use step::{Step, record, resolve};
 
 use crate::catalog::{Offering, Tool, Verb};
-use crate::generate::{Rejection, Values};
-use crate::json;
+use crate::generate::Values;
 use crate::progress::Progress;
-use crate::rules::{self, Observed, Suspicion, Verdict};
 use crate::safety::Lane;
-use crate::scorecard::Severity;
 use crate::transport::Stop;
 
 /// Below this `--cases`, or this many calls left, the experiments on state are left out.
@@ -51,7 +49,6 @@ const CALLS_FOR_EXPERIMENTS: usize = 400;
 const SLOWEST_FOR_EXPERIMENTS: Duration = Duration::from_millis(700);
 /// Experiments hold many replies at once.
 const LARGEST_FOR_EXPERIMENTS: usize = 2 << 20;
-const LEADS_PER_REJECTION: usize = 6;
 const LAST_ATTEMPTS: usize = 12;
 
 pub struct Fuzzer {
@@ -177,14 +174,6 @@ impl Fuzzer {
         self.follow_up().await
     }
 
-    /// Finds out, on fresh instances, which earlier calls each finding needs.
-    pub async fn isolate(&mut self) -> Result<(), Halt> {
-        for entry in self.ledger.unisolated() {
-            confirm::isolate(&mut self.harness, self.ledger.entry(entry)).await?;
-        }
-        Ok(())
-    }
-
     /// Whether the tool may be called many more times than its cases.
     fn is_worth_experiments(&self, index: usize) -> bool {
         let run = &self.runs[index];
@@ -200,114 +189,4 @@ impl Fuzzer {
             && run.tool.offering == Offering::Tool
             && self.in_play.contains(&index)
     }
-
-    /// Makes the arguments harmless, and sends them unless they were sent before.
-    /// Then learns from the reply, and follows up what the rules suspect.
-    async fn try_case(&mut self, index: usize, arguments: Option<Value>) -> Result<Option<Observed>, Halt> {
-        match self.new_step(index, arguments) {
-            Some(step) => self.make(index, step).await,
-            None => Ok(None),
-        }
-    }
-
-    fn new_step(&mut self, index: usize, arguments: Option<Value>) -> Option<Step> {
-        let run = &mut self.runs[index];
-        let mut step = self.harness.guarded(&run.tool, arguments);
-        if !run.is_active() || !self.harness.budget.can_spare(&run.tool) || !run.admit(&step) {
-            return None;
-        }
-        step.arguments = step.arguments.map(|arguments| with_unique_name(run, arguments));
-        Some(step)
-    }
-
-    async fn make(&mut self, index: usize, step: Step) -> Result<Option<Observed>, Halt> {
-        let run = &self.runs[index];
-        let (timeout, was_reached) = (self.harness.limits.timeout, run.base.is_some());
-        let limit = run.patience(&step, timeout, self.harness.tally(&run.tool).slowest_success);
-        let Some(observed) = self.harness.call_live(&step, limit).await? else { return Ok(None) };
-        if self.runs[index].record(&step, &observed) {
-            self.learn(index, &step, &observed, was_reached);
-        }
-        self.follow_up().await?;
-        // An earlier call's late crash cut this one short, so it has not been judged yet.
-        if observed.verdict == Verdict::Died && self.ledger.blames_only_others(&rules::CRASH, &step.tool) {
-            self.harness.call_live(&step, timeout).await?;
-            self.follow_up().await?;
-        }
-        if observed.verdict == Verdict::NoReply && limit < timeout {
-            self.ledger.withdraw_unrepeated(&rules::HANG, &step.tool);
-        }
-        if observed.verdict == Verdict::Success {
-            self.replace_deleted(&step).await?;
-        }
-        Ok(Some(observed))
-    }
-
-    /// A new kind of success gives values; a new kind of rejection gives calls to try.
-    fn learn(&mut self, index: usize, step: &Step, observed: &Observed, was_reached: bool) {
-        let (Some(arguments), Ok(schema)) = (&step.arguments, step.tool.input()) else { return };
-        if observed.verdict == Verdict::Success && !was_reached {
-            self.values.succeeded(&step.tool, arguments, step.yields.get().map_or(&[], Vec::as_slice));
-            self.build_on(step);
-            self.runs[index].example = [self.harness.setup_before(step), std::slice::from_ref(step)].concat();
-        } else if was_reached && reach::is_rejection(observed) {
-            let rejection =
-                Rejection { tool: &step.tool, schema, arguments, text: &observed.text, message: &observed.message() };
-            let repairs = rejection.repairs(&mut self.values).into_iter().take(LEADS_PER_REJECTION);
-            self.runs[index].leads.extend(repairs.rev().map(|proposal| proposal.arguments));
-        }
-    }
-
-    /// Confirms, shrinks and records each suspicion that is new.
-    pub async fn follow_up(&mut self) -> Result<(), Halt> {
-        let (mut outcome, is_wanted) = (Ok(()), self.duty != Duty::Scout);
-        for suspect in self.harness.take_suspects().into_iter().filter(|_| is_wanted) {
-            // Once no more calls can be made, the rest are recorded as seen once.
-            let Some(entry) = self.ledger.admit(&suspect).filter(|_| outcome.is_ok()) else { continue };
-            if suspect.suspicion.severity > Severity::Note {
-                if self.duty == Duty::Assist {
-                    return Err(Halt::NotAlone);
-                }
-                self.harness.be_alone().await;
-            }
-            let run =
-                self.runs.iter().find(|run| suspect.step.as_ref().is_some_and(|step| step.tool.name == run.tool.name));
-            let working = run.and_then(ToolRun::working_arguments).cloned();
-            outcome = confirm::confirm(&mut self.harness, self.ledger.entry(entry), &suspect, working).await;
-            self.announce(entry);
-            self.ledger.settle(entry);
-        }
-        outcome
-    }
-
-    /// Records what was suspected when the run stopped. A server that stayed down has confirmed its crash.
-    pub fn record_the_rest(&mut self, is_server_gone: bool) {
-        for suspect in self.harness.take_suspects() {
-            if let Some(entry) = self.ledger.admit(&suspect) {
-                self.ledger.entry(entry).repeated = is_server_gone && suspect.suspicion.is_fatal();
-            }
-        }
-    }
-
-    fn announce(&mut self, entry: usize) {
-        let entry = self.ledger.entry(entry);
-        let (Suspicion { rule, severity, .. }, tool) =
-            (&entry.suspicion, entry.tool.as_ref().map(|tool| tool.name.clone()));
-        if *rule == &rules::HANG && entry.repeated {
-            self.runs.iter_mut().filter(|run| tool.as_ref() == Some(&run.tool.name)).for_each(|run| run.hangs = true);
-        }
-        self.harness.announce(Progress::Found { rule: rule.id, severity: *severity, tool });
-    }
-}
-
-/// Gives a case that leaves the tool's unique argument as it was a value that is not taken.
-fn with_unique_name(run: &ToolRun, arguments: Value) -> Value {
-    let renamed = || {
-        let pointer = run.unique.as_deref()?;
-        let taken = arguments
-            .pointer(pointer)
-            .filter(|value| Some(*value) == run.working_arguments().and_then(|working| working.pointer(pointer)))?;
-        json::replaced(&arguments, pointer, overlap::vary(taken, 100 + run.cases)?.0)
-    };
-    renamed().unwrap_or(arguments)
 }

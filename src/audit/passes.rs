@@ -1,0 +1,84 @@
+//! The order of an audit: the tools in the sandbox, the probes and the load, then the tools that must run outside it.
+
+use std::time::Duration;
+
+use super::{Audit, AuditError};
+use crate::catalog::Offering;
+use crate::eval::{Doubt, Sighting};
+use crate::fuzz::Halt;
+use crate::safety::Lane;
+use crate::scorecard::Area;
+
+/// How long the last calls' after-effects are waited for; a run that the user cut short waits less.
+const LINGER: Duration = Duration::from_millis(750);
+
+impl Audit {
+    /// The whole audit. It may be dropped at any point; [`Self::finish`] still reports.
+    pub async fn run(&mut self, sighting: Option<&Sighting>) -> Result<(), AuditError> {
+        let opened = self.open().await;
+        if let Err(error) = &opened {
+            self.check_from_outside(error).await;
+        }
+        let mut tools = opened?;
+        tools.retain(|tool| tool.offering == Offering::Tool && self.plan.policy.selects(tool));
+        self.check_load()?;
+        self.review(&tools);
+        if !self.runs(Area::Robustness) && !self.probes() {
+            self.ended = Some("only the definitions were checked".to_owned());
+            return self.load_alone().await;
+        }
+        sighting.iter().for_each(|sighting| self.take_seeds(sighting));
+        if let Err(halt) = self.drive(sighting.map_or(&[], |sighting| &sighting.doubts)).await {
+            self.fuzzer.record_the_rest(matches!(halt, Halt::ServerGone(_)));
+            self.notices.push(format!("the run ended early: {halt}"));
+            self.ended = Some(halt.to_string());
+        }
+        Ok(())
+    }
+
+    async fn drive(&mut self, doubts: &[Doubt]) -> Result<(), Halt> {
+        self.fuzzer.follow_up().await?;
+        self.confirm_doubts(doubts).await?;
+        let all = 0..self.fuzzer.runs.len();
+        let (mut outside, mut inside): (Vec<_>, Vec<_>) =
+            all.partition(|index| self.is_contained && self.fuzzer.runs[*index].lane == Lane::Vouched);
+        if !outside.is_empty() && !inside.iter().any(|index| self.fuzzer.runs[*index].is_active()) {
+            // The user has vouched for every tool, so there is nothing for the sandbox to do.
+            self.leave_sandbox().await;
+            self.is_contained = false;
+            inside.append(&mut outside);
+        }
+        let passed = self.pass(inside.clone()).await;
+        self.probe_conformance().await;
+        passed?;
+        if let Err(problem) = self.load(&inside).await {
+            self.notices.push(format!("the load did not run: {problem}"));
+        }
+        let outside: Vec<_> =
+            outside.into_iter().chain(inside.into_iter().filter(|index| self.readmit(*index))).collect();
+        if !outside.is_empty() {
+            self.leave_sandbox().await;
+            self.pass(outside).await?;
+        }
+        Ok(())
+    }
+
+    async fn pass(&mut self, runs: Vec<usize>) -> Result<(), Halt> {
+        let order = self.fuzzer.survey(runs).await?;
+        let linger = if self.plan.cases.is_none() && self.runs(Area::Robustness) { LINGER } else { LINGER / 3 };
+        self.fuzz(order, linger).await?;
+        self.fuzzer.isolate().await
+    }
+
+    /// Gives a read-only tool that failed only for want of the network its small budget in the open lane.
+    fn readmit(&mut self, index: usize) -> bool {
+        let run = &self.fuzzer.runs[index];
+        let Some(denied) = run.denied_network.clone().filter(|_| run.base.is_none()) else { return false };
+        if matches!(self.plan.policy.lane(&run.tool, false), Lane::Skipped(_)) {
+            return false;
+        }
+        self.fuzzer.runs[index] = self.fuzzer.admit(run.tool.clone(), Lane::Metered);
+        self.fuzzer.runs[index].leads.push(denied);
+        true
+    }
+}

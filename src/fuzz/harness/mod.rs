@@ -1,0 +1,221 @@
+//! One server under watch: how to reach it, what may be sent, and what the rules suspect so far.
+
+mod calls;
+mod instance;
+
+use std::collections::VecDeque;
+use std::path::PathBuf;
+use std::sync::Arc;
+use std::time::Duration;
+
+use serde_json::{Value, json};
+use tokio::sync::watch;
+
+use super::Step;
+use super::budget::{Budget, Tally};
+use super::step::Renames;
+use crate::catalog::{self, Listing, Tool};
+use crate::client::{Client, ConnectError, Connector, Dial};
+use crate::conformance::{Line, Monitor};
+use crate::progress::{Listener, Progress};
+use crate::registry;
+use crate::rules::{Suspicion, Watch};
+use crate::safety::Guard;
+use crate::sandbox::Scratch;
+
+/// Why no more calls can be made.
+#[derive(Debug, thiserror::Error)]
+pub enum Halt {
+    #[error("--max-calls was reached")]
+    OutOfCalls,
+    #[error("the server did not come back: {0}")]
+    ServerGone(ConnectError),
+    #[error("a second instance met something that needs looking at alone")]
+    NotAlone,
+}
+
+#[derive(Debug, Clone, Copy)]
+pub struct Limits {
+    pub timeout: Duration,
+    pub max_calls: Option<usize>,
+}
+
+impl Limits {
+    pub const TIMEOUT: Duration = Duration::from_secs(10);
+}
+
+/// A suspicion, with what had been sent when it arose.
+pub struct Suspect {
+    pub suspicion: Suspicion,
+    /// The call in flight; `None` at launch and at exit.
+    pub step: Option<Step>,
+    pub earlier: Vec<Arc<Step>>,
+}
+
+pub struct Harness {
+    pub connector: Connector,
+    pub guard: Guard,
+    pub limits: Limits,
+    pub budget: Budget,
+    pub scratch: Arc<Scratch>,
+    /// Files that the server's command names, which must not be put back under it.
+    pub servers_files: Vec<PathBuf>,
+    /// Calls that build the state which other calls need, made again after each restart.
+    pub setup: Vec<Step>,
+    /// Whether our files are put back after each writing call.
+    pub repairs: bool,
+    pub launches: usize,
+    /// The passive conformance checks, which see all traffic.
+    pub monitor: Monitor,
+    /// While other instances of ours run. They drop its sender when they are done.
+    pub company: Option<watch::Receiver<()>>,
+    instance: Option<Instance>,
+    tools: Vec<Arc<Tool>>,
+    watch: Watch,
+    suspects: Vec<Suspect>,
+    pub listener: Listener,
+}
+
+/// One process or session, and what has been done to it.
+struct Instance {
+    client: Client,
+    line: Line,
+    has_setup: bool,
+    /// Successful writes since launch, and since the setup was last made.
+    writes: usize,
+    writes_since_setup: usize,
+    history: VecDeque<Arc<Step>>,
+    renames: Renames,
+}
+
+impl Harness {
+    pub fn new(connector: Connector, guard: Guard, scratch: Arc<Scratch>, limits: Limits, listener: Listener) -> Self {
+        Self {
+            connector,
+            guard,
+            limits,
+            budget: Budget::new(limits.max_calls),
+            scratch,
+            servers_files: Vec::new(),
+            setup: Vec::new(),
+            repairs: true,
+            launches: 0,
+            monitor: Monitor::default(),
+            company: None,
+            instance: None,
+            tools: Vec::new(),
+            watch: registry::watch(),
+            suspects: Vec::new(),
+            listener,
+        }
+    }
+
+    /// A harness for a second instance in a twin of the scratch folder, which it gives this one's state.
+    pub fn fork(&self, connector: Connector, twin: Arc<Scratch>) -> Self {
+        Self {
+            budget: self.budget.fork(),
+            servers_files: self
+                .servers_files
+                .iter()
+                .map(|path| twin.moved_here(&path.to_string_lossy()).into())
+                .collect(),
+            setup: self.setup.clone(),
+            launches: self.launches,
+            tools: self.tools.clone(),
+            watch: self.watch.clone(),
+            ..Self::new(connector, self.guard.clone(), twin, self.limits, self.listener.clone())
+        }
+    }
+
+    pub fn announce(&self, progress: Progress) {
+        (self.listener)(progress);
+    }
+
+    pub fn is_remote(&self) -> bool {
+        matches!(self.connector.dial, Dial::Remote(_))
+    }
+
+    pub fn client(&self) -> Option<&Client> {
+        self.instance.as_ref().map(|instance| &instance.client).filter(|client| !client.is_closed())
+    }
+
+    pub fn tally(&self, tool: &Tool) -> Tally {
+        self.budget.tally(tool)
+    }
+
+    pub async fn list(&mut self, method: &str, key: &str, limit: Duration) -> Listing {
+        let Some(instance) = &self.instance else { return Listing::default() };
+        let listing = catalog::list(&instance.client, method, key, limit).await;
+        self.look();
+        listing
+    }
+
+    pub fn know(&mut self, tools: &[Arc<Tool>]) {
+        self.tools = tools.to_vec();
+        if let Some(client) = self.client() {
+            tools.iter().for_each(|tool| client.learn_tool(&tool.name, &tool.definition["inputSchema"]));
+        }
+    }
+
+    pub fn guarded(&self, tool: &Arc<Tool>, arguments: Option<Value>) -> Step {
+        let were_given = arguments.is_some();
+        let safe = self.guard.apply(tool, arguments.unwrap_or_else(|| json!({})));
+        Step::new(tool, (were_given || safe != json!({})).then_some(safe))
+    }
+
+    /// The setup calls that were made before this step first was.
+    pub fn setup_before(&self, step: &Step) -> &[Step] {
+        &self.setup[..self.setup.iter().position(|made| made.is_same(step)).unwrap_or(self.setup.len())]
+    }
+
+    /// The step after the setup calls that it, its witness or one of those `needs`.
+    pub fn script_for(&self, step: &Step, witness: Option<&Step>, needs: fn(&Step, &Step) -> bool) -> Vec<Step> {
+        let mut script = vec![step.clone()];
+        for made in self.setup_before(step).iter().rev() {
+            if script.iter().chain(witness).any(|later| needs(later, made)) {
+                script.insert(0, made.clone());
+            }
+        }
+        script
+    }
+
+    /// Puts back the files of ours that calls have damaged.
+    pub fn repair(&self) {
+        self.scratch.repair(&self.servers_files);
+    }
+
+    /// Adds what was suspected of another instance.
+    pub fn suspect(&mut self, suspect: Suspect) {
+        self.suspects.push(suspect);
+    }
+
+    pub fn take_suspects(&mut self) -> Vec<Suspect> {
+        std::mem::take(&mut self.suspects)
+    }
+
+    /// Runs the rules over what has happened outside any call.
+    pub fn look(&mut self) {
+        let mut raised = Vec::new();
+        if let Some(Instance { client, line, .. }) = &mut self.instance {
+            for event in client.take_events() {
+                self.monitor.observe(line, &event);
+                self.watch.observe(&event, None, &mut raised);
+            }
+        }
+        self.raise(raised, None);
+    }
+
+    fn raise(&mut self, raised: Vec<Suspicion>, step: Option<&Step>) {
+        for mut suspicion in raised {
+            if !self.guard.exposed {
+                suspicion.excuse_denial();
+            }
+            let is_repeat =
+                |known: &Suspect| known.suspicion.rule == suspicion.rule && known.suspicion.cause == suspicion.cause;
+            if !self.suspects.iter().any(is_repeat) {
+                let earlier = self.instance.iter().flat_map(|instance| &instance.history).cloned().collect();
+                self.suspects.push(Suspect { suspicion, step: step.cloned(), earlier });
+            }
+        }
+    }
+}
