@@ -1,8 +1,9 @@
 //! One tool: its definition and its compiled schemas.
 
-use std::collections::BTreeMap;
+use std::collections::HashMap;
 use std::sync::{LazyLock, OnceLock};
 
+use foldhash::fast::RandomState;
 use regex::Regex;
 use serde_json::{Map, Value, json};
 
@@ -27,7 +28,7 @@ pub struct Tool {
     // Compiled on first use: most tools of a very large server may never be called.
     input: OnceLock<Result<Schema, SchemaError>>,
     output: OnceLock<Option<Schema>>,
-    roles: OnceLock<BTreeMap<String, Role>>,
+    roles: OnceLock<HashMap<String, Role, RandomState>>,
 }
 
 /// What is really behind a [`Tool`].
@@ -117,7 +118,9 @@ impl Tool {
 
     pub fn output(&self) -> Option<&Schema> {
         let is_usable = |schema: &&Value| schema.is_object() && self.share.covers(&self.definition);
-        self.output.get_or_init(|| Schema::compile(self.definition.get("outputSchema").filter(is_usable)?).ok()).as_ref()
+        self.output
+            .get_or_init(|| Schema::compile(self.definition.get("outputSchema").filter(is_usable)?).ok())
+            .as_ref()
     }
 
     /// How the arguments break the input schema. Absent arguments count as empty ones.

@@ -1,7 +1,8 @@
 //! The places in a value that a schema describes.
 
-use std::collections::{BTreeMap, VecDeque};
+use std::collections::{HashMap, VecDeque};
 
+use foldhash::fast::RandomState;
 use serde_json::Value;
 
 use super::graph::Graph;
@@ -187,7 +188,7 @@ pub struct Places {
     places: Vec<Place>,
     /// For each place, its site in each branch.
     sites: Vec<Vec<Site>>,
-    by_pointer: BTreeMap<String, usize>,
+    by_pointer: HashMap<String, usize, RandomState>,
 }
 
 impl Places {
