@@ -34,7 +34,7 @@ pub fn findings<'a>(live: impl Iterator<Item = &'a Entry>, runs: &[ToolRun]) -> 
 }
 
 fn write_up(entry: &Entry, runs: &[ToolRun]) -> Finding {
-    let Suspicion { rule, mut severity, mut message, evidence, cause, .. } = entry.suspicion.clone();
+    let Suspicion { rule, mut severity, mut message, cause, .. } = entry.suspicion.clone();
     let tool = entry.tool.as_ref().map(|tool| tool.name.clone());
     let run = runs.iter().find(|run| Some(&run.tool.name) == tool.as_ref());
     if rule == &rules::INTERNAL_ERROR && severity == Severity::Error && run.is_some_and(|run| run.always_throws(&cause))
@@ -53,8 +53,6 @@ fn write_up(entry: &Entry, runs: &[ToolRun]) -> Finding {
     });
     Finding {
         id: entry.id(tool.as_deref()),
-        rule: rule.id.to_owned(),
-        section: rule.section,
         severity,
         called: blamed.as_ref().map(|call| call.tool.clone()),
         tool: tool.filter(|_| entry.tool.as_ref().is_some_and(|tool| tool.offering == Offering::Tool)),
@@ -62,12 +60,8 @@ fn write_up(entry: &Entry, runs: &[ToolRun]) -> Finding {
         arguments: blamed.and_then(|call| call.arguments),
         before,
         witness,
-        evidence,
         intermittent,
-        under_load: false,
-        baseline_state: None,
-        ignored_because: None,
-        tools: Vec::new(),
+        ..entry.suspicion.clone().into_finding(None)
     }
 }
 
