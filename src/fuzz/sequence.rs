@@ -179,7 +179,7 @@ impl Fuzzer {
             return Ok(());
         };
         let began = Instant::now();
-        while self.harness.tally(&base.tool).successes < LEAK_CALLS
+        while self.harness.successes_since_launch(&base.tool.name) < LEAK_CALLS
             && began.elapsed() < LEAK_TIME
             && self.works(&base).await?
         {}

@@ -193,7 +193,7 @@ mod tests {
 
     #[test]
     fn the_port_follows_the_seed_while_it_is_free() {
-        let (first, second) = (Decoy::start(3).unwrap(), Decoy::start(3).unwrap());
+        let (first, second) = (Decoy::start(31_415).unwrap(), Decoy::start(31_415).unwrap());
         assert!((20_000..30_000).contains(&first.address.port()));
         assert_ne!(first.address, second.address);
     }

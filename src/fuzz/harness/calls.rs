@@ -104,6 +104,10 @@ impl Harness {
         }
         instance.history.push_back(step.clone());
         if let Some(result) = observed.exchange.result().filter(|_| observed.verdict == Verdict::Success) {
+            match instance.successes.get_mut(&step.tool.name) {
+                Some(successes) => *successes += 1,
+                None => _ = instance.successes.insert(step.tool.name.clone(), 1),
+            }
             instance.writes += usize::from(!step.tool.reads_only());
             instance.writes_since_setup += usize::from(!step.tool.reads_only());
             // A second call of the same step makes a second thing; ids still name the first.

@@ -1,6 +1,6 @@
 //! Starts, restarts and ends the server, and gives a new instance the state of the last.
 
-use std::collections::VecDeque;
+use std::collections::{BTreeMap, VecDeque};
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -29,6 +29,7 @@ impl Harness {
             has_setup: false,
             writes: 0,
             writes_since_setup: 0,
+            successes: BTreeMap::new(),
             history: VecDeque::new(),
             renames: Renames::default(),
         });
@@ -70,6 +71,11 @@ impl Harness {
 
     pub fn may_restart_for_state(&self) -> bool {
         !self.is_remote() && self.launches < LAUNCHES_FOR_STATE
+    }
+
+    /// Only these can have leaked anything: a restart frees it.
+    pub fn successes_since_launch(&self, tool: &str) -> usize {
+        self.instance.as_ref().and_then(|instance| instance.successes.get(tool)).copied().unwrap_or_default()
     }
 
     /// Whether the server's state may differ from that of a fresh start.

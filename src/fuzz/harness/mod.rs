@@ -3,7 +3,7 @@
 mod calls;
 mod instance;
 
-use std::collections::VecDeque;
+use std::collections::{BTreeMap, VecDeque};
 use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::Duration;
@@ -84,6 +84,8 @@ struct Instance {
     /// Successful writes since launch, and since the setup was last made.
     writes: usize,
     writes_since_setup: usize,
+    /// By tool, since launch.
+    successes: BTreeMap<String, usize>,
     history: VecDeque<Arc<Step>>,
     renames: Renames,
 }
