@@ -4,12 +4,15 @@ pub mod field;
 
 use std::io::{BufRead, BufReader, Read};
 use std::path::{Path, PathBuf};
-use std::process::{Child, Command, Stdio};
-use std::time::Instant;
+use std::process::{Child, Command, ExitStatus, Stdio};
+use std::time::{Duration, Instant};
 
 use serde_json::Value;
 
 pub const BINARY: &str = env!("CARGO_BIN_EXE_mcp-audit");
+
+/// A command that runs longer is killed.
+const LONGEST_RUN: Duration = Duration::from_secs(600);
 
 pub fn fixture(name: &str) -> PathBuf {
     let path = Path::new(BINARY).with_file_name("examples").join(name);
@@ -75,6 +78,7 @@ impl Drop for Listening {
 }
 
 pub struct Finished {
+    pub status: ExitStatus,
     pub stdout: String,
     /// The most that the process itself held, on Linux.
     pub peak_megabytes: f64,
@@ -91,12 +95,19 @@ impl Finished {
         });
         let peak =
             || std::fs::read_to_string(&status).ok()?.split_once("VmHWM:")?.1.split_whitespace().next()?.parse().ok();
-        let mut kibibytes: f64 = 0.0;
+        let (mut kibibytes, began): (f64, _) = (0.0, Instant::now());
         while child.try_wait().ok()?.is_none() {
             kibibytes = peak().unwrap_or(kibibytes);
-            std::thread::sleep(std::time::Duration::from_millis(10));
+            if began.elapsed() > LONGEST_RUN {
+                child.kill().ok();
+            }
+            std::thread::sleep(Duration::from_millis(10));
         }
-        Some(Self { stdout: reader.join().ok()?.ok()?, peak_megabytes: kibibytes * 1024.0 / 1e6 })
+        Some(Self {
+            status: child.wait().ok()?,
+            stdout: reader.join().ok()?.ok()?,
+            peak_megabytes: kibibytes * 1024.0 / 1e6,
+        })
     }
 
     pub fn json(&self) -> Value {
