@@ -37,6 +37,7 @@ pub struct Cli {
 #[derive(Subcommand)]
 pub enum Action {
     /// Audit a server (the default)
+    #[command(alias = "fuzz")]
     Audit(Box<AuditArgs>),
     /// Run evals alone: mcp-assert or agent-benchmark YAML, qa_pair XML, or task folders
     #[command(aliases = ["ci", "snapshot", "coverage"])]

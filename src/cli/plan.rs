@@ -37,7 +37,7 @@ pub struct ScopeArgs {
     #[arg(long)]
     pub dry_run: bool,
     /// Calls per tool, besides repeats and shrinking
-    #[arg(long, value_name = "N", value_parser = clap::value_parser!(u32).range(1..))]
+    #[arg(long, aliases = ["runs", "iterations"], value_name = "N", value_parser = clap::value_parser!(u32).range(1..))]
     pub cases: Option<u32>,
     /// Cap the calls of the whole run
     #[arg(long, value_name = "N")]

@@ -17,6 +17,7 @@ use crate::eval::{Evaluation, Options};
 use crate::pass::Pass;
 use crate::progress::Listener;
 use crate::report::Format;
+use crate::sandbox;
 use crate::scorecard::{Gate, Report};
 use crate::secrets::Secrets;
 use crate::target::Target;
@@ -83,7 +84,11 @@ impl Setup {
                 return Err(usage("the flags of load need --load, or `mcp-audit load`"));
             }
             Mode::Audit => {}
-            Mode::Evals(given) => extras = given,
+            Mode::Evals(given) => {
+                // Each test copies it for itself, so all would fail alike, and late.
+                plan.fixture.as_deref().map(sandbox::check_fixture).transpose().map_err(usage)?;
+                extras = given;
+            }
             Mode::Load(prepared) => {
                 plan.sandbox &= !prepared.settings.names_a_tool();
                 (plan.sections, plan.load, extras.outputs) = (Vec::new(), Some(prepared.settings), prepared.outputs);

@@ -47,6 +47,7 @@ pub fn context(report: &Report) -> String {
     let (server, contained) = (&report.server, if report.contained { ", contained" } else { "" });
     match server.protocol_version.as_str() {
         "" if report.is_of_evals() => format!("seed {}", report.seed),
+        revision if report.saved_list => format!("a saved list, read as MCP {revision}"),
         revision => format!("{}{contained} · MCP {revision} · seed {}", server.transport.title(), report.seed),
     }
 }

@@ -12,5 +12,5 @@ pub mod world;
 pub use disk::remove;
 pub use fixture::{copy as copy_fixture, survey as survey_fixture};
 pub use placeholders::{DECOY, FIXTURE, Placeholders};
-pub use scratch::{Scratch, ScratchError};
+pub use scratch::{Scratch, ScratchError, check_fixture};
 pub use snapshot::{Change, ChangeKind, Snapshot};

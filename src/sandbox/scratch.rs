@@ -33,6 +33,11 @@ pub enum ScratchError {
     Decoy { source: io::Error },
 }
 
+/// Fails unless the folder can be listed.
+pub fn check_fixture(path: &Path) -> Result<(), ScratchError> {
+    std::fs::read_dir(path).map(drop).map_err(|source| ScratchError::Fixture { path: path.to_owned(), source })
+}
+
 pub struct Scratch {
     root: Root,
     fixture: PathBuf,

@@ -57,6 +57,9 @@ pub struct Report {
     /// Tools were to be called, none was, and no error was found. The score then means little.
     #[serde(default)]
     pub tested_nothing: bool,
+    /// A saved list of tools was linted, so `seed` and the server's `transport` mean nothing.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub saved_list: bool,
     pub duration_ms: u64,
 }
 

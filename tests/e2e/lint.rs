@@ -21,7 +21,7 @@ fn each_form_of_a_saved_list_gives_the_same_findings() {
     let folder = Folder::new();
     for list in [tools(), json!({"tools": tools()}), json!({"jsonrpc": "2.0", "id": 1, "result": {"tools": tools()}})] {
         let outcome = lint(&folder, list, "").exits(0);
-        outcome.prints("/inputSchema/properties/tags").prints("VS Code").prints("Score 98/100");
+        outcome.prints("/inputSchema/properties/tags").prints("VS Code").prints("Score 98/100").prints("a saved list");
         let report = outcome.report();
         assert_eq!(report.faults(), [("array-without-items", Some("tag")), ("name-charset", Some("books.find"))]);
         assert_eq!(report.only("name-charset", "warning").evidence["pointers"], json!(["/name"]));

@@ -147,6 +147,26 @@ fn a_broken_test_is_never_taken_for_data() {
 }
 
 #[test]
+fn a_missing_fixture_is_refused_before_any_test() {
+    let folder = suite(&[], &["assert: {tool: divide}"]);
+    run(folder.root()).flags("--fixture no-such-folder").exits(2).complains("the fixture no-such-folder");
+}
+
+#[test]
+fn a_dry_run_tells_trials_apart_under_the_whole_path() {
+    let folder = Folder::new();
+    let path = folder.write(&format!("{}.yaml", "long-".repeat(30)), "{name: first, assert: {tool: divide}}");
+    let outcome = Run::bare("run --dry-run --trials 2 --server none").arg(&path).exits(0);
+    outcome.prints(&format!("{path}\n  first (trial 1)\n  first (trial 2)\n"));
+}
+
+#[test]
+fn its_fuzz_command_is_an_audit() {
+    let run = Run::bare("fuzz --runs 3 --seed 1 --tool divide --only robustness --server").arg(&faulty(""));
+    assert_eq!(run.reported().exits(0).report().tool("divide").calls, 3);
+}
+
+#[test]
 #[ignore = "needs ../shared"]
 fn file_and_text_checks_pass_on_the_filesystem_server() {
     let server = quote(&installed("filesystem/node_modules/.bin/mcp-server-filesystem")) + " {{fixture}}";

@@ -10,8 +10,7 @@ use crate::cli::error::{CliError, usage};
 use crate::client::Revision;
 use crate::registry::Ignore;
 use crate::safety::Policy;
-use crate::scorecard::{FORMAT_VERSION, Report, Section, Sections, ServerInfo, ToolReport, ToolStatus};
-use crate::target::TransportKind;
+use crate::scorecard::{Report, Section, Sections, ServerInfo, ToolReport, ToolStatus};
 use crate::text::excerpt;
 use crate::{compatibility, conformance, files, json};
 
@@ -73,36 +72,22 @@ pub fn report(
         (tools.is_empty() && !listed.is_empty(), "--tool and --skip-tool leave no tool to check"),
         (list["nextCursor"].is_string(), "the list has a `nextCursor`, so it is only one page"),
     ];
+    let server = ServerInfo {
+        name: path.file_name().unwrap_or_default().to_string_lossy().into_owned(),
+        protocol_version: revision.to_string(),
+        ..ServerInfo::default()
+    };
     let mut report = Report {
-        format_version: FORMAT_VERSION,
-        auditor_version: env!("CARGO_PKG_VERSION").to_owned(),
-        server: ServerInfo {
-            name: path.file_name().unwrap_or_default().to_string_lossy().into_owned(),
-            version: String::new(),
-            protocol_version: revision.to_string(),
-            // The format has no way to say "none".
-            transport: TransportKind::Stdio,
-        },
-        seed: 0,
-        score: None,
-        grade: None,
-        gate: None,
-        contained: false,
         tools: tools.iter().map(|tool| uncalled(tool)).collect(),
-        prompts: Vec::new(),
-        resources: Vec::new(),
-        findings: Vec::new(),
-        ignored: Vec::new(),
         sections: Sections {
             conformance: Some(checks),
             compatibility: Some(Section::default()),
             ..Sections::default()
         },
         notices: notices.into_iter().filter(|(holds, _)| *holds).map(|(_, notice)| notice.to_owned()).collect(),
-        baseline: None,
-        interrupted: false,
-        tested_nothing: false,
+        saved_list: true,
         duration_ms: began.elapsed().as_millis() as u64,
+        ..Report::new(server, 0)
     };
     findings.into_iter().for_each(|finding| report.file(finding, ignores));
     report.tally();

@@ -25,10 +25,16 @@ pub fn render(evals: &Evals, style: &Style) -> String {
     parts.into_iter().filter(|part| !part.is_empty()).collect::<Vec<_>>().join("\n")
 }
 
-/// What a dry run would test.
+/// What a dry run would test, file by file.
 pub fn planned(evals: &Evals, style: &Style) -> String {
-    let row = |test: &EvalTest| vec![test.name.clone(), test.agent.clone().unwrap_or_default(), test.file.clone()];
-    table(&["Test", "Agent", "File"], &[], evals.tests.iter().map(row).collect(), style)
+    let has_trials = wording::has_trials(evals);
+    let line = |test: &EvalTest| {
+        style.wrapped("  ", 4, &printable(&format!("{}{}", test.name, wording::attempt(test, has_trials))))
+    };
+    let file = |tests: &[EvalTest]| {
+        format!("{}\n{}", style.plain(printable(&tests[0].file)).bold(), tests.iter().map(line).collect::<String>())
+    };
+    evals.tests.chunk_by(|a, b| a.file == b.file).map(file).collect()
 }
 
 fn one_test(test: &EvalTest, has_trials: bool, has_same_reason: bool, style: &Style) -> String {
