@@ -13,7 +13,8 @@ use common::{Audited, BINARY, Finished, fixture, fixture_command, is_chosen};
 
 const CALLS: usize = 200_000;
 /// Enough for their start-up not to count.
-const PEER_CALLS: usize = 40_000;
+const PEER_CALLS: usize = 30_000;
+const ROUNDS: usize = 5;
 const PINNED: &str = "--pinned";
 
 fn idle(tools: usize) -> String {
@@ -42,41 +43,57 @@ fn audit(tools: usize, flags: &str) -> Audited {
     Audited::by(Command::new(BINARY).args(["--server", &idle(tools)]).args(flags.split_whitespace()), 1)
 }
 
-/// `None` unless the peer ran and said that it made the calls.
+/// `None` unless the peer ran and found nothing, which would have cut its calls short.
 fn peer(command: &mut Command) -> Option<f64> {
     let began = Instant::now();
-    let has_run = Finished::of(command)?.stdout.contains(&PEER_CALLS.to_string());
+    let has_run = Finished::of(command)?.status.success();
     has_run.then(|| PEER_CALLS as f64 / began.elapsed().as_secs_f64())
 }
 
-fn peers() -> [(&'static str, Option<f64>); 2] {
+fn ours() -> Option<f64> {
+    let run = audit(1, &format!("--only robustness --cases {CALLS}"));
+    Some(run.calls() / run.seconds)
+}
+
+fn mcp_assert() -> Option<f64> {
+    let calls = PEER_CALLS.to_string();
+    peer(Command::new("mcp-assert").args(["fuzz", "--seed", "1", "--runs", &calls, "--server", &idle(1)]))
+}
+
+fn wallfacer() -> Option<f64> {
     let (folder, calls) = (tempfile::tempdir().unwrap(), PEER_CALLS.to_string());
     let target =
         format!("[target]\nkind = \"stdio\"\ncommand = {:?}\nargs = []\ntimeout_ms = 5000\n", fixture("idle-server"));
     std::fs::write(folder.path().join("wallfacer.toml"), target).unwrap();
-    let (mut assert, mut wallfacer) = (Command::new("mcp-assert"), Command::new("wallfacer"));
-    assert.args(["fuzz", "--seed", "1", "--runs", &calls, "--server", &idle(1)]);
-    wallfacer.args(["fuzz", "--seed", "1", "--iterations", &calls]).current_dir(folder.path());
-    [("mcp-assert", peer(&mut assert)), ("mcp-wallfacer", peer(&mut wallfacer))]
+    // Its fastest mode. The default one sends values of megabytes.
+    let flags = ["fuzz", "--mode", "conform", "--seed", "1", "--iterations", &calls];
+    peer(Command::new("wallfacer").args(flags).current_dir(folder.path()))
 }
 
-/// Each tool's whole run is timed, start-up included.
+/// The least, the median and the greatest.
+fn spread(values: impl Iterator<Item = Option<f64>>) -> Option<[f64; 3]> {
+    let mut values: Vec<f64> = values.collect::<Option<_>>()?;
+    values.sort_by(f64::total_cmp);
+    Some([0, values.len() / 2, values.len() - 1].map(|place| values[place]))
+}
+
+/// Each tool's whole run is timed, start-up included. They take turns, since a machine's speed drifts.
 fn rates() {
-    let (limit, ours) = (bare(), audit(1, &format!("--only robustness --cases {CALLS}")));
-    let ours = ours.calls() / ours.seconds;
-    println!(
-        "  bare round trips: {limit:.0} a second\n  mcp-audit: {ours:.0} a second, {:.0}% of that",
-        ours / limit * 100.0
-    );
-    for (name, rate) in peers() {
-        match rate {
-            Some(rate) => println!(
-                "  {name}: {rate:.0} a second, {:.0}%; mcp-audit makes {:.1} times that",
-                rate / limit * 100.0,
-                ours / rate
-            ),
-            None => println!("  {name}: not measured"),
-        }
+    let rounds = [(); ROUNDS].map(|()| [Some(bare()), ours(), mcp_assert(), wallfacer()]);
+    for (place, name) in ["bare round trips", "mcp-audit", "mcp-assert", "mcp-wallfacer"].into_iter().enumerate() {
+        let Some([_, rate, _]) = spread(rounds.iter().map(|round| round[place])) else {
+            println!("  {name}: not measured");
+            continue;
+        };
+        let ratio = |of: usize, to: usize| {
+            let [least, median, most] = spread(rounds.iter().map(|round| Some(round[of]? / round[to]?))).unwrap();
+            format!("{median:.2} ({least:.2} to {most:.2})")
+        };
+        println!(
+            "  {name}: {rate:.0} a second, {} of bare; mcp-audit makes {} times that",
+            ratio(place, 0),
+            ratio(1, place)
+        );
     }
 }
 
