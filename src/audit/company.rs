@@ -1,7 +1,7 @@
 //! Launches and a server's own work are most of an audit's time, so a contained server runs several times at once:
 //! the fuzzer's instance, a second one with a share of the tools, and those of the conformance probes.
 //!
-//! The others only clear the server. Whatever would count against it is done again with no one else running.
+//! If the others will not start, or meet a fault that company could cause, their work is done again alone.
 
 use std::collections::BTreeMap;
 use std::time::Duration;
@@ -38,8 +38,7 @@ impl EarlyProbes {
 impl Audit {
     /// Fuzzes the surveyed tools, in company where that is safe.
     pub(super) async fn fuzz(&mut self, mut order: Vec<usize>, linger: Duration) -> Result<(), Halt> {
-        // `--max-calls` is shared out in turn, which running at once would leave to chance.
-        if self.recipe.is_none() || self.plan.limits.max_calls.is_some() || !self.runs(Area::Robustness) {
+        if !self.allows_company() {
             return self.fuzzer.fuzz(&order, linger).await;
         }
         // Ours is up first, so any port or lock is its own.
@@ -64,9 +63,15 @@ impl Audit {
         self.fuzzer.fuzz(&left, linger).await
     }
 
+    fn allows_company(&self) -> bool {
+        let keeps_apart = self.recipe.is_some_and(|recipe| !recipe.shares_files || self.fuzzer.only_reads());
+        // `--max-calls` is shared out in turn, which running at once would leave to chance.
+        keeps_apart && self.plan.limits.max_calls.is_none() && self.runs(Area::Robustness)
+    }
+
     fn second_instance(&mut self) -> Option<Apart> {
         let share = self.fuzzer.spare_share();
-        if share.is_empty() || (self.recipe?.shares_files && !self.fuzzer.only_reads()) {
+        if share.is_empty() {
             return None;
         }
         let (connector, twin) = self.twin("tools")?;
@@ -76,7 +81,7 @@ impl Audit {
     fn early_probes(&mut self) -> Option<EarlyProbes> {
         let (connector, twin) = self.wants_probes().then(|| self.twin("probes"))??;
         Some(EarlyProbes {
-            bench: self.bench(connector, &twin)?,
+            bench: Bench { is_alone: false, ..self.bench(connector, &twin)? },
             capabilities: self.greeting.as_ref()?.capabilities.clone(),
             tries_others: self.plan.revision.is_none(),
             monitor: Monitor::default(),

@@ -82,6 +82,7 @@ impl Audit {
             definitions: self.definitions.clone(),
             working: self.working_calls().into_iter().map(|(tool, arguments)| (tool, moved(arguments))).collect(),
             task_call: self.task_call().map(moved),
+            is_alone: true,
             speaks_legacy: false,
             allows_calls: self.is_contained || self.definitions.is_empty() || self.fuzzer.runs.iter().any(may_call),
             allows_damage: harness.guard.allows_costly,

@@ -10,6 +10,7 @@ use crate::client::ConnectError;
 use crate::generate::harvest;
 use crate::progress::Progress;
 use crate::safety::Lane;
+use crate::schema::SchemaError;
 use crate::text::{count, excerpt};
 
 /// Prompts, templates and listed resources that are fuzzed; a server may list thousands of files.
@@ -82,7 +83,7 @@ impl Audit {
             }
             Some(failure) => self.notices.push(format!("`tools/list` failed: {}", excerpt(&failure.describe(), 200))),
             None if listing.endless => {
-                self.notices.push("`tools/list` did not end; only its first pages were read".to_owned())
+                self.notices.push("`tools/list` did not end within the limits; only its first part was read".to_owned())
             }
             None => {}
         }
@@ -91,6 +92,10 @@ impl Audit {
     }
 
     fn check_supplied(&self, tools: &[Arc<Tool>]) -> Result<(), AuditError> {
+        // The arguments of such a tool are not known.
+        if self.plan.supplied.is_empty() || tools.iter().any(|tool| matches!(tool.input(), Err(SchemaError::NoRoom))) {
+            return Ok(());
+        }
         let arguments = || {
             tools.iter().flat_map(|tool| {
                 tool.input().map(|schema| schema.places()).unwrap_or_default().iter().map(move |place| (tool, place))

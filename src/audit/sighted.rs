@@ -28,7 +28,8 @@ impl Audit {
             let may_repeat = step.as_ref().map_or(call.is_none(), |(_, may_call)| *may_call);
             let earlier = earlier.iter().filter_map(|call| self.step_of(call)).filter(|(_, may_call)| *may_call);
             let earlier = earlier.map(|(step, _)| Arc::new(step)).collect();
-            let mut suspect = Suspect { suspicion: suspicion.clone(), step: step.map(|(step, _)| step), earlier };
+            let mut suspect =
+                Suspect { suspicion: suspicion.clone(), step: step.map(|(step, _)| step), earlier, had_company: false };
             if may_repeat {
                 self.fuzzer.harness.suspect(suspect);
                 self.fuzzer.follow_up().await?;

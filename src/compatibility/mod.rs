@@ -44,7 +44,7 @@ pub fn review(server_name: &str, tools: &[Arc<Tool>]) -> Vec<Finding> {
     let of_server = [("tool-count", definitions::too_many(&tools)), ("tool-list-cost", definitions::cost(&tools))];
     let of_server = of_server.into_iter().filter_map(|(id, hit)| Some(lint::raise(id, hit?)?.into_finding(None)));
     let mut findings: Vec<_> = found.into_iter().flat_map(merge_notes).chain(of_server).collect();
-    findings.sort_by(|a, b| (b.severity, &a.rule).cmp(&(a.severity, &b.rule)));
+    findings.sort_by(Finding::worst_first);
     findings
 }
 

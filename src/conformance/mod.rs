@@ -116,7 +116,7 @@ pub fn review(definitions: &[Value], revision: Revision) -> (Conformance, Vec<Fi
 }
 
 /// Probes the scored revision, and with `try_others` each older one, noting in `support` which are spoken.
-/// Returns whether the instances could all start side by side.
+/// Returns false if it gave up, since an instance would not start beside the fuzzer's.
 pub async fn run(
     bench: &mut Bench,
     monitor: &mut Monitor,
@@ -138,6 +138,11 @@ pub async fn run(
     );
     // Launches cost most, so they overlap. The probes do not, which keeps a run repeatable.
     let openings = join_all(wanted.iter().map(|revision| opening::open(bench, *revision, capabilities))).await;
+    if !bench.is_alone && openings.iter().any(Result::is_err) {
+        join_all(openings.into_iter().flatten().flatten().map(async |opened| opened.client.close(Stop::Now).await))
+            .await;
+        return false;
+    }
     bench.speaks_legacy =
         openings.iter().any(|opened| matches!(opened, Ok(Some(opened)) if !opened.line.revision.is_modern()));
     let mut failed = Vec::new();
@@ -148,12 +153,12 @@ pub async fn run(
         }
     }
     // A server that holds a port or a lock starts only when it is alone.
-    for &revision in &failed {
+    for revision in failed {
         if let Ok(opened) = opening::open(bench, revision, capabilities).await {
             probe_revision(bench, monitor, revision, opened, support).await;
         }
     }
-    failed.is_empty()
+    true
 }
 
 async fn probe_revision(

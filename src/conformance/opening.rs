@@ -53,6 +53,9 @@ pub async fn open(bench: &Bench, revision: Revision, capabilities: &Value) -> Re
             _ if matches!(exchange.status(), Some(401 | 429 | 502..)) => {
                 Err(ConnectError::Unavailable(exchange.describe()))
             }
+            // The audit has spoken the scored revision, so another instance is in the way.
+            _ if revision == bench.scored => Err(ConnectError::Unavailable(exchange.describe())),
+            Outcome::Timeout if !bench.is_alone => Err(ConnectError::Unavailable(exchange.describe())),
             _ => Ok(None),
         };
     };

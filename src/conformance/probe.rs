@@ -33,6 +33,8 @@ pub struct Bench {
     pub working: Vec<(Arc<Tool>, Value)>,
     /// The params of a call of a tool that requires a task, if one may be called.
     pub task_call: Option<Value>,
+    /// False while the fuzzer runs beside the probes.
+    pub is_alone: bool,
     /// Set once a legacy connection has opened.
     pub speaks_legacy: bool,
     /// False when no tool may be called. A server that takes no notice of a call's name would run one.

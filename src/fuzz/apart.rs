@@ -76,9 +76,12 @@ impl Fuzzer {
         if !is_cleared {
             return share;
         }
-        share.into_iter().for_each(|index| std::mem::swap(&mut self.runs[index], &mut other.runs[index]));
+        // A tool that never worked there, as behind a lock of the first instance's, was fuzzed only at the door.
+        let (done, left): (Vec<_>, Vec<_>) =
+            share.into_iter().partition(|index| other.harness.tally(&self.runs[*index].tool).successes > 0);
+        done.into_iter().for_each(|index| std::mem::swap(&mut self.runs[index], &mut other.runs[index]));
         self.ledger.absorb(other.ledger);
         self.harness.monitor.absorb(other.harness.monitor);
-        Vec::new()
+        left
     }
 }

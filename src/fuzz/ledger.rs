@@ -243,7 +243,8 @@ mod tests {
         for number in 0..2 * MOST_HISTORIES {
             let step = Step::new(&Arc::new(Tool::new(serde_json::json!({"name": number.to_string()}))), None);
             let earlier = vec![Arc::new(step.clone())];
-            let suspect = Suspect { suspicion: rules::CRASH.suspect("", ""), step: Some(step), earlier };
+            let suspect =
+                Suspect { suspicion: rules::CRASH.suspect("", ""), step: Some(step), earlier, had_company: false };
             let index = ledger.admit(&suspect).unwrap();
             ledger.entry(index).unisolated = Some(suspect.earlier);
             ledger.settle(index);

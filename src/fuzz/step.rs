@@ -88,9 +88,11 @@ fn in_type_of(old: &Value, new: &Value) -> Value {
 
 fn rewrite_leaves(arguments: &Value, rewrite: impl Fn(&str, &Value) -> Option<Value>) -> Value {
     let mut copy = arguments.clone();
-    for (pointer, value) in json::nodes(arguments) {
-        rewrite(&pointer, value).and_then(|new| json::pointer::set(&mut copy, &pointer, new));
-    }
+    json::edit_leaves(&mut copy, |pointer, value| {
+        if let Some(new) = rewrite(pointer, value) {
+            *value = new;
+        }
+    });
     copy
 }
 

@@ -27,7 +27,7 @@ pub fn findings<'a>(live: impl Iterator<Item = &'a Entry>, runs: &[ToolRun]) -> 
         }
     }
     let mut findings: Vec<Finding> = groups.into_iter().flat_map(|group| merge(group, called)).collect();
-    findings.sort_by(|a, b| (b.severity, &a.rule).cmp(&(a.severity, &b.rule)));
+    findings.sort_by(Finding::worst_first);
     let mut ids = std::collections::HashSet::new();
     findings.retain(|finding| ids.insert(finding.id.clone()));
     findings

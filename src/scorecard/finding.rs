@@ -98,6 +98,10 @@ pub fn finding_id(rule: &str, tool: Option<&str>, cause: &str) -> String {
 }
 
 impl Finding {
+    pub fn worst_first(&self, other: &Self) -> std::cmp::Ordering {
+        (other.severity, &self.rule).cmp(&(self.severity, &other.rule))
+    }
+
     /// The blamed call, if there is one.
     pub fn call(&self) -> Option<RecordedCall> {
         Some(RecordedCall { tool: self.called.clone()?, arguments: self.arguments.clone() })

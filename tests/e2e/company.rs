@@ -13,7 +13,9 @@ fn three_scratch_folders_give_one_repeatable_report() {
     if !has_landlock(4) {
         return;
     }
-    let runs = [(); 2].map(|()| Run::audit(&faulty(WITH_FILES)).start());
+    // Only the same replies give the same calls.
+    let steady = "--skip-tool get_{seconds,millis,uptime,age,token}";
+    let runs = [(); 2].map(|()| Run::audit(&faulty(WITH_FILES)).flags(steady).start());
     assert!(runs.iter().all(|run| eventually(|| run.scratch_folders() == 3)));
     let [first, second] = runs.map(|run| run.exits(0));
     assert!(!first.json.contains(&first.temporary), "{first}");
@@ -23,15 +25,31 @@ fn three_scratch_folders_give_one_repeatable_report() {
     assert!(report.tool("read_file").successes >= 10, "{:#?}", report.tools);
 }
 
-#[test]
-fn a_server_that_runs_only_alone_is_not_blamed_for_it() {
+/// It is audited as fully as one that has no lock.
+fn check_locked(way: &str) {
     let folder = Folder::new();
-    let server = faulty(&format!("--lock {}", quote(&folder.write("lock", ""))));
+    let lock = quote(&folder.write("lock", ""));
+    let server = faulty(&format!("--protocol 2025-11-25 --lock {lock} --locked-out {way}"));
     let report = Run::audit(&server).exits(0).report();
     report.assert_clean();
-    assert!(report.tools.iter().all(|tool| tool.calls >= 100), "{:#?}", report.tools);
+    assert!(report.tools.iter().all(|tool| tool.calls >= 100 && tool.successes >= 20), "{:#?}", report.tools);
     let checks = report.sections["conformance"]["checks"].as_array().unwrap();
     assert!(checks.iter().any(|check| check["id"] == "ping" && check["status"] == "passed"), "{checks:#?}");
+}
+
+#[test]
+fn a_server_that_exits_in_company_is_audited_alone() {
+    check_locked("exit");
+}
+
+#[test]
+fn a_server_that_refuses_to_open_in_company_is_audited_alone() {
+    check_locked("refuse-opening");
+}
+
+#[test]
+fn tools_that_fail_in_company_are_fuzzed_alone() {
+    check_locked("fail-calls");
 }
 
 #[test]

@@ -24,6 +24,9 @@ const SHRINK_LAUNCHES: usize = 14;
 const HANG_LAUNCHES: usize = 3;
 /// Once a run has launched this often, only crashes and hangs get a fresh process.
 const RUN_LAUNCHES: usize = 80;
+/// How many times its usual time a call can take on a busy machine, and beside our other instances.
+const SLOWDOWN: u32 = 2;
+const SLOWDOWN_IN_COMPANY: u32 = 8;
 
 /// Fills in the entry as it learns, so that an interrupted run keeps what is known.
 /// `working` is a call of the same tool that succeeds.
@@ -50,7 +53,7 @@ pub async fn confirm(
 /// A fault that was repeated in place may lean on state that earlier calls built. This finds the calls that it needs.
 pub async fn isolate(harness: &mut Harness, entry: &mut Entry) -> Result<(), Halt> {
     let (Some(earlier), Some(step)) = (entry.unisolated.take(), entry.script.last().cloned()) else { return Ok(()) };
-    let suspect = Suspect { suspicion: entry.suspicion.clone(), step: Some(step.clone()), earlier };
+    let suspect = Suspect { suspicion: entry.suspicion.clone(), step: Some(step.clone()), earlier, had_company: false };
     let mut trial = Trial::new(harness, &suspect.suspicion);
     if trial.harness.is_remote() {
         entry.blame(&trial.harness.script_for(&step, None, Step::is_related));
@@ -130,7 +133,8 @@ impl<'a> Trial<'a> {
             self.limit *= 2;
         }
         let Some((mut script, seen)) = self.find_script(suspect, false).await else {
-            if is_hang && self.latest_reply > self.harness.limits.timeout / 2 {
+            let slowdown = if suspect.had_company { SLOWDOWN_IN_COMPANY } else { SLOWDOWN };
+            if is_hang && self.latest_reply * slowdown > self.harness.limits.timeout {
                 entry.suspicion = SLOW.suspect("", format!("the reply takes {:.1} s", self.latest_reply.as_secs_f64()));
                 entry.repeated = true;
             }

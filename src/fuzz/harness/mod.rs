@@ -50,6 +50,8 @@ pub struct Suspect {
     /// The call in flight; `None` at launch and at exit.
     pub step: Option<Step>,
     pub earlier: Vec<Arc<Step>>,
+    /// Other instances of ours may have been taking the processor.
+    pub had_company: bool,
 }
 
 pub struct Harness {
@@ -216,7 +218,8 @@ impl Harness {
                 |known: &Suspect| known.suspicion.rule == suspicion.rule && known.suspicion.cause == suspicion.cause;
             if !self.suspects.iter().any(is_repeat) {
                 let earlier = self.instance.iter().flat_map(|instance| &instance.history).cloned().collect();
-                self.suspects.push(Suspect { suspicion, step: step.cloned(), earlier });
+                let had_company = self.company.is_some();
+                self.suspects.push(Suspect { suspicion, step: step.cloned(), earlier, had_company });
             }
         }
     }
