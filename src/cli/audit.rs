@@ -73,7 +73,6 @@ async fn pass(mut args: AuditArgs, mode: Mode) -> Result<Exit, CliError> {
         stream.print(&report::terminal(&report, &style));
     }
     setup.write(&report)?.iter().for_each(warn);
-    evals.check_kept()?;
     let check_lapse = || target.iter().try_for_each(|target| oauth::check_lapse(target, secrets));
     ran.or_else(|error| check_lapse().and(Err(error)))?;
     if let (Some(folder), Some(target), Some((scratch, tools))) = (&args.emit_suite, target, &audited) {
@@ -81,5 +80,9 @@ async fn pass(mut args: AuditArgs, mode: Mode) -> Result<Exit, CliError> {
         stream.print(&format!("\n{}", suite::write(&tests, folder, scratch, secrets)?));
     }
     check_lapse()?;
-    Ok(if is_dry_run && !report.interrupted { Exit::Passed } else { Exit::of(&report) })
+    match Exit::of(&report) {
+        _ if is_dry_run && !report.interrupted => Ok(Exit::Passed),
+        Exit::Passed => Ok(evals.check_kept().map(|()| Exit::Passed)?),
+        exit => Ok(exit),
+    }
 }

@@ -101,7 +101,9 @@ impl Audit {
         }
         setup.gate.decide(&mut report, false);
         let kept = setup.write(&report)?;
-        evals.check_kept()?;
+        if report.verdict() == Passed::Yes {
+            evals.check_kept()?;
+        }
         report.notices.extend(kept);
         Ok(Outcome { passed: report.verdict(), score: report.score, json: report::json(&report) })
     }

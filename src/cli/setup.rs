@@ -85,8 +85,13 @@ impl Setup {
             }
             Mode::Audit => {}
             Mode::Evals(given) => {
-                // Each test copies it for itself, so all would fail alike, and late.
-                plan.fixture.as_deref().map(sandbox::check_fixture).transpose().map_err(usage)?;
+                // Only a test that is run copies it, so each would fail alike, and late.
+                plan.fixture
+                    .as_deref()
+                    .filter(|_| !args.scope.dry_run)
+                    .map(sandbox::check_fixture)
+                    .transpose()
+                    .map_err(usage)?;
                 extras = given;
             }
             Mode::Load(prepared) => {

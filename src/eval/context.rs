@@ -99,7 +99,7 @@ impl Context {
         }
     }
 
-    /// A file that the user asked for could not be written. The run goes on, and fails once it has reported.
+    /// A file that the user asked for could not be written. The run goes on, but cannot pass.
     pub fn not_kept(&self, what: &str, error: FileError) {
         self.notice(format!("{what} was not kept: {error}."));
         self.unsaved.borrow_mut().get_or_insert(error);

@@ -1,10 +1,12 @@
 //! Finds the eval files under the user's paths, and tells their formats apart by content.
 
-use std::collections::HashSet;
+use std::collections::{HashMap, HashSet};
 use std::path::{Path, PathBuf};
 use std::sync::LazyLock;
 
 use regex::Regex;
+use serde::Deserialize;
+use serde::de::IgnoredAny;
 
 use super::formats::{agent_benchmark, mcp_assert, mcpmark, qa_pairs};
 use super::{Batch, Options};
@@ -16,6 +18,8 @@ const DEPTH_LIMIT: usize = 12;
 const ENTRY_LIMIT: usize = 100_000;
 /// Files below this depth may be a test's data, so one that does not parse is only a warning.
 const STRICT_DEPTH: usize = 2;
+/// Nor is one this large, which may pass the limits on a test, unless it has the words of one.
+const STRICT_BYTES: u64 = 64 << 10;
 const NOT_TESTS: [&str; 4] = ["node_modules", "target", "test_results", "__pycache__"];
 const BLOCKS: [&str; 8] = [
     "assert",
@@ -104,12 +108,14 @@ impl Search<'_> {
         }
         // JSON in a folder is most often a fixture, a recording or a report.
         let may_be_data = depth > 0 && kind == Some("json");
+        let is_large = || path.metadata().is_ok_and(|file| file.len() > STRICT_BYTES);
+        let is_lenient = || depth > STRICT_DEPTH || (depth > 0 && is_large());
         let cause = match self.read(path) {
             Ok(None) => return Ok(()),
             Ok(Some(_)) if may_be_data => return Ok(()),
             Err(_) if may_be_data && !may_be_test(path) => return Ok(()),
             Ok(Some(cause)) => cause,
-            Err(ReadError::Content(problem)) if depth > STRICT_DEPTH && !may_be_test(path) => {
+            Err(ReadError::Content(problem)) if is_lenient() && !may_be_test(path) => {
                 self.warnings.push(Problem { cause: format!("left out: {}", problem.cause), ..problem });
                 return Ok(());
             }
@@ -153,11 +159,26 @@ impl Search<'_> {
     }
 }
 
-/// Whether a file that does not parse has the words of a test in it.
+static MARK: LazyLock<Regex> = pattern!(r#"(?im)(^|")(assert(_[a-z]+)?|trajectory|sessions|test_files)"?:|<qa_pair"#);
+
+/// All that is kept of a key, since a file may have millions.
+#[derive(PartialEq, Eq, Hash, Deserialize)]
+#[serde(from = "String")]
+struct IsMark(bool);
+
+impl From<String> for IsMark {
+    fn from(key: String) -> Self {
+        Self(MARK.is_match(&format!("{key}:")))
+    }
+}
+
+/// Whether a file that we cannot read has the words of a test in it: if it is JSON, at its top level.
 fn may_be_test(path: &Path) -> bool {
-    static MARK: LazyLock<Regex> =
-        pattern!(r#"(?im)(^|")(assert(_[a-z]+)?|trajectory|sessions|test_files)"?:|<qa_pair"#);
-    files::read_text(path).is_ok_and(|text| MARK.is_match(&text))
+    let Ok(text) = files::read_text(path) else { return false };
+    match serde_json::from_str::<HashMap<IsMark, IgnoredAny>>(&text) {
+        Ok(keys) => keys.contains_key(&IsMark(true)),
+        Err(_) => serde_json::from_str::<IgnoredAny>(&text).is_err() && MARK.is_match(&text),
+    }
 }
 
 fn kind_of(path: &Path) -> Option<&'static str> {

@@ -10,7 +10,7 @@ use super::entry::{Entry, Server};
 use super::roster::slug;
 use crate::target::{is_url, web_url};
 use crate::text::{clip, duration};
-use crate::yaml::{Document, Kind, Located, Problem, ReadError};
+use crate::yaml::{Document, Kind, Located, Problem, ReadError, Room};
 
 const TITLE: &str = "MCP server scorecard";
 const SEED: u64 = 1;
@@ -59,7 +59,7 @@ struct WrittenEntry {
 
 impl List {
     pub fn read(path: &Path, overrides: Overrides, warnings: &mut Vec<Problem>) -> Result<Self, ReadError> {
-        let document = Document::read(path)?;
+        let document = Document::parse_within(path, &crate::files::read_text(path)?, Room::Double)?;
         let written = match document.root.kind {
             Kind::List(_) => WrittenList { servers: document.decode(warnings)?, ..WrittenList::default() },
             _ => document.decode(warnings)?,

@@ -19,6 +19,10 @@ macro_rules! pattern {
 }
 pub(crate) use pattern;
 
+pub fn hex(bytes: &[u8]) -> String {
+    bytes.iter().map(|byte| format!("{byte:02x}")).collect()
+}
+
 /// The first `limit` characters.
 pub fn head(text: &str, limit: usize) -> &str {
     if text.len() <= limit {

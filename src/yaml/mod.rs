@@ -14,7 +14,7 @@ use std::path::{Path, PathBuf};
 
 use serde::de::DeserializeOwned;
 
-pub use tree::{Kind, Node, WEIGHT_LIMIT};
+pub use tree::{Kind, Node, Room, WEIGHT_LIMIT};
 
 use crate::files::{self, FileError};
 
@@ -71,7 +71,11 @@ impl Document {
     }
 
     pub fn parse(path: &Path, text: &str) -> Result<Self, Problem> {
-        let (root, weight) = tree::parse(text).map_err(|flaw| Problem::new(path, flaw.line, flaw.cause))?;
+        Self::parse_within(path, text, Room::Usual)
+    }
+
+    pub fn parse_within(path: &Path, text: &str, room: Room) -> Result<Self, Problem> {
+        let (root, weight) = tree::parse(text, room).map_err(|flaw| Problem::new(path, flaw.line, flaw.cause))?;
         Ok(Self { path: path.to_owned(), root, weight })
     }
 

@@ -18,6 +18,14 @@ pub const WEIGHT_LIMIT: usize = 32 << 20;
 /// The parser holds every token of a `{…}` or `[…]` that could yet turn out to be a key, before it gives any event.
 const TOKEN_LIMIT: usize = 500_000;
 
+/// How many times the limits on size a kind of file may take.
+#[derive(Clone, Copy)]
+pub enum Room {
+    Usual = 1,
+    /// For a list of many thousands of entries.
+    Double = 2,
+}
+
 #[derive(Debug, Clone)]
 pub struct Node {
     pub line: usize,
@@ -119,17 +127,18 @@ fn as_yaml(text: &str) -> Cow<'_, str> {
 }
 
 /// Counts words and punctuation, of which there are no fewer than tokens.
-fn check_length(text: &str) -> Result<(), Flaw> {
+fn check_length(text: &str, limit: usize) -> Result<(), Flaw> {
     static TOKEN: LazyLock<Regex> = pattern!(r#"[^ \t\r\n,:\[\]{}"']+|[,:\[\]{}"']"#);
-    if text.len() > TOKEN_LIMIT && TOKEN.find_iter(text).nth(TOKEN_LIMIT).is_some() {
-        return Err(Flaw { line: None, cause: format!("it has over {} and marks", count(TOKEN_LIMIT, "word")) });
+    if text.len() > limit && TOKEN.find_iter(text).nth(limit).is_some() {
+        return Err(Flaw { line: None, cause: format!("it has over {} and marks", count(limit, "word")) });
     }
     Ok(())
 }
 
 /// The root, and its weight.
-pub(super) fn parse(text: &str) -> Result<(Node, usize), Flaw> {
-    check_length(text)?;
+pub(super) fn parse(text: &str, room: Room) -> Result<(Node, usize), Flaw> {
+    let most_weight = WEIGHT_LIMIT * room as usize;
+    check_length(text, TOKEN_LIMIT * room as usize)?;
     let text = &*as_yaml(text);
     let (mut open, mut anchors, mut root) = (Vec::<Open>::new(), HashMap::<usize, Measured>::new(), None);
     for event in Parser::new_from_str(text) {
@@ -166,8 +175,8 @@ pub(super) fn parse(text: &str) -> Result<(Node, usize), Flaw> {
         match open.last_mut() {
             Some(parent) => {
                 (parent.weight, parent.height) = (parent.weight + done.weight, parent.height.max(done.height));
-                if parent.weight > WEIGHT_LIMIT {
-                    let limit = WEIGHT_LIMIT >> 20;
+                if parent.weight > most_weight {
+                    let limit = most_weight >> 20;
                     return Err(Flaw::at(
                         line,
                         format!("with its aliases written out, this takes over {limit} MiB of memory"),

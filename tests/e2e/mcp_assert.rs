@@ -147,6 +147,18 @@ fn a_broken_test_is_never_taken_for_data() {
 }
 
 #[test]
+fn data_past_the_limits_on_a_test_is_left_out() {
+    let folder = suite(&[], &["assert: {tool: divide}"]);
+    let numbers = format!("[{}0]", "0,".repeat(300_000));
+    folder.write("data/api.yaml", format!("values: {numbers}"));
+    folder.write("data/export.xml", format!("<a>{}</a>", "<b/>".repeat(600_000)));
+    folder.write("data/log.json", format!(r#"{{"user": {{"sessions": {numbers}}}}}"#));
+    run(folder.root()).arg("--dry-run").exits(0).complains("api.yaml: left out").complains("export.xml: left out");
+    folder.write("data/log.json", format!(r#"{{"sessions": {numbers}}}"#));
+    run(folder.root()).arg("--dry-run").exits(2).complains("log.json");
+}
+
+#[test]
 fn a_missing_fixture_is_refused_before_any_test() {
     let folder = suite(&[], &["assert: {tool: divide}"]);
     run(folder.root()).flags("--fixture no-such-folder").exits(2).complains("the fixture no-such-folder");

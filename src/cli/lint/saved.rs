@@ -10,7 +10,7 @@ use crate::cli::error::{CliError, usage};
 use crate::client::Revision;
 use crate::registry::Ignore;
 use crate::safety::Policy;
-use crate::scorecard::{Report, Section, Sections, ServerInfo, ToolReport, ToolStatus};
+use crate::scorecard::{Finding, Report, Section, Sections, ServerInfo, ToolReport, ToolStatus};
 use crate::text::excerpt;
 use crate::{compatibility, conformance, files, json};
 
@@ -66,7 +66,7 @@ pub fn report(
 
     let (checks, mut findings) = conformance::review(&definitions, revision);
     findings.extend(compatibility::review("", &tools));
-    findings.sort_by(|a, b| (b.severity, &a.rule).cmp(&(a.severity, &b.rule)));
+    findings.sort_by(Finding::worst_first);
     let notices = [
         (listed.is_empty(), "the list is empty"),
         (tools.is_empty() && !listed.is_empty(), "--tool and --skip-tool leave no tool to check"),

@@ -10,6 +10,7 @@ use super::api::Credentials;
 use super::http::Headers;
 use super::settings::segment;
 use crate::eval::model::ProviderError;
+use crate::text::hex;
 
 pub struct Signer {
     pub key_id: String,
@@ -55,10 +56,6 @@ impl Credentials for Signer {
 
 fn hash(text: &str) -> String {
     hex(digest::digest(&digest::SHA256, text.as_bytes()).as_ref())
-}
-
-fn hex(bytes: &[u8]) -> String {
-    bytes.iter().map(|byte| format!("{byte:02x}")).collect()
 }
 
 #[cfg(test)]

@@ -5,6 +5,7 @@ use std::collections::BTreeMap;
 use sha1::{Digest, Sha1};
 
 use super::{File, TIME, text, zlib};
+use crate::text::hex;
 
 const NAME: &str = "Sample";
 const EMAIL: &str = "sample@mail.invalid";
@@ -102,8 +103,4 @@ impl Store {
         index.extend(checksum);
         index
     }
-}
-
-fn hex(bytes: &[u8]) -> String {
-    bytes.iter().map(|byte| format!("{byte:02x}")).collect()
 }

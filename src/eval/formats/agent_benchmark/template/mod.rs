@@ -121,11 +121,15 @@ pub fn flaw(template: &str) -> Option<String> {
 
 fn excess(template: &str) -> Option<String> {
     static PARTIAL: LazyLock<Regex> = pattern!(r"\{\{[~#\s]*[>*]");
+    static PLAIN_NAME: LazyLock<Regex> = pattern!(r"\{\{ *[A-Za-z0-9_.-]+ *\}\}");
     if PARTIAL.is_match(template) {
         return Some("there are no partials".to_owned());
     }
-    let is_passed = |(opener, limit): &(&str, usize)| template.matches(opener).count() > *limit;
-    if let Some((opener, limit)) = OPENER_LIMITS.into_iter().find(is_passed).filter(|_| template.contains("{{")) {
+    // Parentheses nest only inside a tag that is more than a name.
+    let has_calls = PLAIN_NAME.replace_all(template, "").contains("{{");
+    let is_passed =
+        |(opener, limit): &(&str, usize)| (has_calls || *opener == "{{") && template.matches(opener).count() > *limit;
+    if let Some((opener, limit)) = OPENER_LIMITS.into_iter().find(is_passed) {
         return Some(format!("it has `{opener}` more than {limit} times"));
     }
     let (mut blocks, mut chained) = (0_usize, 0);

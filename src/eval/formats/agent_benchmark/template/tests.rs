@@ -122,6 +122,12 @@ fn a_template_past_the_limits_stays_as_it_is() {
 }
 
 #[test]
+fn pasted_code_beside_a_plain_name_is_within_the_limits() {
+    let code = "f(x) ".repeat(2000);
+    assert_eq!(scope(1, "{a: b}").render(&format!("{{{{a}}}} {code}")), format!("b {code}"));
+}
+
+#[test]
 fn small_templates_cannot_add_up_to_a_huge_one() {
     let large = || {
         let mut scope = scope(1, "");
