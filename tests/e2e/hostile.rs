@@ -101,6 +101,15 @@ fn files_that_multiply_are_refused() {
 }
 
 #[test]
+fn the_longest_list_of_servers_is_read_to_its_end() {
+    let entry = |number| serde_json::json!({"name": format!("s{number}"), "command": "npx", "args": ["-y", "a"]});
+    let entries: Vec<_> = (1..20_000).chain([1]).map(entry).collect();
+    let folder = Folder::new();
+    folder.write("a.json", serde_json::to_string_pretty(&entries).unwrap());
+    capped().flags("scorecard a.json --out site").within(&folder).exits(2).complains("the name `s1` is taken");
+}
+
+#[test]
 #[cfg(target_os = "linux")]
 fn children_that_ignore_sigterm_or_leave_the_group_are_ended() {
     let ids = Stubborn::new();
