@@ -31,7 +31,7 @@ impl EarlyProbes {
     async fn run(&mut self) {
         let Self { bench, capabilities, tries_others, monitor, support, stands } = self;
         let all_started = conformance::run(bench, monitor, capabilities, *tries_others, support).await;
-        *stands = all_started && !monitor.has_grave_failure();
+        *stands = all_started && !monitor.has_grave_failure(bench.scored);
     }
 }
 

@@ -186,16 +186,31 @@ impl Monitor {
     }
 
     /// Whether a check has brought the server down, or has failed in a way that would be an error.
-    pub fn has_grave_failure(&self) -> bool {
+    /// On a revision other than `scored`, a failed MUST is only a note.
+    pub fn has_grave_failure(&self, scored: Revision) -> bool {
         let is_must = |id: &str| super::checks().any(|check| check.id == id && check.severity == Severity::Error);
-        self.tallies.iter().any(|((_, id), tally)| {
-            let is_grave =
-                |failure: &Failure| failure.fatal.is_some() || (failure.ceiling == Severity::Error && is_must(id));
-            tally.failures.iter().any(is_grave)
+        self.tallies.iter().any(|((revision, id), tally)| {
+            let is_error = |failure: &Failure| *revision == scored && failure.ceiling == Severity::Error && is_must(id);
+            tally.failures.iter().any(|failure| failure.fatal.is_some() || is_error(failure))
         })
     }
 
     pub fn tally(&self, revision: Revision, check: &Check) -> Tally {
         self.tallies.get(&(revision, check.id)).cloned().unwrap_or_default()
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::conformance::check::fail;
+
+    #[test]
+    fn a_failed_must_is_grave_only_on_the_scored_revision() {
+        let must = crate::conformance::checks().find(|check| check.severity == Severity::Error).unwrap();
+        let [older, .., newer] = Revision::ALL;
+        let mut monitor = Monitor::default();
+        monitor.record(older, must, Err(fail("broken")));
+        assert!(monitor.has_grave_failure(older) && !monitor.has_grave_failure(newer));
     }
 }
