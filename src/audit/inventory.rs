@@ -88,7 +88,7 @@ impl Audit {
             None => {}
         }
         self.definitions = listing.items.into();
-        Ok(catalog::tools(&self.definitions))
+        Ok(catalog::tools(self.definitions.clone()))
     }
 
     fn check_supplied(&self, tools: &[Arc<Tool>]) -> Result<(), AuditError> {

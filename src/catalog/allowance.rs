@@ -6,28 +6,37 @@ use std::sync::{Arc, OnceLock};
 
 use serde_json::Value;
 
+use crate::json::footprint;
 use crate::schema::Cost;
 
 const BYTES: usize = 96 << 20;
+/// A probe reads the list again: the reply, and the items that it keeps.
+const COPIES_OF_LIST: usize = 2;
 
 /// One tool's part, taken on first use, so that the tools that are called come first.
 #[derive(Default)]
 pub struct Share {
+    reserved: usize,
     used: Arc<AtomicUsize>,
     is_taken: OnceLock<bool>,
 }
 
 impl Share {
+    /// Of what is left beside the list itself.
+    pub fn beside(list: &[Value]) -> Self {
+        Self { reserved: COPIES_OF_LIST * list.iter().map(footprint).sum::<usize>(), ..Self::default() }
+    }
+
     /// Of the same allowance.
     pub fn another(&self) -> Self {
-        Self { used: self.used.clone(), is_taken: OnceLock::new() }
+        Self { reserved: self.reserved, used: self.used.clone(), is_taken: OnceLock::new() }
     }
 
     /// The first tool always fits, since a schema has limits of its own.
     pub fn covers(&self, definition: &Value) -> bool {
         *self.is_taken.get_or_init(|| {
             let (used, cost) = (self.used.load(Relaxed), cost(definition));
-            let fits = used == 0 || used + cost <= BYTES;
+            let fits = used == 0 || self.reserved + used + cost <= BYTES;
             if fits {
                 self.used.fetch_add(cost, Relaxed);
             }
@@ -52,5 +61,12 @@ mod tests {
         assert!(first.covers(&heavy) && first.another().covers(&heavy));
         assert!(!first.another().covers(&heavy));
         assert!(first.covers(&heavy) && first.another().covers(&json!({"inputSchema": {}})));
+    }
+
+    #[test]
+    fn a_large_list_leaves_less_room() {
+        let heavy = json!({"outputSchema": {"pattern": ".{10000}"}});
+        let first = Share::beside(&[json!("a".repeat(16 << 20))]);
+        assert!(first.covers(&heavy) && !first.another().covers(&heavy));
     }
 }

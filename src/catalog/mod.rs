@@ -1,6 +1,7 @@
 //! What a server offers, read from its lists.
 
 mod allowance;
+mod definition;
 pub mod readable;
 mod role;
 mod tool;
@@ -17,6 +18,7 @@ pub use tool::{Offering, Tool};
 pub use verb::Verb;
 
 use self::allowance::Share;
+use self::definition::Definition;
 use crate::client::{Client, Exchange};
 use crate::json::{self, Room};
 
@@ -71,10 +73,11 @@ pub async fn list(client: &Client, method: &str, key: &str, limit: Duration) -> 
 }
 
 /// The tools that have a name, each name once.
-pub fn tools(definitions: &[Value]) -> Vec<Arc<Tool>> {
-    let mut names = HashSet::new();
-    let named =
-        definitions.iter().filter(|definition| definition["name"].as_str().is_some_and(|name| names.insert(name)));
-    let share = Share::default();
-    named.map(|definition| Arc::new(Tool::new(definition.clone()).sharing(&share))).collect()
+pub fn tools(definitions: impl Into<Arc<[Value]>>) -> Vec<Arc<Tool>> {
+    let (definitions, mut names) = (definitions.into(), HashSet::new());
+    let is_new =
+        |definition: &Definition| definition["name"].as_str().is_some_and(|name| names.insert(name.to_owned()));
+    let share = Share::beside(&definitions);
+    let named = Definition::each_of(&definitions).filter(is_new);
+    named.map(|definition| Arc::new(Tool::sharing(definition, share.another()))).collect()
 }

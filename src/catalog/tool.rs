@@ -8,6 +8,7 @@ use regex::Regex;
 use serde_json::{Map, Value, json};
 
 use super::allowance::Share;
+use super::definition::Definition;
 use super::{Role, Verb};
 use crate::json;
 use crate::schema::{Schema, SchemaError, Violation};
@@ -16,7 +17,7 @@ use crate::text::{head, pattern, words};
 
 pub struct Tool {
     pub name: String,
-    pub definition: Value,
+    pub definition: Definition,
     /// The name as lower-case words with spaces between.
     pub title: String,
     /// The title, then the start of the description in the same form.
@@ -43,6 +44,10 @@ pub enum Offering {
 
 impl Tool {
     pub fn new(definition: Value) -> Self {
+        Self::sharing(definition.into(), Share::default())
+    }
+
+    pub(super) fn sharing(definition: Definition, share: Share) -> Self {
         let name = json::text(&definition["name"]).to_owned();
         let title = words(head(&name, 200)).join(" ");
         let about = format!("{title} {}", words(head(json::text(&definition["description"]), 600)).join(" "));
@@ -55,15 +60,11 @@ impl Tool {
             about,
             verb,
             offering: Offering::Tool,
-            share: Share::default(),
+            share,
             input: OnceLock::new(),
             output: OnceLock::new(),
             roles: OnceLock::new(),
         }
-    }
-
-    pub(super) fn sharing(self, other: &Share) -> Self {
-        Self { share: other.another(), ..self }
     }
 
     /// The method and the params of a call. `None` leaves the `arguments` key out.

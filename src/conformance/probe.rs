@@ -262,11 +262,17 @@ impl<'a> Probe<'a> {
     /// Every item of a list, read once.
     pub async fn list(&mut self, method: &'static str, key: &str) -> Arc<[Value]> {
         if !self.lists.contains_key(method) {
-            let listing = catalog::list(&self.client, method, key, self.bench.limit).await;
-            self.look();
-            self.lists.insert(method, listing.items.into());
+            let (items, known) = (self.list_again(method, key).await, &self.bench.definitions);
+            // The tools can take tens of megabytes, and are mostly what the audit already holds.
+            self.lists.insert(method, if *items == **known { known.clone() } else { items.into() });
         }
         self.lists.get(method).cloned().unwrap_or_default()
+    }
+
+    pub async fn list_again(&mut self, method: &str, key: &str) -> Vec<Value> {
+        let listing = catalog::list(&self.client, method, key, self.bench.limit).await;
+        self.look();
+        listing.items
     }
 
     /// The params of a call that is safe to make.

@@ -73,7 +73,7 @@ impl Context {
             Connector { dial, revision: self.options.revision, answers, startup }.connect().await?;
         let mut tools = Vec::new();
         if greeting.capabilities.get("tools").is_some() || greeting.capabilities == json!({}) {
-            tools = catalog::tools(&catalog::list(&client, "tools/list", "tools", startup).await.items);
+            tools = catalog::tools(catalog::list(&client, "tools/list", "tools", startup).await.items);
         }
         tools.iter().for_each(|tool| client.learn_tool(&tool.name, &tool.definition["inputSchema"]));
         let sighting = self.sighting_of(target, greeting);

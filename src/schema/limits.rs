@@ -21,7 +21,7 @@ pub const MAX_PATTERN_BYTES: usize = 48 << 20;
 const MAX_CHAIN: usize = 48;
 const MAX_EXPANSION: usize = 10_000;
 /// Subschemas compiled over all the validators of a document's parts.
-pub const MAX_COMPILED: usize = 100_000;
+pub const MAX_COMPILED: usize = 40_000;
 
 /// An allowance of work, counted in steps so that results do not depend on the clock.
 pub struct Fuel(Cell<usize>);

@@ -1,5 +1,5 @@
 //! The validators of a document's parts. Each compiles all that it reaches, so those of one recursive schema can take
-//! 70 MB. The process keeps that much; the oldest are dropped, and compiled again if they are needed.
+//! 30 MB. The process keeps that much; the oldest are dropped, and compiled again if they are needed.
 
 use std::collections::VecDeque;
 use std::sync::{Arc, Weak};

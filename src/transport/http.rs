@@ -13,7 +13,7 @@ use tokio::time::{Instant, sleep, timeout, timeout_at};
 use super::decode::decode;
 use super::event_stream::{EventParser, StreamEvent};
 use super::intake::{Intake, in_turn};
-use super::{Closure, End, Frame, HttpHead, Inbound, Inbox, MESSAGE_LIMIT, Ticket};
+use super::{Closure, End, Frame, HttpHead, Inbound, Inbox, MESSAGE_LIMIT, Ticket, append};
 use crate::target::{Endpoint, TransportKind};
 
 const EVENT_STREAM: &str = "text/event-stream";
@@ -205,7 +205,7 @@ impl Link {
                 return Ok(());
             }
             intake.hold(body.len() + chunk.len(), &response).await;
-            body.extend_from_slice(&chunk);
+            append(&mut body, &chunk);
         }
         let deliver = || {
             let mut decoded = decode(&body, Some(ticket));

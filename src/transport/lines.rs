@@ -1,6 +1,6 @@
 //! Splits a byte stream into lines of bounded length.
 
-use super::MESSAGE_LIMIT;
+use super::{MESSAGE_LIMIT, append};
 
 pub enum Line<'a> {
     Whole(&'a [u8]),
@@ -48,7 +48,7 @@ impl Lines {
             (self.partial, self.dropping) = (Vec::new(), true);
             emit(Line::TooLong);
         } else {
-            self.partial.extend_from_slice(bytes);
+            append(&mut self.partial, bytes);
         }
     }
 }

@@ -160,3 +160,9 @@ impl Transport {
         }
     }
 }
+
+/// Grows by powers of two. Doubling from any other size could take nearly twice [`MESSAGE_LIMIT`].
+fn append(message: &mut Vec<u8>, bytes: &[u8]) {
+    message.reserve_exact((message.len() + bytes.len()).next_power_of_two() - message.len());
+    message.extend_from_slice(bytes);
+}

@@ -1,6 +1,7 @@
 //! A report from a saved `tools/list`.
 
 use std::path::Path;
+use std::sync::Arc;
 use std::time::Instant;
 
 use serde_json::Value;
@@ -61,8 +62,8 @@ pub fn report(
         revision.unwrap_or(if list.get("resultType").is_some() { Revision::NEWEST } else { Revision::NEWEST_LEGACY });
     let listed = json::items(&list["tools"]);
     let is_selected = |definition: &&Value| policy.selects(&Tool::new((*definition).clone()));
-    let definitions: Vec<_> = listed.iter().filter(is_selected).cloned().collect();
-    let tools = catalog::tools(&definitions);
+    let definitions: Arc<[Value]> = listed.iter().filter(is_selected).cloned().collect();
+    let tools = catalog::tools(definitions.clone());
 
     let (checks, mut findings) = conformance::review(&definitions, revision);
     findings.extend(compatibility::review("", &tools));

@@ -30,8 +30,7 @@ pub static PAGE: Page = Page {
                     probe.needs("tools")?;
                     let first = names(&probe.list("tools/list", "tools").await);
                     for _ in 0..2 {
-                        let again =
-                            names(&catalog::list(probe.client(), "tools/list", "tools", probe.bench.limit).await.items);
+                        let again = names(&probe.list_again("tools/list", "tools").await);
                         require(
                             again == first || as_set(&again) != as_set(&first),
                             "the same tools come in another order",

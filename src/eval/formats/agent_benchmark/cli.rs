@@ -77,7 +77,7 @@ impl Program {
         let args = json!({"type": "string", "description": "What follows the command, as typed in a shell"});
         let schema = json!({"type": "object", "properties": {"args": args}});
         let definition = json!({"name": self.tool, "description": description.trim_end(), "inputSchema": schema});
-        catalog::tools(&[definition]).pop().ok_or_else(|| "its `tool_prefix` gives no usable name".to_owned())
+        catalog::tools([definition]).pop().ok_or_else(|| "its `tool_prefix` gives no usable name".to_owned())
     }
 
     pub async fn execute(&self, arguments: Value, limit: Duration) -> Value {

@@ -45,7 +45,7 @@ impl Skill {
             return Vec::new();
         }
         let filename = json!({"type": "string", "description": "A name from list_skill_references"});
-        let tools = catalog::tools(&[
+        let tools = catalog::tools([
             json!({
                 "name": "list_skill_references",
                 "description": "Lists the reference files of your skill.",
