@@ -9,10 +9,12 @@ use std::time::Duration;
 
 use process_wrap::tokio::{ChildWrapper, CommandWrap, KillOnDrop};
 use tokio::process::{ChildStderr, ChildStdin, ChildStdout, Command};
-use tokio::time::timeout;
+use tokio::time::{error::Elapsed, timeout};
 
 /// How long a server has to exit once stdin closes, and again after SIGTERM.
 const GRACE: Duration = Duration::from_millis(1000);
+const PATIENCE: Duration = Duration::from_secs(3);
+const MOST_PATIENCE: Duration = Duration::from_secs(12);
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Stop {
@@ -74,13 +76,37 @@ impl Process {
         if stop == Stop::Now {
             return None;
         }
-        if let Ok(status) = timeout(if stop == Stop::Patiently { GRACE * 3 } else { GRACE }, self.wait()).await {
+        let waited = match stop {
+            Stop::Patiently => self.wait_patiently().await,
+            _ => timeout(GRACE, self.wait()).await,
+        };
+        if let Ok(status) = waited {
             return status;
         }
         if self.terminate() {
             timeout(GRACE, self.wait()).await.ok();
         }
         None
+    }
+
+    /// Time in which a busy machine kept the server from running does not count.
+    async fn wait_patiently(&mut self) -> Result<Option<ExitStatus>, Elapsed> {
+        let (before, mut allowed, mut limit) = (self.time_kept_waiting(), PATIENCE, PATIENCE);
+        loop {
+            let waited = timeout(limit, self.wait()).await;
+            let deserved = PATIENCE + self.time_kept_waiting().saturating_sub(before);
+            if waited.is_ok() || allowed >= deserved.min(MOST_PATIENCE) {
+                return waited;
+            }
+            (allowed, limit) = (allowed + GRACE / 4, GRACE / 4);
+        }
+    }
+
+    fn time_kept_waiting(&self) -> Duration {
+        #[cfg(target_os = "linux")]
+        return self.lineage.time_kept_waiting();
+        #[cfg(not(target_os = "linux"))]
+        Duration::ZERO
     }
 
     /// Sends SIGTERM to the group; false where that cannot be done.

@@ -35,7 +35,7 @@ pub static PAGE: Page = Page {
         .fix("Exit at the end of stdin, and stop your timers and listeners.")
         .on(&[TransportKind::Stdio])
         .probes(
-            "The end of stdin.",
+            "The end of stdin. The server has 3 s; on Linux up to 12, for time in which it waits for a busy processor.",
             probe!(|probe| {
                 probe.still_answers().await?;
                 probe.close(Stop::Patiently).await;

@@ -6,6 +6,7 @@
 use std::collections::HashSet;
 use std::hash::{BuildHasher, RandomState};
 use std::ptr;
+use std::time::Duration;
 
 use libc::{RLIMIT_LOCKS, pid_t, rlimit64};
 use tokio::process::Command;
@@ -33,11 +34,22 @@ impl Lineage {
         Self { mark }
     }
 
+    fn members(&self) -> impl Iterator<Item = pid_t> {
+        process_ids().filter(|&id| locks_limit(id).is_some_and(|limit| limit.rlim_cur == self.mark))
+    }
+
+    /// How long its processes were ready to run and had no core: the second figure of `schedstat`.
+    pub fn time_kept_waiting(&self) -> Duration {
+        let nanoseconds =
+            |id| std::fs::read_to_string(format!("/proc/{id}/schedstat")).ok()?.split(' ').nth(1)?.parse().ok();
+        self.members().filter_map(nanoseconds).map(Duration::from_nanos).sum()
+    }
+
     pub fn kill(&self) {
         let mut killed = HashSet::new();
         for _ in 0..MOST_SWEEPS {
             let before = killed.len();
-            for id in process_ids().filter(|&id| locks_limit(id).is_some_and(|limit| limit.rlim_cur == self.mark)) {
+            for id in self.members() {
                 if killed.insert(id) {
                     // SAFETY: takes plain integers.
                     unsafe { libc::kill(id, libc::SIGKILL) };
@@ -63,12 +75,19 @@ fn locks_limit(id: pid_t) -> Option<rlimit64> {
 
 #[cfg(test)]
 mod tests {
-    use std::time::Duration;
-
     use tokio::io::AsyncReadExt;
 
     use super::super::Process;
     use super::*;
+
+    #[tokio::test]
+    async fn a_process_that_is_woken_has_waited_for_a_core() {
+        let mut command = Command::new("sh");
+        command.args(["-c", "for _ in $(seq 20); do sleep 0; done; echo; read line"]);
+        let (server, mut pipes) = Process::spawn(command).unwrap();
+        pipes.stdout.read_u8().await.unwrap();
+        assert_eq!(server.time_kept_waiting() > Duration::ZERO, std::fs::exists("/proc/self/schedstat").unwrap());
+    }
 
     #[tokio::test]
     async fn an_orphan_in_its_own_session_ends_with_its_server_alone() {
