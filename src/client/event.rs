@@ -130,10 +130,10 @@ impl Exchange {
                 (Some(error), _) => format!(
                     "error {}: {}",
                     error["code"],
-                    error.at("message").as_str().map_or_else(|| error.to_string(), str::to_owned)
+                    error.at("message").as_str().map_or_else(|| json::beginning(error), str::to_owned)
                 ),
-                (_, Some(result)) => result.to_string(),
-                _ => message.to_string(),
+                (_, Some(result)) => json::beginning(result),
+                _ => json::beginning(message),
             },
             Outcome::Sent => "nothing".to_owned(),
             Outcome::Timeout => format!("no reply in {:.1} s", self.elapsed.as_secs_f64()),

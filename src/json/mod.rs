@@ -5,12 +5,15 @@ mod members;
 pub mod pointer;
 
 use std::hash::BuildHasher;
+use std::io::Cursor;
 
 use foldhash::quality::FixedState;
 use serde_json::Value;
 
 pub use footprint::{PER_CONTAINER, PER_VALUE, Room, Scan, footprint};
 pub use members::Members;
+
+const BEGINNING_BYTES: usize = 64 << 10;
 
 /// Every value below the root with its pointer, parents first.
 pub fn nodes(root: &Value) -> Vec<(String, &Value)> {
@@ -131,10 +134,27 @@ pub fn as_text(value: &Value) -> String {
     value.as_str().map_or_else(|| value.to_string(), str::to_owned)
 }
 
+/// The value as JSON, cut short where no one would read on. A whole reply could take tens of megabytes.
+pub fn beginning(value: &Value) -> String {
+    let mut written = Cursor::new(vec![0; BEGINNING_BYTES].into_boxed_slice());
+    // Fails only when the buffer is full.
+    serde_json::to_writer(&mut written, value).ok();
+    String::from_utf8_lossy(&written.get_ref()[..written.position() as usize]).into_owned()
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;
     use serde_json::json;
+
+    #[test]
+    fn only_a_long_value_is_cut_short() {
+        assert_eq!(beginning(&json!({"a": ["é"]})), r#"{"a":["é"]}"#);
+        assert_eq!(
+            beginning(&json!("a".repeat(2 * BEGINNING_BYTES))),
+            format!("\"{}", "a".repeat(BEGINNING_BYTES - 1))
+        );
+    }
 
     #[test]
     fn pointers_survive_odd_keys() {

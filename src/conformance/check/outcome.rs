@@ -72,7 +72,7 @@ pub trait Qualify: Sized {
     }
 
     fn showing_message(self, message: &Value) -> Self {
-        self.amend(|failure| failure.evidence.reply = Some(clip(&message.to_string(), EVIDENCE_LENGTH)))
+        self.amend(|failure| failure.evidence.reply = Some(clip(&crate::json::beginning(message), EVIDENCE_LENGTH)))
     }
 }
 
