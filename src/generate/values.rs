@@ -31,6 +31,7 @@ pub struct Supplied {
 
 /// A tool's name and an argument's pointer.
 type Argument = (String, String);
+type OffersByPointer = HashMap<String, Rc<[Value]>>;
 
 #[derive(Clone)]
 pub struct Values {
@@ -45,7 +46,7 @@ pub struct Values {
     /// What rejections and completions said an argument takes.
     lessons: HashMap<Argument, Vec<Value>>,
     /// Working out the offers reads every description, and they only change when something is learnt.
-    offers: RefCell<HashMap<String, HashMap<String, Rc<[Value]>>>>,
+    offers: RefCell<HashMap<String, OffersByPointer>>,
 }
 
 impl FromStr for Supplied {
