@@ -79,7 +79,8 @@ fn the_sessions_of_a_load_run_share_the_cap() {
 #[test]
 fn files_that_multiply_are_refused() {
     let list = |item: &str, times| format!("[{}]", vec![item; times].join(","));
-    let aliases = format!("a: &a {}\nb: {}", list("[0]", 300), list("*a", 300));
+    let aliased = |times| format!("a: &a {}\nb: {}", list("[0]", 300), list("*a", times));
+    let aliases = aliased(300);
     let agents: Vec<_> = (0..30).map(|number| format!("{{name: a{number}}}")).collect();
     let tests = format!("sessions: [{{tests: {}}}]\n", list("{prompt: a}", 1000));
     let folder = Folder::new();
@@ -91,7 +92,8 @@ fn files_that_multiply_are_refused() {
         (format!("{evals} task"), "task/meta.json", &aliases, "aliases written out"),
         ("load --server none --config a.yaml".into(), "a.yaml", &aliases, "aliases written out"),
         ("load --server none --patterns a.yaml".into(), "a.yaml", &aliases, "aliases written out"),
-        ("scorecard a.yaml --out site".into(), "a.yaml", &aliases, "aliases written out"),
+        // A list of servers may be twice as large.
+        ("scorecard a.yaml --out site".into(), "a.yaml", &aliased(600), "aliases written out"),
         (format!("{evals} a.yaml"), "a.yaml", &format!("test_files: {}", list("member.yaml", 99)), "its test files"),
         (format!("{evals} a.yaml"), "a.yaml", &format!("{tests}agents: [{}]", agents.join(",")), "times its agents"),
         (format!("{evals} a.xml"), "a.xml", &"<!DOCTYPE e [<!ENTITY a 'b'>]><e>&a;</e>".to_owned(), "entity"),
