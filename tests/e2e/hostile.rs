@@ -29,7 +29,7 @@ const ON_STDIO: &[Row] = &[
     ("large-pages", "--max-calls 1", 0, CUT_SHORT),
     ("many-tools 1001", "--max-calls 1", 0, "an audit calls 1,000 tools at most"),
     ("many-patterns 3", "--dry-run --value search_2.p0=1", 0, "set aside for schemas"),
-    ("many-blow-ups", "--dry-run", 0, "set aside for schemas"),
+    ("many-webs", "--dry-run", 0, "set aside for schemas"),
     ("ref-cycle", "", 3, "leads back to itself"),
     ("backtracking", "", 3, "no arguments were found"),
     ("min-items", "", 3, "no arguments were found"),
