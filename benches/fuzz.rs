@@ -9,7 +9,7 @@ use std::process::{Command, Stdio};
 use std::time::Instant;
 
 use common::field::RealServer;
-use common::{Audited, BINARY, Finished, fixture, fixture_command, is_chosen};
+use common::{Audited, BINARY, Finished, fixture, fixture_command, is_chosen, spread};
 
 const CALLS: usize = 200_000;
 /// Enough for their start-up not to count.
@@ -68,13 +68,6 @@ fn wallfacer() -> Option<f64> {
     // Its fastest mode. The default one sends values of megabytes.
     let flags = ["fuzz", "--mode", "conform", "--seed", "1", "--iterations", &calls];
     peer(Command::new("wallfacer").args(flags).current_dir(folder.path()))
-}
-
-/// The least, the median and the greatest.
-fn spread(values: impl Iterator<Item = Option<f64>>) -> Option<[f64; 3]> {
-    let mut values: Vec<f64> = values.collect::<Option<_>>()?;
-    values.sort_by(f64::total_cmp);
-    Some([0, values.len() / 2, values.len() - 1].map(|place| values[place]))
 }
 
 /// Each tool's whole run is timed, start-up included. They take turns, since a machine's speed drifts.

@@ -6,11 +6,12 @@ mod common;
 use std::io::Write;
 use std::process::Command;
 
-use common::{BINARY, Finished, Listening, fixture, is_chosen};
+use common::{BINARY, Finished, Listening, fixture, is_chosen, spread};
 use serde_json::{Value, json};
 
 const SESSIONS: &str = "64";
 const SECONDS: u32 = 5;
+const ROUNDS: usize = 15;
 
 fn server(flags: &str) -> Listening {
     Listening::start(Command::new(fixture("load-server")).arg("--http").args(flags.split_whitespace()))
@@ -42,19 +43,26 @@ fn exactness() {
     println!("a capacity of 20: broke with {} sessions", section["breaking_point"]["sessions"]);
 }
 
+/// The clients take turns, since a machine's speed drifts.
 fn speed() {
     let server = server("");
-    let (section, _) = load(&server, &format!("--profile soak --max-concurrency {SESSIONS} --duration {SECONDS}"));
-    let ours = number(&section["throughput"]);
-    println!("mcp-audit: {ours:.0} requests a second, {} errors", section["errors"]);
-    for (name, rate) in [("wrk", wrk(&server)), ("mcp-load-test", original(&server))] {
-        match rate {
-            Some(rate) => {
-                println!("{name}: {rate:.0} requests a second; mcp-audit makes {:.2} times that", ours / rate)
-            }
+    let rounds = [(); ROUNDS].map(|()| [ours(&server), wrk(&server), original(&server)]);
+    for (place, name) in ["mcp-audit", "wrk", "mcp-load-test"].into_iter().enumerate() {
+        let rates = spread(rounds.iter().map(|round| round[place]));
+        let ratios = spread(rounds.iter().map(|round| Some(round[0]? / round[place]?)));
+        match rates.zip(ratios) {
+            Some(([_, rate, _], [least, median, most])) => println!(
+                "{name}: {rate:.0} requests a second; mcp-audit makes {median:.2} ({least:.2} to {most:.2}) times that"
+            ),
             None => println!("{name}: not measured"),
         }
     }
+}
+
+fn ours(server: &Listening) -> Option<f64> {
+    let (section, _) = load(server, &format!("--profile soak --max-concurrency {SESSIONS} --duration {SECONDS}"));
+    assert_eq!(section["errors"], 0, "failed requests would count towards the rate");
+    section["throughput"].as_f64()
 }
 
 fn temporary(suffix: &str, content: &str) -> tempfile::NamedTempFile {

@@ -30,6 +30,13 @@ pub fn is_chosen(name: &str) -> bool {
     chosen.is_empty() || chosen.iter().any(|word| word == name)
 }
 
+/// The least, the median and the greatest.
+pub fn spread(values: impl Iterator<Item = Option<f64>>) -> Option<[f64; 3]> {
+    let mut values: Vec<f64> = values.collect::<Option<_>>()?;
+    values.sort_by(f64::total_cmp);
+    Some([0, values.len() / 2, values.len() - 1].map(|place| values[place]))
+}
+
 pub struct Audited {
     pub report: Value,
     pub seconds: f64,
