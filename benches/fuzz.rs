@@ -9,7 +9,8 @@ use std::process::{Command, Stdio};
 use std::time::Instant;
 
 use common::field::RealServer;
-use common::{Audited, BINARY, Finished, fixture, fixture_command, is_chosen, spread};
+use common::rounds::Rounds;
+use common::{Audited, BINARY, Finished, fixture, fixture_command, is_chosen};
 
 const CALLS: usize = 200_000;
 /// Enough for their start-up not to count.
@@ -70,22 +71,18 @@ fn wallfacer() -> Option<f64> {
     peer(Command::new("wallfacer").args(flags).current_dir(folder.path()))
 }
 
-/// Each tool's whole run is timed, start-up included. They take turns, since a machine's speed drifts.
+/// Each tool's whole run is timed, start-up included.
 fn rates() {
-    let rounds = [(); ROUNDS].map(|()| [Some(bare()), ours(), mcp_assert(), wallfacer()]);
+    let rounds = Rounds::run(ROUNDS, || [Some(bare()), ours(), mcp_assert(), wallfacer()]);
     for (place, name) in ["bare round trips", "mcp-audit", "mcp-assert", "mcp-wallfacer"].into_iter().enumerate() {
-        let Some([_, rate, _]) = spread(rounds.iter().map(|round| round[place])) else {
+        let Some(rate) = rounds.median(place) else {
             println!("  {name}: not measured");
             continue;
         };
-        let ratio = |of: usize, to: usize| {
-            let [least, median, most] = spread(rounds.iter().map(|round| Some(round[of]? / round[to]?))).unwrap();
-            format!("{median:.2} ({least:.2} to {most:.2})")
-        };
         println!(
             "  {name}: {rate:.0} a second, {} of bare; mcp-audit makes {} times that",
-            ratio(place, 0),
-            ratio(1, place)
+            rounds.ratio(place, 0).unwrap(),
+            rounds.ratio(1, place).unwrap()
         );
     }
 }

@@ -6,7 +6,8 @@ mod common;
 use std::io::Write;
 use std::process::Command;
 
-use common::{BINARY, Finished, Listening, fixture, is_chosen, spread};
+use common::rounds::Rounds;
+use common::{BINARY, Finished, Listening, fixture, is_chosen};
 use serde_json::{Value, json};
 
 const SESSIONS: &str = "64";
@@ -43,17 +44,12 @@ fn exactness() {
     println!("a capacity of 20: broke with {} sessions", section["breaking_point"]["sessions"]);
 }
 
-/// The clients take turns, since a machine's speed drifts.
 fn speed() {
     let server = server("");
-    let rounds = [(); ROUNDS].map(|()| [ours(&server), wrk(&server), original(&server)]);
+    let rounds = Rounds::run(ROUNDS, || [ours(&server), wrk(&server), original(&server)]);
     for (place, name) in ["mcp-audit", "wrk", "mcp-load-test"].into_iter().enumerate() {
-        let rates = spread(rounds.iter().map(|round| round[place]));
-        let ratios = spread(rounds.iter().map(|round| Some(round[0]? / round[place]?)));
-        match rates.zip(ratios) {
-            Some(([_, rate, _], [least, median, most])) => println!(
-                "{name}: {rate:.0} requests a second; mcp-audit makes {median:.2} ({least:.2} to {most:.2}) times that"
-            ),
+        match rounds.median(place).zip(rounds.ratio(0, place)) {
+            Some((rate, ratio)) => println!("{name}: {rate:.0} requests a second; mcp-audit makes {ratio} times that"),
             None => println!("{name}: not measured"),
         }
     }

@@ -1,6 +1,7 @@
 //! What the benchmarks share: the binary, the servers, and a command's output and peak memory.
 
 pub mod field;
+pub mod rounds;
 
 use std::io::{BufRead, BufReader, Read};
 use std::path::{Path, PathBuf};
@@ -28,13 +29,6 @@ pub fn fixture_command(name: &str, flags: &str) -> String {
 pub fn is_chosen(name: &str) -> bool {
     let chosen: Vec<_> = std::env::args().skip(1).filter(|word| !word.starts_with('-')).collect();
     chosen.is_empty() || chosen.iter().any(|word| word == name)
-}
-
-/// The least, the median and the greatest.
-pub fn spread(values: impl Iterator<Item = Option<f64>>) -> Option<[f64; 3]> {
-    let mut values: Vec<f64> = values.collect::<Option<_>>()?;
-    values.sort_by(f64::total_cmp);
-    Some([0, values.len() / 2, values.len() - 1].map(|place| values[place]))
 }
 
 pub struct Audited {
