@@ -13,6 +13,7 @@ use tokio::sync::watch;
 use super::Audit;
 use crate::client::Revision;
 use crate::conformance::{self, Bench, Monitor};
+use crate::containment::Denials;
 use crate::fuzz::{Apart, Halt};
 use crate::progress::Progress;
 use crate::scorecard::{Area, Support};
@@ -74,12 +75,13 @@ impl Audit {
         if share.is_empty() {
             return None;
         }
-        let (connector, twin) = self.twin("tools")?;
-        Some(self.fuzzer.set_apart(share, connector, twin))
+        let denials = Denials::default();
+        let (connector, twin) = self.twin("tools", denials.clone())?;
+        Some(self.fuzzer.set_apart(share, connector, twin, denials))
     }
 
     fn early_probes(&mut self) -> Option<EarlyProbes> {
-        let (connector, twin) = self.wants_probes().then(|| self.twin("probes"))??;
+        let (connector, twin) = self.wants_probes().then(|| self.twin("probes", Denials::default()))??;
         Some(EarlyProbes {
             bench: Bench { is_alone: false, ..self.bench(connector, &twin)? },
             capabilities: self.greeting.as_ref()?.capabilities.clone(),

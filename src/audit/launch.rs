@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use super::Audit;
 use crate::client::{ConnectError, Connector, Dial, Greeting};
-use crate::containment::{Grounds, Sandbox};
+use crate::containment::{Denials, Grounds, Sandbox};
 use crate::sandbox::Scratch;
 use crate::target::CommandLine;
 use crate::text::excerpt;
@@ -22,12 +22,14 @@ pub struct Recipe {
     pub shares_files: bool,
 }
 
-fn grounds(scratch: &Scratch) -> Grounds {
+fn grounds(scratch: &Scratch, plan: &super::Plan, denials: Denials) -> Grounds {
     Grounds {
         scratch: scratch.root().to_owned(),
         home: scratch.home().to_owned(),
         temp: scratch.temp().to_owned(),
         decoy_port: scratch.placeholders.decoy_port().unwrap_or_default(),
+        allowed: plan.allowed_net.clone(),
+        denials: denials,
     }
 }
 
@@ -58,7 +60,8 @@ impl Audit {
     }
 
     async fn launch_contained(&mut self, line: &CommandLine) -> Result<Greeting, String> {
-        let sandbox = Sandbox::new(line, &grounds(&self.fuzzer.harness.scratch));
+        let sandbox =
+            Sandbox::new(line, &grounds(&self.fuzzer.harness.scratch, &self.plan, self.fuzzer.harness.denials.clone()));
         let sandbox = sandbox.map_err(|unavailable| unavailable.to_string())?;
         let mut started = self.try_dials(sandbox.dials()).await;
         if started.is_err() && sandbox.may_need_warm_up() {
@@ -77,12 +80,13 @@ impl Audit {
     }
 
     /// The way to launch another contained instance, with a scratch folder of its own.
-    pub(super) fn twin(&mut self, purpose: &str) -> Option<(Connector, Arc<Scratch>)> {
+    pub(super) fn twin(&mut self, purpose: &str, denials: Denials) -> Option<(Connector, Arc<Scratch>)> {
         let (harness, recipe) = (&self.fuzzer.harness, self.recipe?);
         let twin = Arc::new(harness.scratch.twin(purpose)?);
         let line = self.command.as_ref()?.map(|word| twin.moved_here(word));
         let mut connector = harness.connector.clone();
-        connector.dial = Sandbox::new(&line, &grounds(&twin)).ok()?.dials().into_iter().nth(recipe.dial)?;
+        connector.dial =
+            Sandbox::new(&line, &grounds(&twin, &self.plan, denials)).ok()?.dials().into_iter().nth(recipe.dial)?;
         connector.answers.roots = vec![twin.placeholders.fixture.clone().into()];
         connector.startup = connector.startup.min(CONTAINED_STARTUP);
         self.twins.push(twin.clone());

@@ -5,6 +5,7 @@ use std::path::PathBuf;
 use std::time::Duration;
 
 use crate::client::Revision;
+use crate::containment::AllowedHost;
 use crate::fuzz::Limits;
 use crate::generate::Supplied;
 use crate::registry::Ignore;
@@ -21,6 +22,7 @@ pub struct Plan {
     pub policy: Policy,
     /// Whether to contain a server that we launch.
     pub sandbox: bool,
+    pub allowed_net: Vec<AllowedHost>,
     pub supplied: Vec<Supplied>,
     pub seed: u64,
     pub cases: Option<usize>,

@@ -8,6 +8,7 @@ use globset::{Glob, GlobSet};
 use super::error::{CliError, usage};
 use super::server::ServerArgs;
 use crate::audit::Plan;
+use crate::containment::AllowedHost;
 use crate::fuzz::Limits;
 use crate::generate::Supplied;
 use crate::safety::Policy;
@@ -58,6 +59,9 @@ pub struct ConsentArgs {
     /// Like --include-writes, for matching tools only
     #[arg(long, value_name = "GLOB")]
     pub allow_tool: Vec<Glob>,
+    /// Let the sandboxed server connect there; its files stay contained
+    #[arg(long, value_name = "HOST[:PORT]")]
+    pub allow_net: Vec<AllowedHost>,
 }
 
 impl ScopeArgs {
@@ -78,6 +82,7 @@ pub fn plan(server: &ServerArgs, scope: &ScopeArgs) -> Result<Plan, CliError> {
         fixture: server.fixture.clone(),
         policy: scope.policy()?,
         sandbox: !scope.consent.no_sandbox && !scope.consent.include_writes,
+        allowed_net: scope.consent.allow_net.clone(),
         supplied: scope.value.clone(),
         // Short enough to type, and to survive a JSON reader that uses floats.
         seed: scope.seed.unwrap_or_else(|| RandomState::new().hash_one(()) % 1_000_000),

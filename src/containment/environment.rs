@@ -223,7 +223,8 @@ mod tests {
 
     /// The caches and variables of a command, for a user with nothing set but this home.
     fn launch(text: &str, real: &Path, home: Home) -> (Vec<PathBuf>, HashMap<String, String>) {
-        let grounds = Grounds { scratch: "/s".into(), home: "/s/home".into(), temp: "/s/tmp".into(), decoy_port: 1 };
+        let grounds =
+            Grounds { scratch: "/s".into(), home: "/s/home".into(), temp: "/s/tmp".into(), ..Grounds::default() };
         let line = line(text);
         let invocation = Invocation::of(&line);
         let known = [pair("HOME", real)].into_iter().chain(invocation.assignments.clone()).collect();

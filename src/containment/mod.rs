@@ -1,10 +1,13 @@
 //! Launches a server so that our calls cannot harm anything outside scratch.
 
+mod denials;
 mod environment;
 mod launcher;
 mod limits;
 #[cfg(target_os = "linux")]
 mod linux;
+mod network;
+mod policy;
 #[cfg(any(not(target_os = "linux"), test))]
 mod seatbelt;
 mod self_check;
@@ -18,17 +21,21 @@ use tokio::process::Command;
 
 use crate::client::Dial;
 use crate::target::CommandLine;
+pub use denials::Denials;
 pub use environment::anchors::anchors;
 use environment::{Home, Surroundings};
 use launcher::Invocation;
 #[cfg(target_os = "linux")]
 use linux::Platform;
+pub use network::AllowedHost;
+use policy::Policy;
+pub use policy::Unavailable;
 #[cfg(not(target_os = "linux"))]
 use seatbelt::Platform;
 pub use symptoms::{Denial, denial, hit_memory_cap};
 
 /// What a contained server may use.
-#[derive(Debug, Clone)]
+#[derive(Debug, Clone, Default)]
 pub struct Grounds {
     /// The writable root.
     pub scratch: PathBuf,
@@ -37,35 +44,8 @@ pub struct Grounds {
     /// An existing folder in scratch.
     pub temp: PathBuf,
     pub decoy_port: u16,
-}
-
-#[derive(Debug, thiserror::Error)]
-pub enum Unavailable {
-    #[cfg(any(not(target_os = "linux"), test))]
-    #[error("there is no sandbox for {0}")]
-    Platform(&'static str),
-    #[cfg(target_os = "linux")]
-    #[error("this kernel has no Landlock")]
-    NoLandlock,
-    #[cfg(target_os = "linux")]
-    #[error("this kernel's Landlock (ABI {0}) cannot filter TCP")]
-    OldLandlock(i32),
-    #[error("`{0}` hands the work to a process that the sandbox does not hold")]
-    HandsOff(String),
-    #[error("the sandbox could not be set up: {0}")]
-    Setup(#[from] io::Error),
-    #[error("the sandbox failed its self-check: {0}")]
-    SelfCheck(&'static str),
-}
-
-/// What a platform has to enforce.
-#[derive(Debug, Clone)]
-struct Policy {
-    /// Folders. One that does not exist at launch is left out.
-    writable: Vec<PathBuf>,
-    /// Folders that are writable too, but outlive the audit.
-    caches: Vec<PathBuf>,
-    port: u16,
+    pub allowed: Vec<AllowedHost>,
+    pub denials: Denials,
 }
 
 pub struct Sandbox {
@@ -95,7 +75,9 @@ impl Sandbox {
         let surroundings = Surroundings::new(line, &invocation, grounds);
         let mut writable = surroundings.workshops();
         writable.push(grounds.scratch.clone());
-        let policy = Policy { writable, caches: surroundings.caches(), port: grounds.decoy_port };
+        writable.extend(surroundings.caches());
+        let Grounds { temp, decoy_port: port, allowed, denials, .. } = grounds.clone();
+        let policy = Policy { writable, temp, port, allowed, denials };
         self_check::run(&grounds.temp, |probe| platform.attempt(&policy, probe))?;
         let lines = [Home::Scratch, Home::Real]
             .map(|home| CommandLine { environment: surroundings.variables(home), ..line.clone() });
@@ -119,7 +101,7 @@ impl Sandbox {
     /// Whether instances in separate scratch folders could still write the same files, as a server that keeps its
     /// data beside its code does in its launcher's cache.
     pub fn shares_files(&self) -> bool {
-        !self.policy.caches.is_empty()
+        self.downloads
     }
 
     /// What this kernel or platform does not stop, as sentences.

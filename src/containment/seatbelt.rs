@@ -62,7 +62,7 @@ fn arguments(policy: &Policy) -> io::Result<Vec<String>> {
     let mut profile = format!("{BASE_PROFILE}(allow network-outbound (remote tcp \"localhost:{}\"))\n", policy.port);
     let mut arguments = Vec::new();
     // The sandbox sees resolved paths, and /tmp and /var are links.
-    let folders = policy.writable.iter().chain(&policy.caches).filter_map(|folder| folder.canonicalize().ok());
+    let folders = policy.writable.iter().filter_map(|folder| folder.canonicalize().ok());
     for (index, folder) in folders.enumerate() {
         profile += &format!("(allow file-write* (subpath (param \"WRITABLE_{index}\")))\n");
         arguments.extend(["-D".to_owned(), format!("WRITABLE_{index}={}", unicode(&folder)?)]);
@@ -83,8 +83,11 @@ mod tests {
     #[test]
     fn paths_stay_out_of_the_profile() {
         let folder = tempfile::Builder::new().prefix("a)) (allow default) ;").tempdir().unwrap();
-        let policy =
-            Policy { writable: vec![folder.path().join("missing")], caches: vec![folder.path().into()], port: 4321 };
+        let policy = Policy {
+            writable: vec![folder.path().join("missing"), folder.path().into()],
+            port: 4321,
+            ..Policy::default()
+        };
         let arguments = arguments(&policy).unwrap();
         let [_, parameter, _, profile, _] = arguments.as_slice() else { panic!("{arguments:?}") };
         assert_eq!(*parameter, format!("WRITABLE_0={}", folder.path().canonicalize().unwrap().display()));
@@ -99,7 +102,7 @@ mod tests {
     #[test]
     fn only_macos_passes_the_self_check() {
         let scratch = tempfile::tempdir().unwrap();
-        let policy = Policy { writable: vec![scratch.path().into()], caches: Vec::new(), port: 1 };
+        let policy = Policy { writable: vec![scratch.path().into()], port: 1, ..Policy::default() };
         let checked = self_check::run(scratch.path(), |probe| Platform.attempt(&policy, probe));
         assert_eq!(checked.is_ok(), Platform::detect().is_ok(), "{checked:?}");
         assert_eq!(Platform.caveats().len(), 1);

@@ -9,6 +9,7 @@ use std::time::Duration;
 use super::{Duty, Fuzzer};
 use crate::catalog::Offering;
 use crate::client::Connector;
+use crate::containment::Denials;
 use crate::safety::Lane;
 use crate::sandbox::Scratch;
 use crate::transport::Stop;
@@ -58,14 +59,14 @@ impl Fuzzer {
         self.in_play.iter().all(|index| self.runs[*index].tool.reads_only())
     }
 
-    pub fn set_apart(&self, share: Vec<usize>, connector: Connector, twin: Arc<Scratch>) -> Apart {
+    pub fn set_apart(&self, share: Vec<usize>, connector: Connector, twin: Arc<Scratch>, denials: Denials) -> Apart {
         let fuzzer = Self {
             ledger: self.ledger.fork(),
             runs: self.runs.clone(),
             in_play: self.in_play.clone(),
             duty: Duty::Assist,
             has_probed_wire: true,
-            ..Self::new(self.harness.fork(connector, twin), self.values.clone(), self.seed, self.cases)
+            ..Self::new(self.harness.fork(connector, twin, denials), self.values.clone(), self.seed, self.cases)
         };
         Apart { fuzzer, share, is_cleared: false }
     }

@@ -5,6 +5,7 @@ mod disk;
 mod fixture;
 mod layout;
 mod placeholders;
+mod root;
 mod scratch;
 mod snapshot;
 pub mod world;

@@ -12,9 +12,9 @@ use super::decoy::Decoy;
 use super::disk::{self, PRIVATE_MODE};
 use super::fixture::Original;
 use super::layout::{Content, Layout};
+use super::root::Root;
 use super::{Placeholders, Snapshot, fixture, world};
 use crate::json;
-use crate::text::stable_hash;
 
 #[cfg(test)]
 mod tests;
@@ -79,8 +79,8 @@ impl Scratch {
         let create = |source| ScratchError::Create { source };
         let (from, originals) = &*source;
         let root = Root::new(name).map_err(create)?;
-        let [fixture, home, temp] = ["fixture", "home", "temp"].map(|name| root.0.join(name));
-        let mut layout = Layout::new(&root.0);
+        let [fixture, home, temp] = ["fixture", "home", "temp"].map(|name| root.path().join(name));
+        let mut layout = Layout::new(root.path());
         for folder in [&fixture, &home, &temp] {
             layout.add(folder.clone(), Content::Folder, true).map_err(create)?;
         }
@@ -112,7 +112,7 @@ impl Scratch {
 
     /// Holds the fixture copy, home and temp.
     pub fn root(&self) -> &Path {
-        &self.root.0
+        self.root.path()
     }
 
     pub fn home(&self) -> &Path {
@@ -165,27 +165,4 @@ fn add_world(layout: &mut Layout, fixture: &Path) -> io::Result<()> {
         }
     }
     Ok(())
-}
-
-struct Root(PathBuf);
-
-impl Root {
-    /// Named after `seed` where that name is free, so that the same seed sends the same paths.
-    fn new(seed: &str) -> io::Result<Self> {
-        let parent = std::env::temp_dir().canonicalize()?;
-        let make = |prefix: &str, random| {
-            let mut builder = tempfile::Builder::new();
-            #[cfg(unix)]
-            builder.permissions(std::os::unix::fs::PermissionsExt::from_mode(PRIVATE_MODE));
-            builder.prefix(prefix).rand_bytes(random).tempdir_in(&parent)
-        };
-        let name = format!("mcp-audit-{:08x}", stable_hash(&[seed]) >> 32);
-        Ok(Self(make(&name, 0).or_else(|_| make("mcp-audit-", 8))?.keep()))
-    }
-}
-
-impl Drop for Root {
-    fn drop(&mut self) {
-        let _ = disk::remove(&self.0);
-    }
 }

@@ -6,7 +6,7 @@ use super::{CONFIG, CommandLine, Grounds, Invocation, Launcher, PINS, Surroundin
 
 /// The variables that still lead a launcher to its toolchain, its settings and its cache.
 pub fn anchors(line: &CommandLine, home: &Path) -> Vec<(String, String)> {
-    let grounds = Grounds { scratch: home.into(), home: home.into(), temp: home.into(), decoy_port: 0 };
+    let grounds = Grounds { scratch: home.into(), home: home.into(), temp: home.into(), ..Grounds::default() };
     let invocation = Invocation::of(line);
     let ours = Surroundings::new(line, &invocation, &grounds);
     let pins = PINS.iter().copied().chain([("UV_CONFIG_FILE", CONFIG, "uv/uv.toml")]);

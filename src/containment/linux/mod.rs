@@ -112,14 +112,10 @@ impl Platform {
         }
         // A device node made in scratch would be a way to write a disk.
         let in_folders = writing & !(AccessFs::MakeBlock | AccessFs::MakeChar);
-        // Without a working chmod, an install would leave programs in the user's cache that cannot be run.
-        // Installers need symbolic links, so this makes them fail instead.
-        let in_caches = in_folders & !AccessFs::MakeSym;
         let on_devices = writing & (AccessFs::WriteFile | AccessFs::Truncate);
         let ruleset = ruleset
             .create()?
             .add_rules(path_beneath_rules(&policy.writable, in_folders))?
-            .add_rules(path_beneath_rules(&policy.caches, in_caches))?
             .add_rules(path_beneath_rules(HARMLESS_DEVICES, on_devices))?
             .add_rule(NetPort::new(policy.port, AccessNet::ConnectTcp))?;
         Ok(ruleset.into())

@@ -5,10 +5,7 @@ use std::os::unix::net::{UnixDatagram, UnixStream};
 
 use tempfile::{TempDir, tempdir};
 
-use super::super::launcher::tests::line;
-use super::super::{Grounds, Sandbox};
 use super::*;
-use crate::client::Dial;
 
 struct Yard {
     platform: Platform,
@@ -28,8 +25,9 @@ fn yards() -> Vec<Yard> {
         let (scratch, decoy) = (tempdir().unwrap(), TcpListener::bind("127.0.0.1:0").unwrap());
         let policy = Policy {
             writable: vec![scratch.path().into()],
-            caches: Vec::new(),
+            temp: scratch.path().into(),
             port: decoy.local_addr().unwrap().port(),
+            ..Policy::default()
         };
         Yard { platform: Platform::up_to(cap).unwrap(), policy, scratch, outside: tempdir().unwrap(), decoy }
     };
@@ -40,19 +38,6 @@ impl Yard {
     fn inside(&self, work: impl FnOnce() + Send) {
         self.platform.confined(&self.policy, work).unwrap();
     }
-
-    fn sandbox(&self, command: &str) -> Result<Sandbox, Unavailable> {
-        let scratch = self.scratch.path();
-        let (home, temp) = (scratch.join("home"), scratch.join("tmp"));
-        [&home, &temp].iter().for_each(|folder| fs::create_dir_all(folder).unwrap());
-        let grounds = Grounds { scratch: scratch.into(), home, temp, decoy_port: self.policy.port };
-        Sandbox::on(self.platform.clone(), &line(command), &grounds)
-    }
-}
-
-async fn stdout(dial: &Dial) -> String {
-    let Dial::Process(command) = dial else { panic!("not a process") };
-    String::from_utf8(command().unwrap().output().await.unwrap().stdout).unwrap()
 }
 
 fn refused<T>(result: io::Result<T>) -> bool {
@@ -79,20 +64,6 @@ fn files_outside_scratch_can_only_be_read() {
             (after.permissions(), after.modified().unwrap()),
             (before.permissions(), before.modified().unwrap())
         );
-    }
-}
-
-#[test]
-fn a_cache_counts_once_it_exists_and_takes_no_links() {
-    for mut yard in yards() {
-        let cache = yard.outside.path().join("cache");
-        yard.policy.caches.push(cache.clone());
-        yard.inside(|| assert!(refused(fs::create_dir(&cache))));
-        fs::create_dir(&cache).unwrap();
-        yard.inside(|| {
-            fs::write(cache.join("file"), "").unwrap();
-            assert!(refused(std::os::unix::fs::symlink("file", cache.join("link"))));
-        });
     }
 }
 
@@ -131,35 +102,15 @@ fn only_the_decoy_can_be_reached() {
 async fn signals_are_stopped_or_the_caveats_say_so() {
     for yard in yards() {
         let bystander = Command::new("sleep").arg("60").kill_on_drop(true).spawn().unwrap();
-        let sandbox = yard.sandbox(&format!("sh -c 'kill {} || echo refused'", bystander.id().unwrap())).unwrap();
-        let admitted = sandbox.caveats().iter().any(|caveat| caveat.contains("signals"));
-        assert_eq!(stdout(&sandbox.dials()[0]).await, if admitted { "" } else { "refused\n" });
-    }
-}
-
-#[tokio::test]
-async fn both_dials_are_contained_and_differ_in_their_home() {
-    for yard in yards() {
-        let (scratch, outside) = (yard.scratch.path(), yard.outside.path());
-        let script = format!("touch $TMPDIR/a {}/a; echo $HOME; grep CapPrm /proc/self/status", outside.display());
-        let sandbox = yard.sandbox(&format!("sh -c '{script}'")).unwrap();
-        assert!(!sandbox.may_need_warm_up());
-        for (dial, in_scratch) in sandbox.dials().iter().zip([true, false]) {
-            let printed = stdout(dial).await;
-            assert_eq!(printed.starts_with(scratch.to_str().unwrap()), in_scratch);
-            let capabilities = u64::from_str_radix(printed.split_whitespace().last().unwrap(), 16).unwrap();
-            assert_eq!(capabilities & !0x402, 0);
-            fs::remove_file(scratch.join("tmp/a")).unwrap();
-            assert!(!outside.join("a").exists());
-        }
+        let mut command = yard.platform.command(&yard.policy, "sh").unwrap();
+        command.args(["-c", &format!("kill {} || echo refused", bystander.id().unwrap())]);
+        let admitted = yard.platform.caveats().iter().any(|caveat| caveat.contains("signals"));
+        assert_eq!(command.output().await.unwrap().stdout, if admitted { &b""[..] } else { b"refused\n" });
     }
 }
 
 #[test]
-fn an_old_kernel_or_a_hand_off_is_unavailable() {
+fn an_old_kernel_is_unavailable() {
     assert!(matches!(Platform::up_to(0), Err(Unavailable::NoLandlock)));
-    for yard in yards() {
-        assert!(matches!(Platform::up_to(3), Err(Unavailable::OldLandlock(3))));
-        assert!(matches!(yard.sandbox("docker run image"), Err(Unavailable::HandsOff(_))));
-    }
+    assert!(matches!(Platform::up_to(3), Err(Unavailable::OldLandlock(3))));
 }

@@ -17,6 +17,7 @@ use super::step::Renames;
 use crate::catalog::{self, Listing, Tool};
 use crate::client::{Client, ConnectError, Connector, Dial};
 use crate::conformance::{Line, Monitor};
+use crate::containment::Denials;
 use crate::progress::{Listener, Progress};
 use crate::registry;
 use crate::rules::{Suspicion, Watch};
@@ -56,6 +57,8 @@ pub struct Suspect {
 
 pub struct Harness {
     pub connector: Connector,
+    /// What the sandbox has refused this harness's instances.
+    pub denials: Denials,
     pub guard: Guard,
     pub limits: Limits,
     pub budget: Budget,
@@ -96,6 +99,7 @@ impl Harness {
     pub fn new(connector: Connector, guard: Guard, scratch: Arc<Scratch>, limits: Limits, listener: Listener) -> Self {
         Self {
             connector,
+            denials: Denials::default(),
             guard,
             limits,
             budget: Budget::new(limits.max_calls),
@@ -115,8 +119,9 @@ impl Harness {
     }
 
     /// A harness for a second instance in a twin of the scratch folder, which it gives this one's state.
-    pub fn fork(&self, connector: Connector, twin: Arc<Scratch>) -> Self {
+    pub fn fork(&self, connector: Connector, twin: Arc<Scratch>, denials: Denials) -> Self {
         Self {
+            denials,
             budget: self.budget.fork(),
             servers_files: self
                 .servers_files
