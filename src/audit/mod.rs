@@ -28,7 +28,7 @@ use crate::containment;
 use crate::fuzz::{Apart, Fuzzer, Harness};
 use crate::generate::Values;
 use crate::progress::Listener;
-use crate::safety::{Guard, Lane, Neighbours};
+use crate::safety::Guard;
 use crate::sandbox::{Placeholders, Scratch, ScratchError};
 use crate::scorecard::{Area, Conformance, Finding, Report, Section, Sections, ServerInfo, Support};
 use crate::secrets::Secrets;
@@ -104,10 +104,6 @@ impl Audit {
             exposed: true,
             allows_costly: command.is_some() || plan.policy.include_writes,
             vouched: plan.supplied.clone(),
-            neighbours: command
-                .as_ref()
-                .map(|line| Neighbours::of(line.directory.as_deref(), &scratch.placeholders.fixture))
-                .unwrap_or_default(),
         };
         let mut harness = Harness::new(connector, guard, scratch, plan.limits, listener);
         let words = command
@@ -160,9 +156,6 @@ impl Audit {
             self.fuzzer.take_back(apart);
         }
         self.fuzzer.harness.close(Stop::Now).await;
-        let is_exposed = self.fuzzer.harness.guard.exposed
-            && self.fuzzer.runs.iter().any(|run| run.lane == Lane::Vouched && run.cases > 0);
-        self.notices.extend(self.fuzzer.harness.guard.neighbours.report_newcomers().filter(|_| is_exposed));
         let greeting = self.greeting.take()?;
         let Fuzzer { harness, ledger, runs, .. } = &self.fuzzer;
         let ended = if interrupted { Some("the run was interrupted") } else { self.ended.as_deref() };

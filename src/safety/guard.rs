@@ -7,7 +7,6 @@ use std::sync::LazyLock;
 use regex::{Captures, Regex};
 use serde_json::{Value, json};
 
-use super::Neighbours;
 use crate::catalog::{Role, Tool};
 use crate::generate::Supplied;
 use crate::json;
@@ -32,7 +31,6 @@ pub struct Guard {
     pub allows_costly: bool,
     /// Values that the user supplied, which are sent as they are.
     pub vouched: Vec<Supplied>,
-    pub neighbours: Neighbours,
 }
 
 impl Guard {
@@ -106,13 +104,6 @@ impl Guard {
             (Role::Size, _) if !self.allows_costly && above(CHEAP_NUMBER) => at_least(place, CHEAP_NUMBER as i64),
             // A number can name a file descriptor, or a file once it is made a string.
             (Role::Path, Value::Number(_) | Value::Bool(_)) if strict => json!({}),
-            (_, Value::Number(number))
-                if strict
-                    && place.is_some_and(|place| !place.accepts(Kind::Integer))
-                    && self.neighbours.include(&number.to_string()) =>
-            {
-                json!({})
-            }
             (_, Value::String(text)) => self.safe_text(role, strict, text).into(),
             _ => return None,
         };
@@ -144,8 +135,6 @@ impl Guard {
             _ if strict && (escapes(&text) || matches!(text.trim(), "." | "./" | "*" | "**")) => {
                 self.rooted_in_scratch(&text)
             }
-            // A server may use any text as a file name.
-            _ if strict && !self.is_in_scratch(&text) && self.neighbours.include(&text) => format!("{text}-audit"),
             _ => text,
         }
     }
@@ -262,13 +251,7 @@ mod tests {
 
     fn guarded(name: &str, properties: Value, arguments: Value) -> Value {
         let places = Placeholders { fixture: "/scratch".to_owned(), decoy: "http://127.0.0.1:7".to_owned() };
-        let guard = Guard {
-            places,
-            exposed: true,
-            allows_costly: false,
-            vouched: Vec::new(),
-            neighbours: Neighbours::default(),
-        };
+        let guard = Guard { places, exposed: true, allows_costly: false, vouched: Vec::new() };
         let tool = Tool::new(json!({"name": name, "inputSchema": {"type": "object", "properties": properties}}));
         let safe = guard.apply(&tool, arguments);
         assert_eq!(guard.apply(&tool, safe.clone()), safe, "a safe value stays as it is");

@@ -2,8 +2,6 @@
 
 mod guard;
 mod lane;
-mod neighbours;
 
 pub use guard::Guard;
 pub use lane::{Lane, Policy};
-pub use neighbours::Neighbours;
