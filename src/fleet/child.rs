@@ -15,6 +15,7 @@ use super::entry::{Entry, Server};
 use super::environment;
 use super::paths::Aliases;
 use super::record::{Cause, Record, Unscored};
+use crate::sandbox::Root;
 use crate::scorecard::{Passed, Report};
 use crate::secrets::Secrets;
 use crate::text::{clip, pattern};
@@ -60,19 +61,11 @@ async fn run(
     passed: &BTreeMap<String, String>,
     mut stop: watch::Receiver<bool>,
 ) -> io::Result<Option<Ended>> {
-    let folder = tempfile::Builder::new().prefix("mcp-audit-").tempdir()?;
+    let folder = Root::unnamed()?;
     let report = folder.path().join("report.json");
     let mut command = environment::command(entry, passed, folder.path())?;
     command.args(["--no-settings", "--json"]).arg(&report);
     let aliases = Aliases::of(command.as_std());
-    #[cfg(target_os = "linux")]
-    // SAFETY: the closure makes one system call. Even if we are killed, the audit then ends its servers.
-    unsafe {
-        command.pre_exec(|| {
-            libc::prctl(libc::PR_SET_PDEATHSIG, libc::SIGTERM as libc::c_ulong);
-            Ok(())
-        });
-    }
     let (mut process, pipes) = Process::spawn(command)?;
     drop(pipes.stdin);
     tokio::spawn(drain(pipes.stdout, 0));

@@ -2,6 +2,8 @@
 
 #[cfg(target_os = "linux")]
 mod lineage;
+#[cfg(unix)]
+mod watchdog;
 
 use std::io;
 use std::process::{ExitStatus, Stdio};
@@ -29,6 +31,8 @@ pub struct Process {
     child: Box<dyn ChildWrapper>,
     #[cfg(target_os = "linux")]
     lineage: lineage::Lineage,
+    #[cfg(unix)]
+    watched: Option<watchdog::Watched>,
     ended: bool,
 }
 
@@ -42,10 +46,13 @@ impl Process {
     pub fn spawn(mut command: Command) -> io::Result<(Self, Pipes)> {
         command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
         #[cfg(target_os = "linux")]
-        let lineage = lineage::Lineage::begin(&mut command);
+        let lineage = lineage::Lineage::begin(&mut command, watchdog::new_mark());
+        #[cfg(all(unix, not(target_os = "linux")))]
+        command.env(watchdog::VARIABLE, watchdog::new_mark().to_string());
         let mut command = CommandWrap::from(command);
         #[cfg(unix)]
         command.wrap(process_wrap::tokio::ProcessGroup::leader());
+        // With `KillOnDrop`, the job ends when its handle closes, and so when we die.
         #[cfg(windows)]
         command.wrap(process_wrap::tokio::JobObject);
         let mut child = command.wrap(KillOnDrop).spawn()?;
@@ -54,6 +61,8 @@ impl Process {
             return Err(io::Error::other("the process has no pipes"));
         };
         let process = Self {
+            #[cfg(unix)]
+            watched: child.id().map(watchdog::Watched::group),
             child,
             #[cfg(target_os = "linux")]
             lineage,
@@ -129,6 +138,8 @@ impl Process {
             self.child.start_kill().ok();
             #[cfg(target_os = "linux")]
             self.lineage.kill();
+            #[cfg(unix)]
+            drop(self.watched.take());
         }
     }
 }

@@ -71,6 +71,29 @@ fn after_a_signal_which_still_prints_what_was_found() {
 }
 
 #[test]
+fn after_a_kill_and_the_next_run_removes_its_scratch() {
+    // Linux alone has the program `setsid`.
+    let detach = if cfg!(target_os = "linux") { "env -i setsid" } else { "perl -e 'setpgrp; exec @ARGV'" };
+    for signal in [libc::SIGKILL, libc::SIGQUIT] {
+        let (server, temporary) = (Stubborn::new(), Folder::new());
+        let script = format!(r#"{detach} sleep 600 & echo $! >> {}; exec "$@""#, quote(&server.0.path("pids")));
+        let launcher = format!("sh -c {} sh {}", quote(&script), faulty(&server.flags("--fault ignores-discover")));
+        let run = Run::audit(&launcher).uncontained().flags("--protocol 2026-07-28").env("TMPDIR", temporary.root());
+        let running = run.in_own_group().start();
+        assert!(eventually(|| server.0.read("pids").lines().count() >= 3));
+        let next = || Run::audit(&faulty("")).flags("--dry-run").env("TMPDIR", temporary.root()).exits(0);
+        let live = temporary.names();
+        next();
+        assert!(!live.is_empty() && temporary.names() == live);
+        running.signal_group(signal);
+        server.assert_gone(3);
+        drop(running);
+        next();
+        assert_eq!(temporary.names(), [""; 0]);
+    }
+}
+
+#[test]
 fn after_a_signal_during_start_up() {
     let server = Stubborn::new();
     let running = Run::logged(&server.flags("--fault ignores-discover")).flags("--protocol 2026-07-28").start();

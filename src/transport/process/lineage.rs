@@ -4,7 +4,6 @@
 //! inherits, that survives `setsid` and a cleared environment, and that one system call reads.
 
 use std::collections::HashSet;
-use std::hash::{BuildHasher, RandomState};
 use std::ptr;
 use std::time::Duration;
 
@@ -19,18 +18,14 @@ pub struct Lineage {
 }
 
 impl Lineage {
-    pub fn begin(command: &mut Command) -> Self {
-        // Far above any limit that someone would choose, and below "unlimited".
-        let mark = RandomState::new().hash_one(()) >> 2 | 1 << 62;
-        let set_mark = move || {
-            if let Some(limit) = locks_limit(0) {
-                // SAFETY: the new limit outlives the call. Under a finite hard limit it fails, and nothing is marked.
-                unsafe { libc::prlimit64(0, RLIMIT_LOCKS, &rlimit64 { rlim_cur: mark, ..limit }, ptr::null_mut()) };
-            }
-            Ok(())
-        };
+    pub fn begin(command: &mut Command, mark: u64) -> Self {
         // SAFETY: the closure makes system calls only, and neither allocates nor locks.
-        unsafe { command.pre_exec(set_mark) };
+        unsafe {
+            command.pre_exec(move || {
+                set_mark(Some(mark));
+                Ok(())
+            });
+        }
         Self { mark }
     }
 
@@ -59,6 +54,15 @@ impl Lineage {
                 return;
             }
         }
+    }
+}
+
+/// Marks this process, or with `None` unmarks it.
+pub fn set_mark(mark: Option<u64>) {
+    if let Some(limit) = locks_limit(0) {
+        let limit = rlimit64 { rlim_cur: mark.unwrap_or(limit.rlim_max), ..limit };
+        // SAFETY: the new limit outlives the call. Under a finite hard limit it fails, and nothing is marked.
+        unsafe { libc::prlimit64(0, RLIMIT_LOCKS, &limit, ptr::null_mut()) };
     }
 }
 

@@ -18,6 +18,7 @@ pub struct Run {
     defaults: Vec<(&'static str, String)>,
     home: Folder,
     temporary: Folder,
+    terminal: Option<File>,
 }
 
 impl Run {
@@ -27,7 +28,7 @@ impl Run {
         let mut command = Command::new(program);
         command.env_clear().current_dir(home.root());
         command.envs([("PATH", "/usr/bin:/bin"), ("HOME", home.root()), ("TMPDIR", temporary.root())]);
-        Self { command, defaults: Vec::new(), home, temporary }
+        Self { command, defaults: Vec::new(), home, temporary, terminal: None }
     }
 
     /// The binary with these flags and no others.
@@ -89,6 +90,18 @@ impl Run {
         self
     }
 
+    /// Makes this terminal its stdin and stderr.
+    pub fn at(mut self, terminal: File) -> Self {
+        self.terminal = Some(terminal);
+        self
+    }
+
+    /// As a shell starts a job.
+    pub fn in_own_group(mut self) -> Self {
+        std::os::unix::process::CommandExt::process_group(&mut self.command, 0);
+        self
+    }
+
     pub fn start(mut self) -> Running {
         for (flag, value) in &self.defaults {
             if !self.command.get_args().any(|word| word == *flag) {
@@ -97,7 +110,11 @@ impl Run {
         }
         // Files, since a process that is left behind would hold a pipe open.
         let file = |name| File::create(self.home.path(name)).unwrap();
-        let child = self.command.stdin(Stdio::null()).stdout(file("stdout")).stderr(file("stderr")).spawn().unwrap();
+        self.command.stdin(Stdio::null()).stdout(file("stdout")).stderr(file("stderr"));
+        if let Some(terminal) = self.terminal.take() {
+            self.command.stdin(terminal.try_clone().unwrap()).stderr(terminal);
+        }
+        let child = self.command.spawn().unwrap();
         Running { child, run: self }
     }
 
@@ -118,12 +135,18 @@ impl Running {
     }
 
     pub fn scratch_folders(&self) -> usize {
-        self.run.temporary.names().len()
+        self.run.temporary.names().iter().filter(|name| !name.ends_with(".lock")).count()
     }
 
     pub fn signal(&self, signal: i32) {
         // SAFETY: `kill` touches no memory, and the id is still our child's because it has not been reaped.
         assert_eq!(unsafe { libc::kill(self.child.id() as libc::pid_t, signal) }, 0);
+    }
+
+    /// Needs [`Run::in_own_group`].
+    pub fn signal_group(&self, signal: i32) {
+        // SAFETY: as above.
+        assert_eq!(unsafe { libc::killpg(self.child.id() as libc::pid_t, signal) }, 0);
     }
 
     /// Also checks what holds for every run: scratch is gone at the end.

@@ -4,8 +4,6 @@ use std::io;
 use std::path::Path;
 use std::time::Duration;
 
-use tempfile::TempDir;
-
 use super::test::Live;
 use crate::client::Answers;
 use crate::eval::{Context, Server, ServerSpec};
@@ -19,7 +17,7 @@ pub struct Instance {
     /// Before the folder, so that it is dropped first.
     pub server: Server,
     pub fixture: String,
-    _folder: TempDir,
+    _folder: sandbox::Root,
 }
 
 impl Instance {
@@ -43,10 +41,9 @@ impl Instance {
 }
 
 /// The copy has the original's name, which a test may expect in a path. With no original it is empty.
-fn copy_fixture(original: Option<&Path>) -> io::Result<(TempDir, String)> {
-    let folder = tempfile::Builder::new().prefix("mcp-audit-").tempdir()?;
-    let top = if cfg!(unix) { folder.path().canonicalize()? } else { folder.path().to_owned() };
-    let copy = top.join(original.and_then(Path::file_name).unwrap_or("fixture".as_ref()));
+fn copy_fixture(original: Option<&Path>) -> io::Result<(sandbox::Root, String)> {
+    let folder = sandbox::Root::unnamed()?;
+    let copy = folder.path().join(original.and_then(Path::file_name).unwrap_or("fixture".as_ref()));
     original.map_or_else(|| std::fs::create_dir(&copy), |original| sandbox::copy_fixture(original, &copy))?;
     Ok((folder, copy.to_string_lossy().into_owned()))
 }

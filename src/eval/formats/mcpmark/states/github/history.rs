@@ -5,11 +5,11 @@ use std::time::Duration;
 
 use base64::Engine;
 use base64::engine::general_purpose::STANDARD;
-use tempfile::TempDir;
 use tokio::process::Command;
 
 use super::GitHubError;
 use super::export::Export;
+use crate::sandbox::Root;
 use crate::secrets::Secrets;
 use crate::text::excerpt;
 
@@ -17,11 +17,11 @@ const GIT_LIMIT: Duration = Duration::from_secs(15 * 60);
 /// A git hook sets these, and they would point us at the user's own repository.
 const LOCATIONS: [&str; 5] = ["GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_OBJECT_DIRECTORY", "GIT_COMMON_DIR"];
 
-pub struct History(TempDir);
+pub struct History(Root);
 
 impl History {
     pub async fn prepare(export: &Export) -> Result<Self, GitHubError> {
-        let scratch = tempfile::Builder::new().prefix("mcp-audit-git-").tempdir();
+        let scratch = Root::unnamed();
         let history = Self(scratch.map_err(|error| failure("clone", error))?);
         let source = std::path::absolute(&export.clone).map_err(|error| failure("clone", error))?;
         run("clone", history.git("clone").args(["--quiet", "--bare", "--shared"]).arg(source).arg(".")).await?;
