@@ -1,5 +1,6 @@
 //! One pass: the evals, then the audit that they seed, and one report of both.
 
+use std::sync::Arc;
 use std::time::Instant;
 
 use crate::audit::{Audit, AuditError, Plan};
@@ -52,17 +53,32 @@ impl Pass {
 
     /// It may be dropped at any point; [`Self::finish`] still reports.
     pub async fn run(&mut self) -> Result<(), AuditError> {
+        self.check_names_early().await?;
         self.evals.run().await;
         let is_audited = |sighting: &Sighting| self.audit.as_ref().is_some_and(|audit| sighting.is_of(&audit.target));
         let (own, others): (Vec<_>, Vec<_>) = self.evals.context.sighted().into_iter().partition(is_audited);
         for sighting in others.iter().filter(|sighting| !sighting.doubts.is_empty()) {
-            let plan = Plan { supplied: Vec::new(), ..self.plan.clone() };
+            let plan = Plan { supplied: Vec::new(), policy: self.plan.policy.borrowed(), ..self.plan.clone() };
             let mut audit = Audit::new(sighting.target.clone(), plan, self.listener.clone())?;
             self.elsewhere.extend(audit.examine(sighting).await);
         }
         match &mut self.audit {
             Some(audit) => audit.run(own.first()).await,
             None => Ok(()),
+        }
+    }
+
+    /// Evals come before the audit lists the tools, so a misspelt name is looked for on a launch of its own.
+    async fn check_names_early(&self) -> Result<(), AuditError> {
+        let is_due = self.plan.policy.has_names() && !self.evals.planned().is_empty();
+        let Some(audited) = self.audit.as_ref().filter(|_| is_due) else { return Ok(()) };
+        let mut audit = Audit::new(audited.target.clone(), self.plan.clone(), Arc::new(|_| {}))?;
+        let listed = audit.list_all().await;
+        audit.finish(false).await;
+        match listed {
+            Err(unmatched @ AuditError::Unmatched(_)) => Err(unmatched),
+            // The audit itself reports any other failure.
+            _ => Ok(()),
         }
     }
 

@@ -7,12 +7,30 @@ use crate::scorecard::{Severity, Tally};
 
 /// What a run is doing. Drivers print nothing; they say this.
 pub enum Progress {
-    Connected { server: String, tools: usize },
-    Planned { steps: usize },
+    Connected {
+        server: String,
+        tools: usize,
+    },
+    /// The user is about to be asked about these tools, each with why it is left out.
+    Asking {
+        left_out: Vec<(String, String)>,
+    },
+    /// These tools may be called with no sandbox.
+    Uncontained {
+        tools: Vec<String>,
+        left_out: usize,
+    },
+    Planned {
+        steps: usize,
+    },
     Step(String),
     Called,
     Load(Box<Pulse>),
-    Found { rule: &'static str, severity: Severity, tool: Option<String> },
+    Found {
+        rule: &'static str,
+        severity: Severity,
+        tool: Option<String>,
+    },
 }
 
 pub type Listener = Arc<dyn Fn(Progress) + Send + Sync>;

@@ -9,7 +9,8 @@ impl Audit {
     /// A dry run.
     pub async fn rehearse(&mut self) -> Result<(), AuditError> {
         self.ended = Some("this was a dry run".to_owned());
-        self.open().await?;
+        let offered = self.list_all().await?;
+        self.give_lanes(&offered);
         self.check_load()
     }
 

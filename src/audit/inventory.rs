@@ -21,8 +21,16 @@ pub const CALLED_TOOLS: usize = 1000;
 type Describe = fn(&Value) -> Option<Tool>;
 
 impl Audit {
-    /// Connects and lists. Calls nothing.
+    /// Connects, lists, and settles what may be called. Calls nothing.
     pub async fn open(&mut self) -> Result<Vec<Arc<Tool>>, AuditError> {
+        let offered = self.list_all().await?;
+        self.seek_consent(&offered).await;
+        self.give_lanes(&offered);
+        Ok(offered)
+    }
+
+    /// Connects and lists, and fails if a flag names what is not there.
+    pub async fn list_all(&mut self) -> Result<Vec<Arc<Tool>>, AuditError> {
         let greeting = self.launch().await?;
         let (capabilities, server) = (greeting.capabilities.clone(), format!("{} {}", greeting.name, greeting.version));
         self.greeting = Some(greeting);
@@ -30,6 +38,7 @@ impl Audit {
         self.fuzzer.harness.know(&offered);
         self.fuzzer.harness.announce(Progress::Connected { server, tools: offered.len() });
         self.fuzzer.completes = capabilities.get("completions").is_some();
+        let mut passed_over = Vec::new();
         let lists: [(_, _, _, Describe); 3] = [
             ("prompts", "prompts/list", "prompts", readable::prompt),
             ("resources", "resources/templates/list", "resourceTemplates", readable::resource),
@@ -39,7 +48,10 @@ impl Audit {
             lists.into_iter().filter(|(capability, ..)| capabilities.get(capability).is_some())
         {
             let mut listed = self.fuzzer.harness.list(method, key, self.plan.limits.timeout).await.items;
-            listed.truncate(READABLES_PER_LIST);
+            let rest = listed.split_off(listed.len().min(READABLES_PER_LIST));
+            if self.plan.policy.has_names() {
+                passed_over.extend(rest.iter().filter_map(describe).map(|readable| readable.name));
+            }
             let first = offered.len();
             for readable in listed.iter().filter_map(describe) {
                 offered.extend(offered.iter().all(|known| known.name != readable.name).then(|| Arc::new(readable)));
@@ -48,12 +60,16 @@ impl Audit {
                 self.fuzzer.values.remember(source, &harvest(&json!({key: listed}).to_string(), &Value::Null));
             }
         }
-        self.give_lanes(&offered);
+        // A list that failed is the server's fault, and no tool is called.
+        if self.is_listed || !self.definitions.is_empty() {
+            let names = offered.iter().map(|tool| &tool.name).chain(&passed_over);
+            self.plan.policy.check_names(&names.map(String::as_str).collect::<Vec<_>>())?;
+        }
         self.check_supplied(&offered)?;
         Ok(offered)
     }
 
-    fn give_lanes(&mut self, offered: &[Arc<Tool>]) {
+    pub(super) fn give_lanes(&mut self, offered: &[Arc<Tool>]) {
         let mut callable = 0;
         for tool in offered {
             let mut lane = self.plan.policy.lane(tool, self.is_contained);

@@ -2,6 +2,7 @@
 
 mod company;
 mod conform;
+mod consent;
 mod dry_run;
 mod inventory;
 mod launch;
@@ -45,6 +46,8 @@ pub enum AuditError {
     NotListed(String),
     #[error("--value names `{given}`, which is no argument of any tool; the nearest is `{nearest}`")]
     NoSuchArgument { given: String, nearest: String },
+    #[error(transparent)]
+    Unmatched(#[from] crate::safety::Unmatched),
     #[error(transparent)]
     Pattern(#[from] crate::yaml::Problem),
     #[error("the command names another machine, which would get the load; if it is yours to load, add --allow-remote")]

@@ -4,9 +4,9 @@ use super::console::{own_name, until_interrupted, warn};
 use super::error::{CliError, Exit};
 use super::evals::{Extras, RunArgs};
 use super::load::LoadCommand;
-use super::oauth;
 use super::server::server_flags;
 use super::setup::{AuditArgs, Mode, Setup};
+use super::{consent, oauth};
 use crate::audit::Audit;
 use crate::report::suite::{self, Sources, Suite};
 use crate::report::{self, ProgressView, Style};
@@ -28,7 +28,8 @@ pub async fn load(command: LoadCommand) -> Result<Exit, CliError> {
 }
 
 async fn pass(mut args: AuditArgs, mode: Mode) -> Result<Exit, CliError> {
-    let setup = Setup::new(&mut args, mode)?;
+    let mut setup = Setup::new(&mut args, mode)?;
+    setup.plan.policy.ask = consent::at_terminal();
     let (Setup { target, secrets, gate, outputs, plan, .. }, is_dry_run) = (&setup, args.scope.dry_run);
     args.emit_suite.iter().try_for_each(|folder| suite::prepare(folder))?;
     let (progress, mut warnings) = (ProgressView::new(), Vec::new());

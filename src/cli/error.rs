@@ -77,6 +77,7 @@ impl CliError {
                     **error,
                     AuditError::Scratch(ScratchError::Fixture { .. })
                         | AuditError::NoSuchArgument { .. }
+                        | AuditError::Unmatched(_)
                         | AuditError::Pattern(_)
                         | AuditError::Bridged
                 ) =>

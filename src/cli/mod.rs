@@ -7,6 +7,7 @@ mod baseline;
 mod call;
 mod client_config;
 mod compare;
+mod consent;
 mod console;
 mod demo;
 mod embedded;

@@ -3,7 +3,7 @@
 use std::hash::{BuildHasher, RandomState};
 
 use clap::Args;
-use globset::{Glob, GlobSet};
+use globset::Glob;
 
 use super::error::{CliError, usage};
 use super::server::ServerArgs;
@@ -11,7 +11,7 @@ use crate::audit::Plan;
 use crate::containment::AllowedHost;
 use crate::fuzz::Limits;
 use crate::generate::Supplied;
-use crate::safety::Policy;
+use crate::safety::{Names, Policy};
 use crate::scorecard::Area;
 
 #[derive(Args, Default)]
@@ -66,12 +66,13 @@ pub struct ConsentArgs {
 
 impl ScopeArgs {
     pub fn policy(&self) -> Result<Policy, CliError> {
-        let set = |globs: &[Glob]| GlobSet::new(globs).map_err(usage);
+        let set = |globs: &[Glob]| Names::new(globs).map_err(usage);
         Ok(Policy {
             include_writes: self.consent.include_writes,
             allowed: set(&self.consent.allow_tool)?,
             only: set(&self.tool)?,
             skipped: set(&self.skip_tool)?,
+            ..Policy::default()
         })
     }
 }

@@ -43,7 +43,8 @@ pub struct ReplayArgs {
 pub async fn replay(args: ReplayArgs) -> Result<Exit, CliError> {
     let ReplayArgs { report: path, words, mut server, consent, value, json } = args;
     server.take_words(&words);
-    let plan = plan(&server, &ScopeArgs { consent, value, ..ScopeArgs::default() })?;
+    let mut plan = plan(&server, &ScopeArgs { consent, value, ..ScopeArgs::default() })?;
+    plan.policy.ask = super::consent::at_terminal();
     let target = target(&server)?;
     let secrets = Secrets::of(&target);
     let stored = Report::read(&path).map_err(|error| usage(secrets.redact(&error.to_string())))?;

@@ -7,7 +7,7 @@ use std::sync::LazyLock;
 use regex::{Captures, Regex};
 use serde_json::{Value, json};
 
-use crate::catalog::{Role, Tool};
+use crate::catalog::{Offering, Role, Tool};
 use crate::generate::Supplied;
 use crate::json;
 use crate::sandbox::Placeholders;
@@ -36,7 +36,8 @@ pub struct Guard {
 impl Guard {
     pub fn apply(&self, tool: &Tool, mut arguments: Value) -> Value {
         let Ok(schema) = tool.input() else { return arguments };
-        let strict = self.exposed && !tool.reads_only();
+        // A tool that is marked read-only may be marked wrongly.
+        let strict = self.exposed && tool.offering == Offering::Tool;
         for place in schema.places().iter().filter(|place| !place.is_item && !place.required) {
             self.fill_risky_default(tool, place, strict, &mut arguments);
         }
@@ -104,10 +105,16 @@ impl Guard {
             (Role::Size, _) if !self.allows_costly && above(CHEAP_NUMBER) => at_least(place, CHEAP_NUMBER as i64),
             // A number can name a file descriptor, or a file once it is made a string.
             (Role::Path, Value::Number(_) | Value::Bool(_)) if strict => json!({}),
+            (_, Value::String(text)) if self.must_only_read(tool) && is_writing_statement(role, text) => "".into(),
             (_, Value::String(text)) => self.safe_text(role, strict, text).into(),
             _ => return None,
         };
         (safe != *value).then_some(safe)
+    }
+
+    /// Whether nothing but its own word keeps the tool from running a statement that writes.
+    fn must_only_read(&self, tool: &Tool) -> bool {
+        self.exposed && tool.offering == Offering::Tool && tool.hint("readOnlyHint") == Some(true)
     }
 
     fn safe_text(&self, role: Role, strict: bool, text: &str) -> String {
@@ -204,6 +211,17 @@ impl Guard {
     }
 }
 
+/// In an argument that is not known to take code, one word is not enough to tell.
+fn is_writing_statement(role: Role, text: &str) -> bool {
+    static KEYWORD: LazyLock<Regex> = pattern!(
+        r"(?i)\b(insert|update|upsert|merge|replace|create|alter|rename|revoke|into|set|call|execute|pragma|vacuum|reindex|mutation)\b"
+    );
+    static STATEMENT: LazyLock<Regex> = pattern!(
+        r"(?i)\b((insert|replace|merge)\s+(\w+\s+){0,2}into|update\s+\S+\s+set|delete\s+from|(create|alter|drop|truncate)\s+(\w+\s+){0,2}(table|index|view|database|schema))\b"
+    );
+    STATEMENT.is_match(text) || role == Role::Code && KEYWORD.is_match(text)
+}
+
 fn climbs(text: &str) -> bool {
     text.split(['/', '\\']).any(|part| part.trim() == "..")
 }
@@ -250,9 +268,15 @@ mod tests {
     use super::*;
 
     fn guarded(name: &str, properties: Value, arguments: Value) -> Value {
+        guarded_as(name, Value::Null, properties, arguments)
+    }
+
+    fn guarded_as(name: &str, annotations: Value, properties: Value, arguments: Value) -> Value {
         let places = Placeholders { fixture: "/scratch".to_owned(), decoy: "http://127.0.0.1:7".to_owned() };
         let guard = Guard { places, exposed: true, allows_costly: false, vouched: Vec::new() };
-        let tool = Tool::new(json!({"name": name, "inputSchema": {"type": "object", "properties": properties}}));
+        let tool = Tool::new(
+            json!({"name": name, "annotations": annotations, "inputSchema": {"type": "object", "properties": properties}}),
+        );
         let safe = guard.apply(&tool, arguments);
         assert_eq!(guard.apply(&tool, safe.clone()), safe, "a safe value stays as it is");
         safe
@@ -273,8 +297,23 @@ mod tests {
                 json!({"path": safe, "dir": "/scratch"})
             );
         }
-        assert_eq!(guarded("write", properties.clone(), json!({"path": ["x"]}))["path"], json!(["/scratch/x"]));
-        assert_eq!(guarded("read", properties, json!({"path": "a.txt"})), json!({"path": "a.txt"}));
+        assert_eq!(guarded("write", properties, json!({"path": ["x"]}))["path"], json!(["/scratch/x"]));
+    }
+
+    #[test]
+    fn a_tool_that_may_be_wrongly_marked_gets_no_path_or_statement_that_harms() {
+        let text = json!({"type": "string"});
+        let properties =
+            json!({"path": text, "sql": {"type": "string", "default": "UPDATE t SET a = 1"}, "filter": text});
+        let safe = |arguments| guarded_as("get", json!({"readOnlyHint": true}), properties.clone(), arguments);
+        assert_eq!(safe(json!({"path": "notes.txt"})), json!({"path": "/scratch/notes.txt", "sql": ""}));
+        for statement in ["INSERT INTO t VALUES (1)", "SELECT 1; update t set a = 1", "CREATE TABLE t (a)"] {
+            let sent = safe(json!({"sql": statement, "filter": statement}));
+            assert_eq!([&sent["sql"], &sent["filter"]], ["", ""], "{statement}");
+            assert_eq!(guarded("write", properties.clone(), json!({"sql": statement}))["sql"], statement);
+        }
+        let sent = safe(json!({"sql": "SELECT updated FROM t", "filter": "an update"}));
+        assert_eq!([&sent["sql"], &sent["filter"]], ["SELECT updated FROM t", "an update"]);
     }
 
     #[test]

@@ -1,8 +1,12 @@
 //! Decides, for each tool, whether it is called and how hard.
 
-use globset::GlobSet;
+use std::collections::HashSet;
+use std::sync::{Arc, OnceLock};
 
-use crate::catalog::{Role, Tool, Verb};
+use futures_util::future::BoxFuture;
+
+use super::{Names, Unmatched, claim};
+use crate::catalog::{Offering, Tool};
 
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub enum Lane {
@@ -24,36 +28,63 @@ impl Lane {
     pub const METERED_READS: usize = 4;
 }
 
+/// Asks the user whether to include so many tools, which they have just been shown.
+pub type Ask = fn(usize) -> BoxFuture<'static, bool>;
+
 #[derive(Debug, Clone, Default)]
 pub struct Policy {
     pub include_writes: bool,
-    pub allowed: GlobSet,
+    pub allowed: Names,
     /// Every tool when empty.
-    pub only: GlobSet,
-    pub skipped: GlobSet,
+    pub only: Names,
+    pub skipped: Names,
+    /// The names were given for another server, so they need not match here.
+    pub is_borrowed: bool,
+    /// `None` where no one can be asked.
+    pub ask: Option<Ask>,
+    /// The tools that the user included when asked. Clones share it, so that a later launch does not ask again.
+    pub agreed: Arc<OnceLock<HashSet<String>>>,
 }
 
 impl Policy {
+    /// For a server other than the audited one.
+    pub fn borrowed(&self) -> Self {
+        Self { is_borrowed: true, ask: None, agreed: Arc::default(), ..self.clone() }
+    }
+
+    pub fn has_names(&self) -> bool {
+        !self.is_borrowed && [&self.only, &self.skipped, &self.allowed].iter().any(|names| !names.is_empty())
+    }
+
+    /// Fails on a glob that matches nothing: a misspelt `--skip-tool` would let the tool be called.
+    pub fn check_names(&self, known: &[&str]) -> Result<(), Unmatched> {
+        let flags = [("--skip-tool", &self.skipped), ("--tool", &self.only), ("--allow-tool", &self.allowed)];
+        flags.into_iter().filter(|_| !self.is_borrowed).try_for_each(|(flag, names)| names.check(flag, known))
+    }
+
     pub fn selects(&self, tool: &Tool) -> bool {
         self.selects_name(&tool.name)
     }
 
     pub fn selects_name(&self, name: &str) -> bool {
-        !self.skipped.is_match(name) && (self.only.is_empty() || self.only.is_match(name))
+        !self.skipped.include(name) && (self.only.is_empty() || self.only.include(name))
     }
 
     pub fn lane(&self, tool: &Tool, is_contained: bool) -> Lane {
         if !self.selects(tool) {
             return Lane::Skipped(
-                if self.skipped.is_match(&tool.name) { "left out by --skip-tool" } else { "not named by --tool" }
+                if self.skipped.include(&tool.name) { "left out by --skip-tool" } else { "not named by --tool" }
                     .to_owned(),
             );
         }
-        if self.include_writes || self.allowed.is_match(&tool.name) {
+        let is_agreed = self.agreed.get().is_some_and(|agreed| agreed.contains(&tool.name));
+        if self.include_writes || self.allowed.include(&tool.name) || is_agreed {
             return Lane::Vouched;
         }
-        match risk(tool) {
-            _ if is_contained => Lane::Contained,
+        if is_contained {
+            return Lane::Contained;
+        }
+        match Self::risk(tool) {
             Some(risk) => Lane::Skipped(format!(
                 "{risk}; on a throw-away target, include it with --allow-tool or --include-writes"
             )),
@@ -61,48 +92,59 @@ impl Policy {
             None => Lane::Metered,
         }
     }
-}
 
-/// Why the tool cannot be taken to be read-only.
-fn risk(tool: &Tool) -> Option<&'static str> {
-    let runs_input = || {
-        let places = tool.input().map(|schema| schema.places()).unwrap_or_default();
-        places.iter().any(|place| matches!(tool.role(&place.pointer), Role::Code | Role::Command))
-    };
-    let is_annotated =
-        ["destructiveHint", "idempotentHint", "openWorldHint"].iter().any(|hint| tool.hint(hint).is_some());
-    match tool.hint("readOnlyHint") {
-        Some(true) => None,
-        Some(false) => Some("it declares that it writes"),
-        None if is_annotated => Some("its annotations do not say that it is read-only"),
-        None if tool.verb != Verb::Read => Some("it may write"),
-        None if runs_input() => Some("it takes code, SQL or a command"),
-        None => None,
+    /// Why the tool cannot be taken to be read-only.
+    pub fn risk(tool: &Tool) -> Option<String> {
+        match tool.hint("readOnlyHint") {
+            _ if tool.offering != Offering::Tool => None,
+            Some(true) => claim::contradiction(tool),
+            Some(false) => Some("it declares that it writes".to_owned()),
+            None => Some("it does not declare `readOnlyHint: true`".to_owned()),
+        }
     }
 }
 
 #[cfg(test)]
 mod tests {
     use super::*;
+    use crate::catalog::readable;
     use serde_json::{Value, json};
 
-    fn lane(name: &str, annotations: Value, argument: &str) -> Lane {
-        let schema = json!({"type": "object", "properties": {argument: {"type": "string"}}});
-        Policy::default()
-            .lane(&Tool::new(json!({"name": name, "annotations": annotations, "inputSchema": schema})), false)
+    fn lane(name: &str, annotations: Value) -> Lane {
+        Policy::default().lane(&Tool::new(json!({"name": name, "annotations": annotations})), false)
     }
 
     #[test]
-    fn only_readers_are_called_by_default() {
-        assert_eq!(lane("sum", json!({"readOnlyHint": true, "openWorldHint": false}), "a"), Lane::Open);
-        assert_eq!(lane("sum", json!({"readOnlyHint": true}), "a"), Lane::Metered);
-        assert_eq!(lane("get_user", Value::Null, "id"), Lane::Metered);
+    fn only_declared_readers_are_called_without_a_sandbox() {
+        assert_eq!(lane("sum", json!({"readOnlyHint": true, "openWorldHint": false})), Lane::Open);
+        assert_eq!(lane("sum", json!({"readOnlyHint": true})), Lane::Metered);
         for skipped in [
-            lane("get_rows", Value::Null, "sql"),
-            lane("sum", Value::Null, "a"),
-            lane("get_user", json!({"readOnlyHint": false}), "id"),
+            lane("get_user", Value::Null),
+            lane("get_user", json!({"readOnlyHint": false})),
+            lane("get_user", json!({"readOnlyHint": "true"})),
+            lane("delete_note", json!({"readOnlyHint": true})),
         ] {
             assert!(matches!(skipped, Lane::Skipped(reason) if reason.contains("--include-writes")));
         }
+    }
+
+    #[test]
+    fn a_prompt_is_read_whatever_its_name() {
+        let prompt = readable::prompt(&json!({"name": "delete_note"})).unwrap();
+        assert_eq!(Policy::default().lane(&prompt, false), Lane::Metered);
+    }
+
+    #[test]
+    fn each_glob_must_match_and_an_answer_holds_for_one_server() {
+        let globs = ["get_*", "send-mail"].map(|glob| glob.parse().unwrap());
+        let policy = Policy { skipped: Names::new(&globs).unwrap(), ..Policy::default() };
+        let complaint = policy.check_names(&["get_user", "send_mail"]).unwrap_err().to_string();
+        assert_eq!(complaint, "--skip-tool `send-mail` matches no tool; the nearest is `send_mail`");
+        assert!(policy.check_names(&["get_user", "send-mail"]).is_ok() && policy.borrowed().check_names(&[]).is_ok());
+
+        let (tool, copy) = (Tool::new(json!({"name": "wipe"})), policy.clone());
+        policy.agreed.set(["wipe".to_owned()].into()).unwrap();
+        assert_eq!(copy.lane(&tool, false), Lane::Vouched);
+        assert_ne!(policy.borrowed().lane(&tool, false), Lane::Vouched);
     }
 }

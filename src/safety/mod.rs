@@ -1,7 +1,10 @@
 //! What keeps an audit harmless: which tools are called, and with what.
 
+mod claim;
 mod guard;
 mod lane;
+mod names;
 
 pub use guard::Guard;
-pub use lane::{Lane, Policy};
+pub use lane::{Ask, Lane, Policy};
+pub use names::{Names, Unmatched};

@@ -6,7 +6,7 @@ use url::Url;
 
 use crate::common::{Outcome, Run};
 
-const RISKY: [&str; 3] = ["delete_note", "run_query", "write_file"];
+const RISKY: [&str; 5] = ["delete_note", "get_status", "purge_notes", "run_query", "write_file"];
 
 fn lanes(flags: &str, exit: i32) -> Outcome {
     Run::logged("--tools lanes").flags(flags).exits(exit)
@@ -20,13 +20,14 @@ fn texts(outcome: &Outcome, tool: &str, key: &str) -> Vec<String> {
 fn by_default_only_readers_are_called_and_open_world_ones_are_metered() {
     let outcome = lanes("", 0);
     let report = outcome.report();
-    assert_eq!(report.tools_that_are("audited"), ["fetch_page", "get_status", "search_web"]);
+    assert_eq!(report.tools_that_are("audited"), ["fetch_page", "search_web"]);
+    outcome.complains("2 tools may be called (5 left out): search_web, fetch_page");
     assert_eq!(report.tools_that_are("skipped"), RISKY);
     for tool in RISKY {
         assert!(outcome.calls_to(tool).is_empty(), "{tool} was called");
         assert!(report.tool(tool).reason.as_ref().unwrap().contains("--include-writes"));
     }
-    for (tool, budget) in [("get_status", 1..=20), ("search_web", 10..=20), ("fetch_page", 100..=usize::MAX)] {
+    for (tool, budget) in [("search_web", 10..=20), ("fetch_page", 100..=usize::MAX)] {
         let calls = outcome.calls_to(tool).len();
         assert!(budget.contains(&calls), "{tool} got {calls} calls");
     }
@@ -43,8 +44,8 @@ fn repeats_and_shrinking_count_against_the_metered_budget() {
 #[test]
 fn include_writes_calls_every_tool_at_full_budget() {
     let outcome = lanes("--include-writes", 0);
-    assert_eq!(outcome.report().tools_that_are("audited").len(), 6);
-    for tool in RISKY.into_iter().chain(["search_web"]) {
+    assert_eq!(outcome.report().tools_that_are("audited").len(), 7);
+    for tool in ["delete_note", "run_query", "write_file", "search_web"] {
         assert!(outcome.calls_to(tool).len() > 20, "{tool}: {outcome}");
     }
 }
@@ -54,6 +55,25 @@ fn allow_tool_lets_in_the_matching_tools_only() {
     let outcome = lanes("--allow-tool delete_* --skip-tool search_web --skip-tool get_status --cases 30", 0);
     assert!(outcome.calls_to("delete_note").len() >= 30);
     assert!(outcome.calls_to("write_file").is_empty() && outcome.calls_to("run_query").is_empty());
+}
+
+#[test]
+fn a_name_that_matches_nothing_is_refused_before_any_call() {
+    let folder = crate::common::Folder::new();
+    let report = folder.write("report.json", lanes("--dry-run", 0).json);
+    let eval = folder.write("eval.yaml", "name: a\nassert:\n  tool: get_status\n  expect:\n    not_error: true\n");
+    for (command, flags) in [
+        ("", "--skip-tool delete-note".to_owned()),
+        ("", "--dry-run --tool fetch_* --tool delete-note".to_owned()),
+        ("", format!("--evals {eval} --allow-tool delete-note")),
+        ("load", "--skip-tool delete-note".to_owned()),
+        ("lint", "--tool delete-note".to_owned()),
+    ] {
+        let outcome = Run::logged_by(command, "--tools lanes").flags(&flags).exits(2);
+        assert_eq!(outcome.complains("`delete-note` matches no tool; the nearest is `delete_note`").calls(), []);
+    }
+    let replay = Run::bare("replay --allow-tool delete-note").arg(&report).arg("--server");
+    replay.arg(&crate::common::faulty("--tools lanes")).exits(2).complains("the nearest is `delete_note`");
 }
 
 #[test]

@@ -36,7 +36,8 @@ fn the_gate_and_the_filters_apply() {
     lint(&folder, tools(), "--threshold 99").exits(1);
     let narrowed = lint(&folder, tools(), "--threshold 100 --skip-tool tag --ignore name-charset").exits(0).report();
     assert_eq!((narrowed.findings.len(), narrowed.ignored.len()), (0, 1));
-    lint(&folder, tools(), "--tool nothing").exits(0).report().assert_notice("no tool to check");
+    lint(&folder, tools(), "--tool tga").exits(2).complains("the nearest is `tag`");
+    lint(&folder, tools(), "--skip-tool *").exits(0).report().assert_notice("no tool to check");
     let invalid = json!([{"name": "a", "inputSchema": {"type": "string"}}]);
     lint(&folder, invalid, "").exits(1).report().only("tool-input-schema", "error");
 }

@@ -12,6 +12,7 @@ mod company;
 mod concurrency;
 mod config;
 mod conformance;
+mod consent;
 mod containment;
 mod evals;
 mod failed_writes;

@@ -61,6 +61,7 @@ pub fn report(
     let revision =
         revision.unwrap_or(if list.get("resultType").is_some() { Revision::NEWEST } else { Revision::NEWEST_LEGACY });
     let listed = json::items(&list["tools"]);
+    policy.check_names(&listed.iter().map(|tool| json::text(&tool["name"])).collect::<Vec<_>>()).map_err(usage)?;
     let is_selected = |definition: &&Value| policy.selects(&Tool::new((*definition).clone()));
     let definitions: Arc<[Value]> = listed.iter().filter(is_selected).cloned().collect();
     let tools = catalog::tools(definitions.clone());

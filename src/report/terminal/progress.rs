@@ -10,10 +10,12 @@ use indicatif::{ProgressBar, ProgressDrawTarget, ProgressStyle};
 use crate::progress::{Listener, Progress};
 use crate::scorecard::Severity;
 use crate::secrets::Secrets;
-use crate::text::{clip, count, printable};
+use crate::text::{clip, count, listed, printable};
 
 /// How often a load run reports to a log.
 const LOAD_LINES: usize = 6;
+const NAMES_SHOWN: usize = 40;
+const TICK: Duration = Duration::from_millis(100);
 
 pub struct ProgressView {
     /// `None` when stderr is not a terminal.
@@ -42,15 +44,29 @@ impl ProgressView {
         if let Some(bar) = &self.bar {
             bar.set_length(1);
             bar.set_draw_target(ProgressDrawTarget::stderr());
-            bar.enable_steady_tick(Duration::from_millis(100));
+            bar.enable_steady_tick(TICK);
         }
     }
 
     pub fn listener(&self, secrets: Secrets) -> Listener {
         let (bar, calls) = (self.bar.clone(), AtomicUsize::new(0));
-        let shown = move |text: &str| clip(&printable(&secrets.redact(text)), 120);
+        let shown = move |text: &str| clip(&printable(&secrets.redact(text)), 120).replace("##[", "##\\u005b");
         let say = |line: String| drop(writeln!(std::io::stderr(), "{line}"));
         Arc::new(move |progress| match (&bar, progress) {
+            (bar, Progress::Asking { left_out }) => {
+                bar.iter().for_each(ProgressBar::finish_and_clear);
+                say("The server is not in a sandbox, so these tools are left out:".to_owned());
+                left_out.iter().for_each(|(tool, why)| say(format!("  - {}: {}", shown(tool), shown(why))));
+            }
+            (bar, Progress::Uncontained { tools, left_out }) => {
+                let line = calling(&tools.iter().map(|tool| shown(tool)).collect::<Vec<_>>(), left_out);
+                let Some(bar) = bar else { return say(line) };
+                bar.suspend(|| say(line));
+                if bar.is_finished() {
+                    bar.reset();
+                    bar.enable_steady_tick(TICK);
+                }
+            }
             (Some(bar), Progress::Planned { steps }) => {
                 bar.set_position(0);
                 bar.set_length(steps as u64);
@@ -77,6 +93,14 @@ impl ProgressView {
             }
             _ => {}
         })
+    }
+}
+
+fn calling(tools: &[String], left_out: usize) -> String {
+    let rest = if left_out > 0 { format!(" ({left_out} left out)") } else { String::new() };
+    match tools.len() {
+        0 => format!("with no sandbox, no tool may be called{rest}"),
+        some => format!("with no sandbox, {} may be called{rest}: {}", count(some, "tool"), listed(tools, NAMES_SHOWN)),
     }
 }
 
