@@ -8,6 +8,7 @@ mod limits;
 mod linux;
 mod network;
 mod policy;
+mod refusal;
 #[cfg(any(not(target_os = "linux"), test))]
 mod seatbelt;
 mod self_check;
@@ -21,7 +22,7 @@ use tokio::process::Command;
 
 use crate::client::Dial;
 use crate::target::CommandLine;
-pub use denials::Denials;
+pub use denials::{Denials, Interference, Moment};
 pub use environment::anchors::anchors;
 use environment::{Home, Surroundings};
 use launcher::Invocation;
@@ -30,6 +31,7 @@ use linux::Platform;
 pub use network::AllowedHost;
 use policy::Policy;
 pub use policy::Unavailable;
+pub use refusal::Refusal;
 #[cfg(not(target_os = "linux"))]
 use seatbelt::Platform;
 pub use symptoms::{Denial, denial, hit_memory_cap};

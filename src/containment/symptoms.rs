@@ -10,6 +10,19 @@ pub enum Denial {
     Access,
 }
 
+impl Denial {
+    /// For when the sandbox cannot tell what exactly it refused.
+    pub fn advice(self) -> &'static str {
+        match self {
+            Self::Network => "it needs the network, which the sandbox withholds; name its host with --allow-net",
+            Self::Access => {
+                "it was denied access, and the sandbox lets it change only its project; give it a path there, or pass \
+                 --no-sandbox"
+            }
+        }
+    }
+}
+
 static NETWORK: LazyLock<Regex> = LazyLock::new(|| {
     any_of(&[
         "getaddrinfo|gaierror|EAI_AGAIN|EAI_FAIL|ENOTFOUND|ENETUNREACH",

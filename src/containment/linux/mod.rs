@@ -1,5 +1,6 @@
-//! Containment on Linux: Landlock for files, TCP and signals, and seccomp for what it leaves open.
+//! Containment on Linux: Landlock for files and signals, and seccomp with a supervisor for what it leaves open.
 
+mod supervisor;
 mod syscalls;
 #[cfg(test)]
 mod tests;
@@ -12,14 +13,14 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use landlock::{
-    ABI, Access, AccessFs, AccessNet, CompatLevel, Compatible, NetPort, Ruleset, RulesetAttr, RulesetCreatedAttr,
-    RulesetError, Scope, path_beneath_rules,
+    ABI, Access, AccessFs, AccessNet, CompatLevel, Compatible, Ruleset, RulesetAttr, RulesetCreatedAttr, RulesetError,
+    Scope, path_beneath_rules,
 };
-use seccompiler::BpfProgram;
 use tokio::process::Command;
 
 use super::self_check::Probe;
 use super::{Policy, Unavailable};
+use syscalls::Filters;
 
 const ABI_WITH_TCP: i32 = 4;
 const ABI_WITH_DEVICES: i32 = 5;
@@ -31,21 +32,21 @@ const HARMLESS_DEVICES: [&str; 5] = ["/dev/null", "/dev/zero", "/dev/full", "/de
 #[derive(Clone)]
 pub struct Platform {
     abi: i32,
-    filters: Arc<[BpfProgram]>,
+    filters: Arc<Filters>,
 }
 
 impl Platform {
     pub fn detect() -> Result<Self, Unavailable> {
         let cap = std::env::var("MCP_AUDIT_LANDLOCK_ABI").ok().and_then(|text| text.trim().parse().ok());
-        Self::up_to(cap.unwrap_or(i32::MAX))
+        Self::up_to(cap.unwrap_or(i32::MAX), supervisor::is_possible())
     }
 
-    fn up_to(cap: i32) -> Result<Self, Unavailable> {
+    fn up_to(cap: i32, has_supervisor: bool) -> Result<Self, Unavailable> {
         match kernel_abi().min(cap).min(ABI_WITH_UNIX_PATHS) {
             ..=0 => Err(Unavailable::NoLandlock),
             abi @ ..ABI_WITH_TCP => Err(Unavailable::OldLandlock(abi)),
             abi => {
-                let filters = syscalls::filters(abi >= ABI_WITH_UNIX_PATHS).map_err(io::Error::other)?;
+                let filters = syscalls::filters(abi, has_supervisor).map_err(io::Error::other)?;
                 Ok(Self { abi, filters: filters.into() })
             }
         }
@@ -61,7 +62,8 @@ impl Platform {
 
     /// Every restriction binds only the thread that asks for it, so a throw-away thread stands in for the server.
     pub fn attempt(&self, policy: &Policy, probe: &Probe) -> io::Result<()> {
-        self.confined(policy, || {
+        // What the probe is refused says nothing of the server.
+        self.confined(&Policy { denials: Default::default(), ..policy.clone() }, || {
             File::create(&probe.inside).ok();
             File::create(&probe.outside).ok();
             TcpStream::connect_timeout(&probe.listener, Duration::from_secs(1)).ok();
@@ -69,9 +71,15 @@ impl Platform {
     }
 
     pub fn caveats(&self) -> Vec<String> {
+        if self.filters.supervised.is_some() {
+            return Vec::new();
+        }
+        let blind = "This system does not let the sandbox inspect system calls, so the server can make no connection, \
+                     even with --allow-net, and chmod does nothing.";
         let gaps = [(ABI_WITH_SCOPES, "signals to other processes"), (ABI_WITH_DEVICES, "ioctl calls on devices")];
         let open = gaps.iter().filter(|(since, _)| self.abi < *since);
-        open.map(|(_, what)| format!("This kernel's Landlock (ABI {}) does not stop {what}.", self.abi)).collect()
+        let open = open.map(|(_, what)| format!("This kernel's Landlock (ABI {}) does not stop {what}.", self.abi));
+        std::iter::once(blind.to_owned()).chain(open).collect()
     }
 
     fn confined<T: Send>(&self, policy: &Policy, work: impl FnOnce() -> T + Send) -> io::Result<T> {
@@ -83,10 +91,11 @@ impl Platform {
     }
 
     /// Does all the allocating now, and returns a step that is safe between fork and exec.
-    /// Rules hold on to folders, not names, so each launch needs its own: a cache may be new since the last.
+    /// Rules hold on to folders, not names, so each launch needs its own: a folder may be new since the last.
     fn confinement(&self, policy: &Policy) -> io::Result<impl Fn() -> io::Result<()> + Send + Sync + use<>> {
         let ruleset = self.ruleset(policy).map_err(io::Error::other)?.ok_or(io::ErrorKind::Unsupported)?;
         let filters = self.filters.clone();
+        let handover = filters.supervised.as_ref().map(|_| supervisor::start(policy)).transpose()?;
         Ok(move || {
             // SAFETY: both calls take plain integers.
             unsafe {
@@ -94,19 +103,21 @@ impl Platform {
                 check(libc::syscall(libc::SYS_landlock_restrict_self, ruleset.as_raw_fd(), 0))?;
             }
             drop_capabilities()?;
-            filters
-                .iter()
-                .try_for_each(|filter| seccompiler::apply_filter(filter).map_err(|_| io::Error::last_os_error()))
+            for filter in &filters.fixed {
+                seccompiler::apply_filter(filter).map_err(|_| io::Error::last_os_error())?;
+            }
+            handover.as_ref().zip(filters.supervised.as_ref()).map_or(Ok(()), |(to, filter)| to.submit(filter))
         })
     }
 
     fn ruleset(&self, policy: &Policy) -> Result<Option<OwnedFd>, RulesetError> {
         let abi = ABI::from(self.abi);
         let writing = AccessFs::from_write(abi);
-        let mut ruleset = Ruleset::default()
-            .set_compatibility(CompatLevel::HardRequirement)
-            .handle_access(writing)?
-            .handle_access(AccessNet::ConnectTcp)?;
+        let mut ruleset = Ruleset::default().set_compatibility(CompatLevel::HardRequirement).handle_access(writing)?;
+        // Landlock knows ports but not hosts, so any port that it opened would be open on every host.
+        if self.filters.supervised.is_none() {
+            ruleset = ruleset.handle_access(AccessNet::ConnectTcp)?;
+        }
         if self.abi >= ABI_WITH_SCOPES {
             ruleset = ruleset.scope(Scope::from_all(ABI::V6))?;
         }
@@ -116,8 +127,7 @@ impl Platform {
         let ruleset = ruleset
             .create()?
             .add_rules(path_beneath_rules(&policy.writable, in_folders))?
-            .add_rules(path_beneath_rules(HARMLESS_DEVICES, on_devices))?
-            .add_rule(NetPort::new(policy.port, AccessNet::ConnectTcp))?;
+            .add_rules(path_beneath_rules(HARMLESS_DEVICES, on_devices))?;
         Ok(ruleset.into())
     }
 }

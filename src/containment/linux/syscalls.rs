@@ -9,23 +9,37 @@ use seccompiler::{
     SeccompRule, sock_filter,
 };
 
+use super::supervisor::{Call, HANDOVER_FLAGS, watched};
+use super::{ABI_WITH_SCOPES, ABI_WITH_UNIX_PATHS};
+
 // Calls added since Linux 5.1 have one number everywhere; libc does not name these on every target.
-const FCHMODAT2: c_long = 452;
 const SETXATTRAT: c_long = 463;
 const REMOVEXATTRAT: c_long = 466;
 const FILE_SETATTR: c_long = 469;
 const FS_IOC_FSSETXATTR: c_int = 0x401c_5820;
 const SOCKET_TYPE_MASK: u64 = 0xf;
+/// They ask a question, or change only the descriptor.
+const HARMLESS_IOCTLS: [c_int; 9] = [
+    libc::TCGETS as c_int,
+    libc::TCGETS2 as c_int,
+    libc::TIOCGWINSZ as c_int,
+    libc::TIOCGPGRP as c_int,
+    libc::FIONREAD as c_int,
+    libc::FIONBIO as c_int,
+    libc::FIOCLEX as c_int,
+    libc::FIONCLEX as c_int,
+    libc::FS_IOC_GETFLAGS as c_int,
+];
 
-/// Changes to a file's mode, owner, times or attributes. Landlock does not see them and seccomp cannot see
-/// their paths. Refusing them would break git and most copying, so they succeed and do nothing.
-const METADATA: &[c_long] = &[
-    libc::SYS_fchmod,
-    libc::SYS_fchmodat,
-    FCHMODAT2,
+/// Changes to a file's owner or attributes, which Landlock does not see. Refusing them would break most copying and
+/// unpacking, and no server depends on their effect, so they succeed and do nothing.
+const IGNORED: &[c_long] = &[
+    #[cfg(target_arch = "x86_64")]
+    libc::SYS_chown,
+    #[cfg(target_arch = "x86_64")]
+    libc::SYS_lchown,
     libc::SYS_fchown,
     libc::SYS_fchownat,
-    libc::SYS_utimensat,
     libc::SYS_setxattr,
     libc::SYS_lsetxattr,
     libc::SYS_fsetxattr,
@@ -36,11 +50,6 @@ const METADATA: &[c_long] = &[
     REMOVEXATTRAT,
     FILE_SETATTR,
 ];
-#[cfg(target_arch = "x86_64")]
-const LEGACY_METADATA: &[c_long] =
-    &[libc::SYS_chmod, libc::SYS_chown, libc::SYS_lchown, libc::SYS_utime, libc::SYS_utimes, libc::SYS_futimesat];
-#[cfg(not(target_arch = "x86_64"))]
-const LEGACY_METADATA: &[c_long] = &[];
 
 const REFUSED: &[c_long] = &[
     // A ring makes sockets and sets attributes out of seccomp's sight.
@@ -51,6 +60,7 @@ const REFUSED: &[c_long] = &[
     libc::SYS_add_key,
     libc::SYS_keyctl,
     libc::SYS_request_key,
+    libc::SYS_mq_open,
     libc::SYS_mq_unlink,
     // The machine. Dropping root's capabilities stops these and their relatives too.
     libc::SYS_reboot,
@@ -77,18 +87,63 @@ const REFUSED: &[c_long] = &[
 /// For each call, the cases that match. With none, every use does.
 type Rules = BTreeMap<c_long, Vec<SeccompRule>>;
 
-/// `unix_paths_guarded` says that Landlock itself stops a message to a named Unix socket.
-pub fn filters(unix_paths_guarded: bool) -> Result<Vec<BpfProgram>, BackendError> {
-    let ignored = METADATA.iter().chain(LEGACY_METADATA).map(|&call| (call, Vec::new())).collect();
-    Ok(vec![compile(ignored, 0)?, compile(refusals(unix_paths_guarded)?, libc::EACCES)?, refuse_x32()])
+/// The filters of a launch, in the order in which they are applied.
+pub struct Filters {
+    pub fixed: Vec<BpfProgram>,
+    /// Sends calls to the supervisor.
+    pub supervised: Option<BpfProgram>,
 }
 
-fn refusals(unix_paths_guarded: bool) -> Result<Rules, BackendError> {
+pub fn filters(abi: i32, has_supervisor: bool) -> Result<Filters, BackendError> {
+    let (mut ignored, mut refused, mut sent) = (every_use(IGNORED), refusals(has_supervisor)?, Rules::new());
+    for (number, call) in watched() {
+        let rules = match call {
+            Call::Signal(_) if abi >= ABI_WITH_SCOPES => continue,
+            _ if has_supervisor => &mut sent,
+            // With nobody to look at the arguments, whatever could reach outside has no effect.
+            Call::Metadata { .. } | Call::MetadataOfOpenFile => &mut ignored,
+            Call::Connect if abi < ABI_WITH_UNIX_PATHS => &mut refused,
+            Call::Schedule | Call::Priority { .. } | Call::SystemV => &mut refused,
+            _ => continue,
+        };
+        rules.insert(number, cases_to_watch(call)?);
+    }
+    let errno = |code: c_int| libc::SECCOMP_RET_ERRNO | code.cast_unsigned();
+    Ok(Filters {
+        fixed: vec![compile(ignored, errno(0))?, compile(refused, errno(libc::EACCES))?, refuse_x32()],
+        supervised: has_supervisor.then(|| compile(sent, libc::SECCOMP_RET_USER_NOTIF)).transpose()?,
+    })
+}
+
+fn every_use(calls: &[c_long]) -> Rules {
+    calls.iter().map(|&call| (call, Vec::new())).collect()
+}
+
+/// Leaves out the uses that the arguments alone show to be harmless, reading above all.
+fn cases_to_watch(call: Call) -> Result<Vec<SeccompRule>, BackendError> {
+    Ok(match call {
+        Call::Open { flags: Some(flags), .. } => [libc::O_WRONLY, libc::O_RDWR, libc::O_CREAT, libc::O_TRUNC]
+            .iter()
+            .map(|&flag| case(&[(flags, MaskedEq(flag as u64), flag)]))
+            .collect::<Result<_, _>>()?,
+        Call::Ioctl => vec![case(&HARMLESS_IOCTLS.map(|request| (1, Ne, request)))?],
+        Call::SendTo => vec![case(&[(5, Ne, 0)])?],
+        Call::SendMessage => vec![case(&[(2, Ne, HANDOVER_FLAGS)])?],
+        Call::Schedule => vec![case(&[(0, Ne, 0)])?],
+        Call::Priority { of_process } => vec![case(&[(0, Ne, of_process)])?, case(&[(1, Ne, 0)])?],
+        _ => Vec::new(),
+    })
+}
+
+fn refusals(has_supervisor: bool) -> Result<Rules, BackendError> {
     let mut pairs = vec![case(&[(0, Ne, libc::AF_UNIX)])?];
-    if !unix_paths_guarded {
-        // One end of a datagram pair can also send to any named socket.
+    let mut sockets = other_sockets()?;
+    if !has_supervisor {
+        // A datagram needs no `connect`, even from one end of a pair.
         for kind in [libc::SOCK_DGRAM, libc::SOCK_RAW] {
-            pairs.push(case(&[(1, MaskedEq(SOCKET_TYPE_MASK), kind)])?);
+            let is_kind = (1, MaskedEq(SOCKET_TYPE_MASK), kind);
+            sockets.push(case(&[(0, Ne, libc::AF_NETLINK), is_kind.clone()])?);
+            pairs.push(case(&[is_kind])?);
         }
     }
     // TCP Fast Open connects without `connect`.
@@ -99,9 +154,9 @@ fn refusals(unix_paths_guarded: bool) -> Result<Rules, BackendError> {
         SeccompCondition::new(0, SeccompCmpArgLen::Dword, Ne, 0)?,
         SeccompCondition::new(2, SeccompCmpArgLen::Qword, Ne, 0)?,
     ])?;
-    let mut rules: Rules = REFUSED.iter().map(|&call| (call, Vec::new())).collect();
+    let mut rules = every_use(REFUSED);
     rules.extend([
-        (libc::SYS_socket, other_sockets()?),
+        (libc::SYS_socket, sockets),
         (libc::SYS_socketpair, pairs),
         (libc::SYS_sendto, vec![fast_open(3)?]),
         (libc::SYS_sendmsg, vec![fast_open(2)?]),
@@ -112,18 +167,21 @@ fn refusals(unix_paths_guarded: bool) -> Result<Rules, BackendError> {
     Ok(rules)
 }
 
-/// Every socket but plain TCP, which Landlock filters, and the netlink that lists network interfaces.
+/// Every socket but Unix, plain TCP and UDP, and the netlink that lists network interfaces.
 fn other_sockets() -> Result<Vec<SeccompRule>, BackendError> {
     let (family, kind, protocol) = (0, 1, 2);
-    let not_netlink = (family, Ne, libc::AF_NETLINK);
+    let known = [libc::AF_UNIX, libc::AF_INET, libc::AF_INET6, libc::AF_NETLINK];
     let mut cases = vec![
-        case(&[(family, Ne, libc::AF_INET), (family, Ne, libc::AF_INET6), not_netlink.clone()])?,
+        case(&known.map(|known| (family, Ne, known)))?,
         case(&[(family, Eq, libc::AF_NETLINK), (protocol, Ne, libc::NETLINK_ROUTE)])?,
-        case(&[not_netlink.clone(), (protocol, Ne, 0), (protocol, Ne, libc::IPPROTO_TCP)])?,
     ];
-    // There is no masked "differs from", so each bit of the type is compared with SOCK_STREAM's.
-    for bit in [1, 2, 4, 8] {
-        cases.push(case(&[not_netlink.clone(), (kind, MaskedEq(bit as u64), !libc::SOCK_STREAM & bit)])?);
+    for internet in [libc::AF_INET, libc::AF_INET6].map(|internet| (family, Eq, internet)) {
+        let [default, tcp, udp] = [0, libc::IPPROTO_TCP, libc::IPPROTO_UDP].map(|known| (protocol, Ne, known));
+        cases.push(case(&[internet.clone(), default, tcp, udp])?);
+        // There is no masked "differs from". A stream is 1 and a datagram 2, so any other type has one of these.
+        for bits in [3, 4, 8] {
+            cases.push(case(&[internet.clone(), (kind, MaskedEq(bits as u64), bits)])?);
+        }
     }
     Ok(cases)
 }
@@ -136,14 +194,19 @@ fn case(comparisons: &[(u8, SeccompCmpOp, c_int)]) -> Result<SeccompRule, Backen
     SeccompRule::new(conditions.collect::<Result<_, _>>()?)
 }
 
-fn compile(rules: Rules, errno: c_int) -> Result<BpfProgram, BackendError> {
+fn compile(rules: Rules, action: u32) -> Result<BpfProgram, BackendError> {
     #[allow(clippy::useless_conversion, reason = "a call's number is narrower on 32-bit targets")]
     let rules = rules.into_iter().map(|(call, cases)| (call.into(), cases)).collect();
-    let (action, architecture) = (SeccompAction::Errno(errno.cast_unsigned()), std::env::consts::ARCH.try_into()?);
-    let mut program: BpfProgram = SeccompFilter::new(rules, SeccompAction::Allow, action, architecture)?.try_into()?;
-    // seccompiler kills a process that makes a call of another architecture.
-    for step in program.iter_mut().filter(|step| **step == verdict(libc::SECCOMP_RET_KILL_PROCESS)) {
-        *step = no_such_call();
+    let architecture = std::env::consts::ARCH.try_into()?;
+    let filter = SeccompFilter::new(rules, SeccompAction::Allow, SeccompAction::Trap, architecture)?;
+    let mut program: BpfProgram = filter.try_into()?;
+    // seccompiler has no action for a supervisor, and kills a process that makes a call of another architecture.
+    for step in &mut program {
+        if *step == verdict(libc::SECCOMP_RET_TRAP) {
+            *step = verdict(action);
+        } else if *step == verdict(libc::SECCOMP_RET_KILL_PROCESS) {
+            *step = no_such_call();
+        }
     }
     Ok(program)
 }

@@ -29,7 +29,7 @@ fn yards() -> Vec<Yard> {
             port: decoy.local_addr().unwrap().port(),
             ..Policy::default()
         };
-        Yard { platform: Platform::up_to(cap).unwrap(), policy, scratch, outside: tempdir().unwrap(), decoy }
+        Yard { platform: Platform::up_to(cap, true).unwrap(), policy, scratch, outside: tempdir().unwrap(), decoy }
     };
     vec![yard(ABI_WITH_TCP), yard(i32::MAX)]
 }
@@ -111,6 +111,6 @@ async fn signals_are_stopped_or_the_caveats_say_so() {
 
 #[test]
 fn an_old_kernel_is_unavailable() {
-    assert!(matches!(Platform::up_to(0), Err(Unavailable::NoLandlock)));
-    assert!(matches!(Platform::up_to(3), Err(Unavailable::OldLandlock(3))));
+    assert!(matches!(Platform::up_to(0, true), Err(Unavailable::NoLandlock)));
+    assert!(matches!(Platform::up_to(3, true), Err(Unavailable::OldLandlock(3))));
 }
