@@ -18,6 +18,13 @@ pub struct Policy {
     pub denials: Denials,
 }
 
+impl Policy {
+    /// `--allow-net localhost` would open the probe's listener, and what the probe is refused is not the server's.
+    pub fn for_self_check(&self) -> Self {
+        Self { allowed: Vec::new(), denials: Denials::default(), ..self.clone() }
+    }
+}
+
 #[derive(Debug, thiserror::Error)]
 pub enum Unavailable {
     #[cfg(any(not(target_os = "linux"), test))]

@@ -5,7 +5,7 @@ use std::sync::LazyLock;
 use regex::Regex;
 
 use crate::catalog::{Role, Tool};
-use crate::containment::{Denial, denial};
+use crate::containment::{Denial, Refusal, denial};
 use crate::rules::{Observed, Verdict};
 use crate::safety::Lane;
 use crate::text::{excerpt, pattern};
@@ -16,14 +16,17 @@ pub struct Obstacle {
     need: Need,
     /// The argument that the reply complains of.
     pointer: Option<String>,
+    /// What the sandbox refused, which is the cause if the need is `Sandbox`, and else may be.
+    refusal: Option<Refusal>,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 enum Need {
     Fix,
     Credential,
-    Network,
-    Access,
+    Sandbox,
+    /// By the reply's words alone.
+    Denied(Denial),
     Program,
     Patience,
     Value,
@@ -46,19 +49,27 @@ impl Obstacle {
             r"(?i)not installed|command not found|executable|no module named|spawn \S+ ENOENT|\binstall|only supported on"
         );
         let message = failure.message();
-        let need = match (failure.verdict, denial(&failure.text)) {
+        let (denied, at_start) = (denial(&failure.text), failure.sandbox.at_start.as_ref());
+        let in_call = Refusal::blame(&failure.sandbox.refusals, &failure.text);
+        // A reply that complains of an argument, and of no denial, may have met a refusal on the side.
+        let is_cause = match in_call {
+            Some(_) => denied.is_some() || pointer.is_none(),
+            None => at_start.is_some_and(|refusal| Some(refusal.kind()) == denied),
+        };
+        let need = match (failure.verdict, denied) {
             (Verdict::Malformed | Verdict::BadOutput | Verdict::Died | Verdict::NoReply | Verdict::TooLarge, _) => {
                 Need::Fix
             }
             (Verdict::RateLimited, _) => Need::Patience,
-            (_, Some(Denial::Network)) => Need::Network,
+            _ if is_cause => Need::Sandbox,
+            (_, Some(Denial::Network)) => Need::Denied(Denial::Network),
             _ if CREDENTIAL.is_match(&message) => Need::Credential,
-            (_, Some(Denial::Access)) => Need::Access,
+            (_, Some(Denial::Access)) => Need::Denied(Denial::Access),
             _ if PROGRAM.is_match(&message) => Need::Program,
             _ => Need::Value,
         };
         let said = if message.is_empty() || need == Need::Fix { failure.verdict.title() } else { &message };
-        Self { said: excerpt(said, 120), need, pointer }
+        Self { said: excerpt(said, 120), need, pointer, refusal: in_call.or(at_start).cloned() }
     }
 
     /// Whether other arguments could get past it, so that a later obstacle says more.
@@ -72,15 +83,10 @@ impl Obstacle {
         let help = match self.need {
             Need::Fix => "fix the finding first".to_owned(),
             Need::Credential => "it needs a credential: give one with --env or -H".to_owned(),
-            Need::Network if *lane == Lane::Contained => {
-                "it needs the network, which the sandbox withholds: on a throw-away target, use --allow-tool".to_owned()
-            }
-            Need::Network => "it needs the network, or a service that is not running".to_owned(),
-            Need::Access if *lane == Lane::Contained => {
-                "the sandbox denied it access: point it at {{fixture}}, or on a throw-away target use --allow-tool"
-                    .to_owned()
-            }
-            Need::Access => "it needs access to something that it was denied".to_owned(),
+            Need::Sandbox => self.refusal.iter().map(Refusal::advice).collect(),
+            Need::Denied(kind) if *lane == Lane::Contained => kind.advice().to_owned(),
+            Need::Denied(Denial::Network) => "it needs the network, or a service that is not running".to_owned(),
+            Need::Denied(Denial::Access) => "it needs access to something that it was denied".to_owned(),
             Need::Program => "it needs a program or a system that is not here".to_owned(),
             Need::Patience => "it is rate limited: try again later".to_owned(),
             Need::Value if self.pointer.as_deref().is_some_and(|pointer| tool.role(pointer) == Role::Path) => {
@@ -88,6 +94,8 @@ impl Obstacle {
             }
             Need::Value => format!("it needs a value or earlier state: try {supply}, or --fixture"),
         };
-        format!("no call succeeded ({}); {help}", self.said)
+        let aside = self.refusal.as_ref().filter(|_| self.need != Need::Sandbox);
+        let aside = aside.map(|refusal| format!(". The sandbox may be the cause: {}", refusal.advice()));
+        format!("no call succeeded ({}); {help}{}", self.said, aside.unwrap_or_default())
     }
 }

@@ -146,7 +146,7 @@ impl Judge {
         let finding = |Sighting { suspicion, call, times }: &Sighting| {
             let (mut suspicion, (tool, arguments)) = (suspicion.clone(), call.clone().unzip());
             if is_contained {
-                suspicion.excuse_denial();
+                suspicion.excuse_denial(&[]);
             }
             // Noise at every launch is there at the first.
             let intermittent =

@@ -1,29 +1,69 @@
 //! Keeps what our own sandbox caused from being held against the server.
 
+use std::time::Duration;
+
 use super::{CRASH, HANG, Suspicion, crash};
-use crate::containment::{Denial, denial};
+use crate::containment::{Denial, Interference, Refusal, denial};
 use crate::scorecard::Severity;
 
 impl Suspicion {
-    /// Lowers a suspicion that a denial by the sandbox explains.
+    /// Lowers a suspicion that a denial by the sandbox explains, and says what was denied.
     /// A failure that is reported badly is still worth a warning.
-    pub fn excuse_denial(&mut self) {
+    pub fn excuse_denial(&mut self, refusals: &[Refusal]) {
         let stderr = self.evidence.stderr.as_deref().unwrap_or_default();
-        let ceiling = if self.rule == &CRASH {
-            denial(crash::last_words(stderr)).map(|_| Severity::Note)
+        let (words, ceiling) = if self.rule == &CRASH {
+            (crash::last_words(stderr), Severity::Note)
         } else if self.rule == &HANG {
-            matches!(stderr.lines().last().and_then(denial), Some(Denial::Network)).then_some(Severity::Note)
+            (stderr.lines().last().unwrap_or_default(), Severity::Note)
         } else {
-            self.evidence
-                .reply
-                .as_deref()
-                .or(self.evidence.stdout.as_deref())
-                .and_then(denial)
-                .map(|_| Severity::Warning)
+            (self.evidence.reply.as_deref().or(self.evidence.stdout.as_deref()).unwrap_or_default(), Severity::Warning)
         };
-        if let Some(ceiling) = ceiling.filter(|ceiling| *ceiling < self.severity) {
+        let Some(kind) = denial(words).filter(|kind| self.rule != &HANG || *kind == Denial::Network) else { return };
+        if ceiling < self.severity {
+            let denied = match (Refusal::blame(refusals, words), kind) {
+                (Some(refusal), _) => format!(" (the sandbox stopped it: {refusal})"),
+                (None, Denial::Network) => " (the sandbox refused it a connection)".to_owned(),
+                (None, Denial::Access) => " (the sandbox refused it a change outside its project)".to_owned(),
+            };
             self.severity = ceiling;
-            self.message.push_str(" (after the sandbox denied it something)");
+            self.message.push_str(&denied);
+        }
+    }
+
+    /// A hang is repeated with twice the time, which makes up for a sandbox that took less than half of it.
+    pub fn excuse_delay(&mut self, sandbox: &Interference, limit: Duration) {
+        if self.rule == &HANG && sandbox.delay > limit / 2 {
+            self.severity = Severity::Note;
+            self.message.push_str(" (the sandbox's checks took most of the time)");
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_crash_at_a_refusal_is_a_note_that_names_it() {
+        let refusals = [Refusal::Connection("127.0.0.1:6379".parse().unwrap())];
+        let judged = |stderr: &str| {
+            let mut crash = CRASH.suspect("", "it exits");
+            crash.evidence.stderr = Some(stderr.to_owned());
+            crash.excuse_denial(&refusals);
+            (crash.severity, crash.message)
+        };
+        let named = "it exits (the sandbox stopped it: it connects to 127.0.0.1:6379)";
+        assert_eq!(judged("Error: connect EACCES"), (Severity::Note, named.into()));
+        assert_eq!(judged("TypeError: x is undefined"), (Severity::Error, "it exits".into()));
+    }
+
+    #[test]
+    fn time_that_the_sandbox_took_is_no_hang() {
+        for (seconds, severity) in [(1, Severity::Error), (6, Severity::Note)] {
+            let mut hang = HANG.suspect("", "no reply");
+            let sandbox = Interference { delay: Duration::from_secs(seconds), ..Interference::default() };
+            hang.excuse_delay(&sandbox, Duration::from_secs(10));
+            assert_eq!(hang.severity, severity);
         }
     }
 }

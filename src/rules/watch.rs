@@ -9,6 +9,7 @@ use super::failure_text::{Memory, message_in};
 use super::{Call, Observation, ROBUSTNESS, Rule, Suspicion, Verdict};
 use crate::catalog::Tool;
 use crate::client::{Event, Exchange};
+use crate::containment::Interference;
 use crate::json;
 
 #[derive(Clone)]
@@ -28,6 +29,8 @@ pub struct Observed {
     pub text: String,
     pub signature: String,
     pub was_valid: bool,
+    /// What the sandbox did meanwhile. The harness fills it in.
+    pub sandbox: Interference,
 }
 
 impl Observed {
@@ -88,7 +91,14 @@ impl Watch {
             self.written += json::strings(call.arguments).iter().map(|text| text.len() + 32).sum::<usize>();
         }
         let (signature, was_valid) = (call.signature(), call.violation.is_none());
-        Observed { exchange: exchange.clone(), verdict: call.verdict, text: call.text, signature, was_valid }
+        Observed {
+            exchange: exchange.clone(),
+            verdict: call.verdict,
+            text: call.text,
+            signature,
+            was_valid,
+            sandbox: Interference::default(),
+        }
     }
 }
 

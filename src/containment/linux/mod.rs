@@ -62,8 +62,7 @@ impl Platform {
 
     /// Every restriction binds only the thread that asks for it, so a throw-away thread stands in for the server.
     pub fn attempt(&self, policy: &Policy, probe: &Probe) -> io::Result<()> {
-        // What the probe is refused says nothing of the server.
-        self.confined(&Policy { denials: Default::default(), ..policy.clone() }, || {
+        self.confined(&policy.for_self_check(), || {
             File::create(&probe.inside).ok();
             File::create(&probe.outside).ok();
             TcpStream::connect_timeout(&probe.listener, Duration::from_secs(1)).ok();

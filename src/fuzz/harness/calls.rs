@@ -7,6 +7,7 @@ use futures_util::future::join_all;
 
 use super::{Halt, Harness, Instance, Suspect};
 use crate::client::Event;
+use crate::containment::{Interference, Refusal};
 use crate::fuzz::Step;
 use crate::generate::harvest;
 use crate::progress::Progress;
@@ -62,7 +63,12 @@ impl Harness {
             }
             self.announce(Progress::Called);
         }
-        let Some(Instance { client, line, renames, .. }) = &mut self.instance else { return Ok(Vec::new()) };
+        let Some(instance) = &mut self.instance else { return Ok(Vec::new()) };
+        let sent = self.denials.now();
+        if instance.called.replace(sent).is_none() {
+            instance.refused_at_start = Refusal::blame(&self.denials.since(instance.launched).refusals, "").cloned();
+        }
+        let Instance { client, line, renames, refused_at_start, .. } = instance;
         let localised = |arguments| self.scratch.arguments_here(renames.apply(arguments));
         let arguments: Vec<_> = steps.iter().map(|step| step.arguments.as_ref().map(localised)).collect();
         let requests =
@@ -77,6 +83,9 @@ impl Harness {
             let subject = index.map(|index| (&*steps[index].tool, arguments[index].as_deref()));
             replies.extend(index.zip(self.watch.observe(&event, subject, &mut raised)));
         }
+        let sandbox = Interference { at_start: refused_at_start.clone(), ..self.denials.since(sent) };
+        replies.iter_mut().for_each(|(_, observed)| observed.sandbox = sandbox.clone());
+        raised.iter_mut().for_each(|suspicion| suspicion.excuse_delay(&sandbox, limit));
         self.raise(raised, steps.last().map(|step| &**step));
         replies.sort_by_key(|(index, _)| *index);
         replies.iter().for_each(|(index, observed)| self.remember(&steps[*index], observed));

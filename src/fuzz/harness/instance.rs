@@ -21,12 +21,16 @@ const LAUNCHES_FOR_STATE: usize = 30;
 impl Harness {
     pub async fn connect(&mut self) -> Result<Greeting, ConnectError> {
         self.launches += 1;
+        let launched = self.denials.now();
         let (client, greeting) = self.connector.connect().await?;
         self.tools.iter().for_each(|tool| client.learn_tool(&tool.name, &tool.definition["inputSchema"]));
         self.instance = Some(Instance {
             line: Line::new(&client, &greeting.capabilities),
             client,
             has_setup: false,
+            launched,
+            called: None,
+            refused_at_start: None,
             writes: 0,
             writes_since_setup: 0,
             successes: BTreeMap::new(),
@@ -138,13 +142,14 @@ impl Harness {
     pub async fn recover_from_hang(&mut self) {
         let wedged = self.control().await.is_some_and(|control| matches!(control.outcome, Outcome::Timeout));
         let stderr = self.client().map(Client::stderr_tail).filter(|stderr| !stderr.is_empty());
+        let refusals = self.recent_refusals();
         if let Some(Suspect { suspicion, .. }) =
             self.suspects.iter_mut().rfind(|suspect| suspect.suspicion.rule == &rules::HANG)
         {
             suspicion.weigh_hang(wedged);
             suspicion.evidence.stderr = stderr;
             if !self.guard.exposed {
-                suspicion.excuse_denial();
+                suspicion.excuse_denial(&refusals);
             }
         }
         self.close(Stop::Now).await;

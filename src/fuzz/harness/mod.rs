@@ -17,7 +17,7 @@ use super::step::Renames;
 use crate::catalog::{self, Listing, Tool};
 use crate::client::{Client, ConnectError, Connector, Dial};
 use crate::conformance::{Line, Monitor};
-use crate::containment::Denials;
+use crate::containment::{Denials, Moment, Refusal};
 use crate::progress::{Listener, Progress};
 use crate::registry;
 use crate::rules::{Suspicion, Watch};
@@ -86,6 +86,10 @@ struct Instance {
     client: Client,
     line: Line,
     has_setup: bool,
+    /// Where the sandbox's record stood at launch, and when the latest calls were sent.
+    launched: Moment,
+    called: Option<Moment>,
+    refused_at_start: Option<Refusal>,
     /// Successful writes since launch, and since the setup was last made.
     writes: usize,
     writes_since_setup: usize,
@@ -214,10 +218,15 @@ impl Harness {
         self.raise(raised, None);
     }
 
+    fn recent_refusals(&self) -> Vec<Refusal> {
+        let moment = self.instance.as_ref().map(|instance| instance.called.unwrap_or(instance.launched));
+        moment.map(|moment| self.denials.since(moment).refusals).unwrap_or_default()
+    }
+
     fn raise(&mut self, raised: Vec<Suspicion>, step: Option<&Step>) {
         for mut suspicion in raised {
             if !self.guard.exposed {
-                suspicion.excuse_denial();
+                suspicion.excuse_denial(&self.recent_refusals());
             }
             let is_repeat =
                 |known: &Suspect| known.suspicion.rule == suspicion.rule && known.suspicion.cause == suspicion.cause;

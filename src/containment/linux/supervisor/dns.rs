@@ -132,3 +132,44 @@ impl<'a> Query<'a> {
         reply
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::containment::{AllowedHost, Moment};
+
+    fn query(name: &str) -> Vec<u8> {
+        let labels = name.split('.').flat_map(|label| [&[label.len() as u8], label.as_bytes()].concat());
+        [7, 9, 1, 0, 0, 1, 0, 0, 0, 0, 0, 0].into_iter().chain(labels).chain([0, 0, 1, 0, 1]).collect()
+    }
+
+    #[test]
+    fn an_allowed_name_is_answered_and_any_other_is_noted() {
+        // The one name that resolves without a network.
+        let hosts = Arc::new(Hosts::new(vec![AllowedHost { host: Host::Name("localhost".into()), port: Some(1) }]));
+        let (denials, search) = (Denials::default(), vec![".corp.test".to_owned()]);
+        let server = Arc::new(NameServer { hosts: hosts.clone(), search, real: Vec::new(), denials: denials.clone() });
+        let mut socket = UnixStream::from(server.connect(false).unwrap());
+        let mut ask = |name| {
+            let mut reply = [0; LONGEST_MESSAGE];
+            socket.write_all(&query(name)).unwrap();
+            let length = socket.read(&mut reply).unwrap();
+            reply[..length].to_vec()
+        };
+        for name in ["LocalHost", "localhost.corp.test"] {
+            let reply = ask(name);
+            assert!(reply.starts_with(&[7, 9, 0x81, 0x80]) && reply.ends_with(&[0, 4, 127, 0, 0, 1]), "{reply:?}");
+        }
+        assert!(hosts.allow(([127, 0, 0, 1], 1).into()) && !hosts.allow(([127, 0, 0, 1], 2).into()));
+        for name in ["api.test", "api.test.corp.test", "1.0.0.127.in-addr.arpa", "$(x).test"] {
+            assert!(ask(name).starts_with(&[7, 9, 0x81, 0x82, 0, 1, 0, 0]));
+        }
+        assert_eq!(denials.since(Moment::default()).refusals, [Refusal::Lookup("api.test".into())]);
+    }
+
+    #[test]
+    fn a_query_that_is_cut_short_is_none() {
+        let whole = query("api.test");
+        assert!((0..whole.len()).all(|length| Query::parse(&whole[..length]).is_none()));
+    }
+}
