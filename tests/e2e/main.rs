@@ -38,6 +38,7 @@ mod replay;
 mod reports;
 mod rules;
 mod samples;
+mod sandbox;
 mod scorecard;
 mod secrets;
 mod sequences;

@@ -5,6 +5,7 @@ use std::fs;
 use std::io;
 use std::os::fd::{AsRawFd, OwnedFd, RawFd};
 use std::os::unix::ffi::OsStringExt;
+use std::os::unix::fs::FileExt;
 use std::path::{Path, PathBuf};
 
 use libc::{c_int, pid_t};
@@ -30,14 +31,10 @@ impl Caller {
         self.word(position) as c_int
     }
 
+    /// Not by `process_vm_readv`, which some container runtimes forbid.
     pub fn read(&self, address: u64, length: usize) -> io::Result<Vec<u8>> {
         let mut bytes = vec![0; length];
-        let ours = libc::iovec { iov_base: bytes.as_mut_ptr().cast(), iov_len: length };
-        let theirs = libc::iovec { iov_base: address as *mut libc::c_void, iov_len: length };
-        // SAFETY: the kernel writes no more than the buffer holds, and checks the other process's address itself.
-        let read = unsafe { libc::process_vm_readv(self.thread, &raw const ours, 1, &raw const theirs, 1, 0) };
-        check(read as libc::c_long)?;
-        if read.cast_unsigned() == length { Ok(bytes) } else { Err(io::Error::from_raw_os_error(libc::EFAULT)) }
+        fs::File::open(self.entry("mem"))?.read_exact_at(&mut bytes, address).map(|()| bytes)
     }
 
     /// The path as the caller wrote it. A null pointer gives an empty one.
@@ -92,12 +89,20 @@ impl Caller {
     }
 
     pub fn is_udp(&self, socket: RawFd) -> io::Result<bool> {
+        self.protocol(socket).map(|name| name.starts_with(b"UDP"))
+    }
+
+    pub fn is_stream(&self, socket: RawFd) -> bool {
+        self.protocol(socket).is_ok_and(|name| name.starts_with(b"TCP") || name.starts_with(b"UNIX-STREAM"))
+    }
+
+    fn protocol(&self, socket: RawFd) -> io::Result<[u8; 32]> {
         let (path, mut name) = (CString::new(self.descriptor(socket).into_os_string().into_vec())?, [0_u8; 32]);
         // SAFETY: both strings end in a zero, and the kernel writes no more than the buffer holds.
         let length = unsafe {
             libc::getxattr(path.as_ptr(), c"system.sockprotoname".as_ptr(), name.as_mut_ptr().cast(), name.len())
         };
-        check(length as libc::c_long).map(|()| name.starts_with(b"UDP"))
+        check(length as libc::c_long).map(|()| name)
     }
 
     /// The caller's own open file. Docker's default profile forbids this.

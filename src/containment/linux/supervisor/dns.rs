@@ -1,7 +1,7 @@
 //! Stands in for the name server: it answers for the names of `--allow-net`, and notes the others.
 
 use std::io::{self, Read, Write};
-use std::net::IpAddr;
+use std::net::{IpAddr, SocketAddr};
 use std::os::fd::{FromRawFd, OwnedFd};
 use std::os::unix::net::UnixStream;
 use std::sync::Arc;
@@ -49,7 +49,7 @@ impl NameServer {
     }
 
     /// A socket to put in the place of one that connects to a name server.
-    pub fn connect(self: &Arc<Self>, is_nonblocking: bool) -> io::Result<OwnedFd> {
+    pub fn connect(self: &Arc<Self>, to: SocketAddr, is_nonblocking: bool) -> io::Result<OwnedFd> {
         if Arc::strong_count(self) > MOST_CONNECTIONS {
             return Err(io::Error::from_raw_os_error(libc::EAGAIN));
         }
@@ -64,12 +64,17 @@ impl NameServer {
         theirs.set_nonblocking(is_nonblocking)?;
         let server = self.clone();
         std::thread::Builder::new().name("dns".to_owned()).spawn(move || {
-            let mut message = [0; LONGEST_MESSAGE];
+            let (mut message, mut was_asked) = ([0; LONGEST_MESSAGE], false);
             while let Some(query) = ours.read(&mut message).ok().and_then(|length| Query::parse(&message[..length])) {
+                was_asked = true;
                 let addresses = server.admit(&query).map(|name| server.hosts.resolve(name)).unwrap_or_default();
                 if ours.write_all(&query.reply(&addresses)).is_err() {
                     break;
                 }
+            }
+            // c-ares takes nothing but a real UDP socket, so only the real name server will do for it.
+            if !was_asked && server.real.contains(&to.ip()) {
+                server.denials.record(Refusal::Datagram(server.hosts.describe(to)));
             }
         })?;
         Ok(theirs.into())
@@ -149,7 +154,7 @@ mod tests {
         let hosts = Arc::new(Hosts::new(vec![AllowedHost { host: Host::Name("localhost".into()), port: Some(1) }]));
         let (denials, search) = (Denials::default(), vec![".corp.test".to_owned()]);
         let server = Arc::new(NameServer { hosts: hosts.clone(), search, real: Vec::new(), denials: denials.clone() });
-        let mut socket = UnixStream::from(server.connect(false).unwrap());
+        let mut socket = UnixStream::from(server.connect(([127, 0, 0, 1], PORT).into(), false).unwrap());
         let mut ask = |name| {
             let mut reply = [0; LONGEST_MESSAGE];
             socket.write_all(&query(name)).unwrap();

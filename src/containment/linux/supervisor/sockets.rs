@@ -108,6 +108,10 @@ impl Sockets {
     }
 
     pub fn send_messages(&self, caller: &Caller, count: u32, files: &Files) -> Decision {
+        // A stream goes where it was connected to.
+        if caller.is_stream(caller.int(0)) {
+            return Now(Answer::Proceed);
+        }
         for index in 0..u64::from(count.min(libc::UIO_MAXIOV.cast_unsigned())) {
             let header = caller.word(1).wrapping_add(index * size_of::<libc::mmsghdr>() as u64);
             let answer = match Address::of_message(caller, header) {
@@ -133,7 +137,7 @@ impl Sockets {
         let descriptor = caller.int(0);
         let flags =
             caller.descriptor_field(descriptor, "flags").and_then(|octal| c_int::from_str_radix(&octal, 8).ok());
-        match self.name_server.connect(flags.is_some_and(|flags| flags & libc::O_NONBLOCK != 0)) {
+        match self.name_server.connect(to, flags.is_some_and(|flags| flags & libc::O_NONBLOCK != 0)) {
             Ok(socket) => Answer::Replace { descriptor, socket },
             Err(error) => Answer::failure(&error),
         }

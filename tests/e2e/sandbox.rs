@@ -1,0 +1,83 @@
+//! What works in the sandbox, and what the user is told of the rest.
+
+use std::net::TcpListener;
+use std::path::Path;
+
+use crate::common::{Folder, Run, faulty, has_landlock, quote};
+
+const QUICK: &str = "--only robustness --cases 2";
+
+fn listener() -> (TcpListener, u16) {
+    let listener = TcpListener::bind("127.0.0.1:0").unwrap();
+    listener.set_nonblocking(true).unwrap();
+    let port = listener.local_addr().unwrap().port();
+    (listener, port)
+}
+
+fn effects(folder: &Folder, port: u16, fault: &str) -> Run {
+    let flags = format!("--tools effects --target-file {} --target-port {port} {fault}", quote(&folder.path("x.json")));
+    Run::audit(&faulty(&flags)).flags(QUICK).flags("--tool send_alert --tool save_report")
+}
+
+#[test]
+fn what_was_refused_is_named_whatever_the_server_says() {
+    if !has_landlock(4) {
+        return;
+    }
+    let (folder, (listener, port)) = (Folder::new(), listener());
+    let file = Path::new(folder.root()).canonicalize().unwrap().join("x.json");
+    for fault in ["", "--fault effects-vague"] {
+        let report = effects(&folder, port, fault).flags("--tool wake_worker").exits(0).report();
+        let advice = format!("; it connects to 127.0.0.1:{port}; pass --allow-net 127.0.0.1:{port}");
+        report.assert_reason("send_alert", "not-reached", &advice);
+        report.assert_reason("save_report", "not-reached", &format!("; it writes {}, outside its", file.display()));
+        // It has no target, and its neighbours' refusals are not its own.
+        report.assert_reason("wake_worker", "not-reached", "it needs a value");
+    }
+    assert!(listener.accept().is_err() && !file.exists());
+}
+
+#[test]
+fn allow_net_opens_that_port_and_files_stay_contained() {
+    if !has_landlock(4) {
+        return;
+    }
+    let (folder, (listener, port)) = (Folder::new(), listener());
+    let allowing = |host: String| effects(&folder, port, "").flags("--allow-net").arg(&host).exits(0).report();
+    allowing(format!("127.0.0.2:{port}")).assert_reason("send_alert", "not-reached", "it connects to 127.0.0.1");
+    assert!(listener.accept().is_err());
+    let report = allowing(format!("localhost:{port}"));
+    assert_eq!((report.contained, report.tools_that_are("audited")), (true, vec!["send_alert"]));
+    assert!(listener.accept().is_ok() && folder.names().is_empty());
+}
+
+#[test]
+fn a_bad_host_is_a_usage_error() {
+    for (host, cause) in [("http://localhost:1", "not a URL"), ("::1", "brackets"), ("localhost:x", "1 to 65535")] {
+        Run::audit(&faulty("")).flags("--allow-net").arg(host).exits(2).complains("--allow-net").complains(cause);
+    }
+}
+
+#[cfg(target_os = "linux")]
+fn assert_every_tool_works(program: &str, script: &str, tools: usize) {
+    let script = format!("{}/tests/e2e/sandbox/{script}", env!("CARGO_MANIFEST_DIR"));
+    for abi in ["4", "8", "9"] {
+        let run = Run::audit(&format!("{program} {}", quote(&script))).env("MCP_AUDIT_LANDLOCK_ABI", abi);
+        let report = run.flags("--only robustness --cases 1").exits(0).report();
+        assert_eq!((report.contained, report.tools_that_are("audited").len()), (true, tools), "{report:#?}");
+    }
+}
+
+#[test]
+#[cfg(target_os = "linux")]
+#[ignore = "needs python3"]
+fn ordinary_python_works() {
+    assert_every_tool_works("python3", "ordinary.py", 6);
+}
+
+#[test]
+#[cfg(target_os = "linux")]
+#[ignore = "needs node"]
+fn ordinary_node_works() {
+    assert_every_tool_works("node", "ordinary.js", 4);
+}
