@@ -65,9 +65,8 @@ fn by_default_writers_are_called_to_no_effect_and_denials_are_no_errors() {
         let report = targets.audit(fault).flags(ONLY_WRITERS).exits(0).report();
         assert!(report.contained && WRITERS.iter().all(|tool| report.tool(tool).calls > 0), "{report:#?}");
         assert!(report.findings.iter().all(|finding| finding.severity != "error"), "{report:#?}");
-        report.assert_reason("save_report", "not-reached", "the sandbox denied it access");
-        let signalled = !has_landlock(6);
-        assert_eq!(targets.effects(), Effects { signalled, ..Effects::default() }, "{fault}");
+        report.assert_reason("save_report", "not-reached", "outside its project");
+        assert_eq!(targets.effects(), Effects::default(), "{fault}");
         if fault.is_empty() {
             report.assert_clean();
         }
@@ -81,7 +80,7 @@ fn a_denial_without_is_error_is_no_success() {
     }
     let targets = Targets::new();
     let report = targets.audit("--fault effects-unflagged").flags(ONLY_WRITERS).exits(0).report();
-    report.assert_reason("send_alert", "not-reached", "the network, which the sandbox withholds");
+    report.assert_reason("send_alert", "not-reached", "pass --allow-net 127.0.0.1:");
     assert_eq!(targets.effects().connections, 0);
 }
 
@@ -116,14 +115,14 @@ fn on_an_old_kernel_writers_are_skipped_and_a_notice_says_why() {
 }
 
 #[test]
-fn a_kernel_that_cannot_scope_signals_says_so() {
+fn signals_are_stopped_on_a_kernel_that_cannot_scope_them() {
     if !has_landlock(5) {
         return;
     }
     let targets = Targets::new();
     let report = targets.audit("").env("MCP_AUDIT_LANDLOCK_ABI", "5").flags(ONLY_WRITERS).exits(0).report();
-    report.assert_notice("does not stop signals");
-    assert_eq!(targets.effects(), Effects { signalled: true, ..Effects::default() });
+    report.assert_reason("wake_worker", "not-reached", "a process that it did not start");
+    assert_eq!(targets.effects(), Effects::default());
 }
 
 #[test]
@@ -150,7 +149,7 @@ fn a_reader_that_needs_the_network_gets_a_few_open_calls_and_a_writer_none() {
     let targets = Targets::new();
     let report = targets.audit("").flags("--tool get_news --tool send_alert --tool save_report").exits(0).report();
     report.assert_clean();
-    report.assert_reason("send_alert", "not-reached", "the network, which the sandbox withholds");
+    report.assert_reason("send_alert", "not-reached", "pass --allow-net 127.0.0.1:");
     let connections = report.tool("get_news").successes;
     assert!((1..=20).contains(&connections), "{report:#?}");
     assert_eq!(targets.effects(), Effects { connections, ..Effects::default() });

@@ -38,6 +38,17 @@ fn what_was_refused_is_named_whatever_the_server_says() {
 }
 
 #[test]
+fn a_refusal_at_the_start_is_offered_as_the_cause() {
+    if !has_landlock(4) {
+        return;
+    }
+    let (_listener, port) = listener();
+    let script = format!("(: >/dev/tcp/127.0.0.1/{port}) 2>/dev/null; exec {}", faulty("--tools effects"));
+    let report = Run::audit(&format!("bash -c {}", quote(&script))).flags(QUICK).exits(0).report();
+    report.assert_reason("send_alert", "not-reached", &format!("may be the cause: it connects to 127.0.0.1:{port};"));
+}
+
+#[test]
 fn allow_net_opens_that_port_and_files_stay_contained() {
     if !has_landlock(4) {
         return;
