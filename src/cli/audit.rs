@@ -4,7 +4,7 @@ use super::console::{own_name, until_interrupted, warn};
 use super::error::{CliError, Exit};
 use super::evals::{Extras, RunArgs};
 use super::load::LoadCommand;
-use super::server::server_flags;
+use super::server_flags::server_flags;
 use super::setup::{AuditArgs, Mode, Setup};
 use super::{consent, oauth};
 use crate::audit::Audit;

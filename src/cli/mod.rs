@@ -26,6 +26,7 @@ mod replay;
 mod report;
 mod scorecard;
 mod server;
+mod server_flags;
 mod settings;
 mod setup;
 

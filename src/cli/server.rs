@@ -1,10 +1,11 @@
-//! The flags that name a server: to a target, and back to words.
+//! The flags that name a server, and the target that they stand for.
 
 use std::path::PathBuf;
-use std::sync::Arc;
+use std::sync::{Arc, LazyLock};
 use std::time::Duration;
 
 use clap::Args;
+use regex::Regex;
 use reqwest::header::{AUTHORIZATION, HeaderMap, HeaderName, HeaderValue};
 use url::Url;
 
@@ -16,9 +17,9 @@ use crate::auth::Session;
 use crate::client::Revision;
 use crate::fuzz::Limits;
 use crate::sandbox::FIXTURE;
-use crate::secrets::{MASK, Secrets, looks_secret};
+use crate::secrets::NUMBERED;
 use crate::target::{CommandLine, Endpoint, Target, TransportKind, is_url};
-use crate::text::{duration, printable};
+use crate::text::{duration, pattern};
 
 /// Long enough for `npx` or `uvx` to download the server.
 const STARTUP: Duration = Duration::from_secs(60);
@@ -90,10 +91,11 @@ pub fn target(args: &ServerArgs) -> Result<Target, CliError> {
     let configured = match (args.server.as_deref().map(str::trim), &args.config) {
         (Some(_), Some(_)) => return Err(usage("name the server once: give --server or --config, not both")),
         (Some(url), _) if is_url(url) => {
-            Configured::Remote { url: url.to_owned(), headers: Vec::new(), transport: None }
+            Configured::Remote { url: with_secrets(url)?, headers: Vec::new(), transport: None }
         }
         (Some(line), _) => {
             let words = shell_words::split(line).map_err(|error| usage(format!("--server has a {error}")))?;
+            let words = words.iter().map(|word| with_secrets(word)).collect::<Result<_, _>>()?;
             Configured::Command(CommandLine::of_words(words).ok_or_else(|| usage("--server is empty"))?)
         }
         (None, Some(path)) => client_config::read(path, args.name.as_deref())?,
@@ -166,32 +168,11 @@ fn endpoint(
     Ok(Endpoint { headers, transport, oauth, ..Endpoint::new(url) })
 }
 
-/// The flags that name the same server again, with no secret in them.
-pub fn server_flags(args: &ServerArgs, secrets: &Secrets) -> String {
-    let quote = |text: &str| shell_words::quote(&printable(&secrets.redact(text))).into_owned();
-    let path = |path: &Option<PathBuf>| path.as_ref().map(|path| path.to_string_lossy().into_owned());
-    let single = [
-        ("--server", args.server.clone()),
-        ("--config", path(&args.config)),
-        ("--name", args.name.clone()),
-        ("--transport", args.transport.map(|kind| format!("{kind:?}").to_lowercase())),
-        ("--protocol", args.protocol.map(|revision| revision.to_string())),
-        ("--cwd", path(&args.cwd)),
-        ("--fixture", path(&args.fixture)),
-        ("--timeout", args.timeout.map(|time| humantime::format_duration(time).to_string())),
-    ];
-    let single = single.into_iter().filter_map(|(flag, value)| Some(format!("{flag} {}", quote(&value?))));
-    let variables = args.env.iter().map(|pair| match pair.split_once('=') {
-        Some((name, value))
-            if secrets.appear_in(value) && name.chars().all(|c| c.is_ascii_alphanumeric() || c == '_') =>
-        {
-            format!("--env \"{name}=${name}\"")
-        }
-        _ => format!("--env {}", quote(pair)),
-    });
-    let headers = args.header.iter().map(|line| match line.split_once(':') {
-        Some((name, _)) if looks_secret(name) => format!("-H {}", quote(&format!("{name}: {MASK}"))),
-        _ => format!("-H {}", quote(line)),
-    });
-    single.chain(variables).chain(headers).chain(args.oauth.flags(quote)).collect::<Vec<_>>().join(" ")
+/// Fills in each `${MCP_SECRET_1}`, which `init` writes in place of a secret. Any other `$` is the server's own.
+fn with_secrets(text: &str) -> Result<String, CliError> {
+    static REFERENCE: LazyLock<Regex> = pattern!(&format!(r"\$\{{({NUMBERED}[0-9]+)\}}"));
+    REFERENCE.captures_iter(text).try_fold(text.to_owned(), |text, found| match std::env::var(&found[1]) {
+        Ok(value) if !value.is_empty() => Ok(text.replace(&found[0], &value)),
+        _ => Err(usage(format!("--server names the variable {}, which is not set", &found[1]))),
+    })
 }

@@ -8,7 +8,6 @@ use super::lint::{Hit, raise};
 use crate::json;
 use crate::rules::{Observation, Suspicion, Verdict};
 use crate::schema::ViolationKind;
-use crate::text::excerpt;
 
 /// A sentence about the result adds words of its own; this many are more than a summary.
 const PROSE_WORDS: usize = 20;
@@ -32,22 +31,24 @@ pub fn text_shadowed(observation: &Observation) -> Option<Suspicion> {
     let structured = result.get("structuredContent").filter(|structured| !structured.is_null())?;
     let mut texts = json::items(&result["content"]).iter().filter_map(|block| block["text"].as_str());
     let mut known = None;
-    let lost = texts.find_map(|text| {
+    let is_shadowed = texts.any(|text| {
         let parsed = serde_json::from_str::<Value>(text).ok().filter(|parsed| parsed.is_object() || parsed.is_array());
         if parsed.as_ref() == Some(structured) {
-            return None;
+            return false;
         }
         // The model knows what it sent.
         let known =
             known.get_or_insert_with(|| [structured, call.arguments].into_iter().flat_map(vocabulary).collect());
-        missing(text, parsed.as_ref(), known)
-    })?;
-    let hit = Hit { detail: format!("such as \"{}\"", excerpt(&lost, 40)), ..Hit::default() };
-    Some(raise("text-shadowed", hit)?.with_reply(call.exchange))
+        says_more(text, parsed.as_ref(), known)
+    });
+    if !is_shadowed {
+        return None;
+    }
+    Some(raise("text-shadowed", Hit::default())?.with_reply(call.exchange))
 }
 
-/// A word that shows the text to say more than what is known.
-fn missing(text: &str, parsed: Option<&Value>, known: &HashSet<String>) -> Option<String> {
+/// Whether the text says more than what is known.
+fn says_more(text: &str, parsed: Option<&Value>, known: &HashSet<String>) -> bool {
     let words = parsed.map_or_else(|| split(text), values);
     let (mut seen, total) = (HashSet::new(), words.iter().collect::<HashSet<_>>().len());
     let unknown: Vec<_> = words.iter().filter(|word| !known.contains(*word) && seen.insert(*word)).collect();
@@ -58,7 +59,7 @@ fn missing(text: &str, parsed: Option<&Value>, known: &HashSet<String>) -> Optio
         Some(_) => split(text).iter().any(|word| !known.contains(word)),
         None => figures.len() >= FIGURES || (unknown.len() >= PROSE_WORDS && unknown.len() * 2 > total),
     };
-    figures.first().or(unknown.first()).filter(|_| is_lost).map(|word| (*word).clone())
+    is_lost && !unknown.is_empty()
 }
 
 fn split(text: &str) -> Vec<String> {

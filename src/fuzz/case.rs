@@ -2,7 +2,7 @@
 
 use serde_json::Value;
 
-use super::{Fuzzer, Halt, Step, ToolRun, overlap, reach};
+use super::{Fuzzer, Halt, Step, ToolRun, lookups, overlap, reach, record};
 use crate::generate::Rejection;
 use crate::json;
 use crate::rules::{self, Observed, Verdict};
@@ -58,7 +58,9 @@ impl Fuzzer {
         if observed.verdict == Verdict::Success && !was_reached {
             self.values.succeeded(&step.tool, arguments, step.yields.get().map_or(&[], Vec::as_slice));
             self.build_on(step);
-            self.runs[index].example = [self.harness.setup_before(step), std::slice::from_ref(step)].concat();
+            let script = record(&[self.harness.setup_before(step), std::slice::from_ref(step)].concat());
+            self.runs[index].example = lookups::in_example(&script, &self.runs);
+            self.runs[index].found = lookups::found_by(step, &self.runs, &self.harness.guard.places);
         } else if was_reached && reach::is_rejection(observed) {
             let rejection =
                 Rejection { tool: &step.tool, schema, arguments, text: &observed.text, message: &observed.message() };

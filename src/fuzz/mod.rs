@@ -9,6 +9,7 @@ mod confirm;
 mod follow_up;
 mod harness;
 mod ledger;
+mod lookups;
 mod obstacle;
 mod overlap;
 mod pace;

@@ -12,12 +12,13 @@ use super::budget::Tally;
 use super::obstacle::Obstacle;
 use crate::catalog::{Role, Tool};
 use crate::containment::{Denial, denial};
+use crate::generate::Harvested;
 use crate::json;
 use crate::rules::{Observed, Verdict};
 use crate::safety::Lane;
 use crate::sandbox;
 use crate::schema::{Fill, SchemaError};
-use crate::scorecard::{ToolReport, ToolStatus};
+use crate::scorecard::{RecordedCall, ToolReport, ToolStatus};
 
 /// Restarts that one tool may cause. A hang counts as several crashes.
 const STRIKES_PER_TOOL: usize = 12;
@@ -43,7 +44,9 @@ pub struct ToolRun {
     /// The call that succeeded first, from which other cases are made.
     pub base: Option<Step>,
     /// The base, after the calls that it needs.
-    pub example: Vec<Step>,
+    pub example: Vec<RecordedCall>,
+    /// What its example read that the server had stored before the audit.
+    pub found: Vec<Harvested>,
     /// Repairs of rejected calls that are still to be tried.
     pub leads: Vec<Value>,
     /// The argument that must be new for a call to succeed.
@@ -82,6 +85,7 @@ impl ToolRun {
             lane,
             base: None,
             example: Vec::new(),
+            found: Vec::new(),
             leads: Vec::new(),
             unique: None,
             first_changes: Vec::new(),
@@ -255,7 +259,7 @@ impl ToolRun {
             successes: tally.successes,
             status,
             reason,
-            example: super::step::record(&self.example),
+            example: self.example.clone(),
             schemas: self.tool.schemas(),
         }
     }

@@ -1,7 +1,7 @@
 //! Writes the ledger's entries up as findings.
 
 use super::ledger::Entry;
-use super::{ToolRun, step};
+use super::{ToolRun, lookups, step};
 use crate::catalog::Offering;
 use crate::rules::{self, Suspicion};
 use crate::scorecard::{Finding, Severity};
@@ -13,7 +13,7 @@ pub fn findings<'a>(live: impl Iterator<Item = &'a Entry>, runs: &[ToolRun]) -> 
     let called = runs.iter().filter(|run| run.cases > 0 && run.tool.offering == Offering::Tool).count();
     let mut groups: Vec<Vec<(&Entry, Finding)>> = Vec::new();
     for entry in live {
-        let finding = write_up(entry, runs);
+        let finding = lookups::in_finding(write_up(entry, runs), runs);
         let shares_cause = |group: &&mut Vec<(&Entry, Finding)>| {
             let (first, written) = &group[0];
             let kind = |entry: &Entry, finding: &Finding| {

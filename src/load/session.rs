@@ -18,7 +18,7 @@ use super::stage::{Answer, Outgoing};
 use super::template::{Template, Variable, look_up};
 use crate::client::Exchange;
 use crate::json;
-use crate::rules::gist;
+use crate::rules::{gist, quote};
 use crate::schema::Random;
 use crate::scorecard::ErrorCategory;
 use crate::text::stable_hash;
@@ -187,7 +187,9 @@ impl<'a> Session<'a> {
             }
         };
         let answer = stage.send(&line, outgoing).await;
-        record(answer.error, &|| gist(&answer.exchange).unwrap_or_else(|| answer.exchange.describe()));
+        // A malformed reply, or another request's, may hold the user's records.
+        let failure = || gist(&answer.exchange).filter(|_| answer.error != Some(ErrorCategory::Protocol));
+        record(answer.error, &|| failure().unwrap_or_else(|| quote(&answer.exchange)));
         match answer.error {
             None => self.previous = Some(answer.exchange.clone()).filter(|_| self.run.keeps_previous),
             Some(_) => clock.pause(AFTER_ERROR).await,

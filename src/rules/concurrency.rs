@@ -51,10 +51,10 @@ pub fn failed(replies: &[Observed]) -> Option<Suspicion> {
         Verdict::NoReply => "go unanswered",
         _ => "fail",
     };
-    Some(
-        RULE.suspect("fail", format!("calls that succeed one by one {what} when {} overlap", replies.len()))
-            .with_reply(&failure.exchange),
-    )
+    let suspicion =
+        RULE.suspect("fail", format!("calls that succeed one by one {what} when {} overlap", replies.len()));
+    let show = if failure.verdict.is_failure() { Suspicion::with_failure } else { Suspicion::with_reply };
+    Some(show(suspicion, &failure.exchange))
 }
 
 pub fn mixed(reply: &Observed, due: &str) -> Suspicion {
@@ -67,7 +67,7 @@ pub fn mixed(reply: &Observed, due: &str) -> Suspicion {
 pub fn crossed(reply: &serde_json::Value, is_repeat: bool) -> Suspicion {
     let what = if is_repeat { "a request that has had its reply" } else { "no request" };
     let mut suspicion = RULE.suspect("mix", format!("a reply carries the id of {what}"));
-    suspicion.evidence.reply = Some(excerpt(&reply.to_string(), 300));
+    suspicion.evidence.reply = Some(excerpt(&super::quote_message(reply), 300));
     suspicion
 }
 

@@ -23,5 +23,10 @@ fn watch(observation: &Observation) -> Option<Suspicion> {
     let Verdict::Unflagged(certainty) = call.verdict else { return None };
     let verb = if certainty == Certainty::Sure { "is" } else { "may be" };
     let message = format!("a failure {verb} reported as a success: {}", excerpt(&message_in(&call.text), 120));
-    Some(RULE.suspect(call.signature(), message).note_if(certainty == Certainty::Unsure).with_reply(call.exchange))
+    let suspicion = RULE.suspect(call.signature(), message);
+    Some(match certainty {
+        Certainty::Sure => suspicion.with_failure(call.exchange),
+        // It may be one of the user's records that reads like a failure.
+        Certainty::Unsure => suspicion.note_if(true).with_reply(call.exchange),
+    })
 }

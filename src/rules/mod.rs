@@ -12,6 +12,7 @@ mod malformed_response;
 mod missing_is_error;
 mod output_schema;
 mod oversized_response;
+mod quote;
 pub mod read_only_mutates;
 pub mod shape;
 mod stack_trace;
@@ -21,6 +22,7 @@ mod watch;
 
 pub use crash::last_words;
 pub use hang::{RULE as HANG, SLOW};
+pub use quote::{quote, quote_json, quote_message, quote_stray};
 pub use verdict::{Call, Verdict, gist, text_of};
 pub use watch::{Observed, Watch};
 pub use {
@@ -179,9 +181,19 @@ impl Suspicion {
         self
     }
 
-    pub fn with_reply(mut self, exchange: &Exchange) -> Self {
-        let gist = verdict::gist(exchange).filter(|_| self.rule != &malformed_response::RULE);
-        self.evidence.reply = Some(clip(&gist.unwrap_or_else(|| exchange.describe()), EVIDENCE_LENGTH));
+    /// Shows a failure in its own words, and of a success only the outline.
+    pub fn with_reply(self, exchange: &Exchange) -> Self {
+        let is_about_shape = self.rule == &malformed_response::RULE;
+        self.quoting(&if is_about_shape { quote_json(exchange) } else { quote(exchange) })
+    }
+
+    /// For a reply that is a failure, though it passes for a success.
+    fn with_failure(self, exchange: &Exchange) -> Self {
+        self.quoting(&gist(exchange).unwrap_or_else(|| exchange.describe()))
+    }
+
+    fn quoting(mut self, reply: &str) -> Self {
+        self.evidence.reply = Some(clip(reply, EVIDENCE_LENGTH));
         self
     }
 }

@@ -1,8 +1,12 @@
+use serde_json::Value;
+
+use super::quote::kind_of;
 use super::{Causes, Observation, Proof, Rule, Suspicion, Verdict};
 use crate::client::Revision;
-use crate::schema::ViolationKind;
+use crate::json;
+use crate::schema::{SHOWN_VALUE, Violation, ViolationKind};
 use crate::scorecard::{Area, Severity};
-use crate::text::excerpt;
+use crate::text::{clip, excerpt};
 
 pub static RULE: Rule = Rule {
     id: "output-schema",
@@ -37,7 +41,8 @@ fn watch(observation: &Observation) -> Option<Suspicion> {
                     let violation = schema.violation(output)?;
                     let message = format!(
                         "`structuredContent{}` breaks the output schema: {}",
-                        violation.pointer, violation.message
+                        violation.pointer,
+                        without_data(&violation, output)
                     );
                     RULE.suspect(violation.schema_path, message).note_if(violation.kind == ViolationKind::Format)
                 }
@@ -46,4 +51,13 @@ fn watch(observation: &Observation) -> Option<Suspicion> {
         _ => return None,
     };
     Some(suspicion.with_reply(call.exchange))
+}
+
+/// The validator quotes the value, which may be one of the user's records. A number or a choice is the evidence.
+fn without_data(violation: &Violation, output: &Value) -> String {
+    let is_evidence = |value: &Value| value.is_number() || (value.is_string() && violation.keyword == "enum");
+    match output.pointer(&violation.pointer).filter(|value| !is_evidence(value)) {
+        Some(value) => violation.message.replacen(&clip(&json::beginning(value), SHOWN_VALUE), &kind_of(value), 1),
+        None => violation.message.clone(),
+    }
 }

@@ -45,6 +45,6 @@ fn watch(observation: &Observation) -> Option<Suspicion> {
     Some(
         RULE.suspect("", format!("a failure leaks a stack trace: {}", excerpt(frame, 120)))
             .note_if(runs_code)
-            .with_reply(call.exchange),
+            .with_failure(call.exchange),
     )
 }

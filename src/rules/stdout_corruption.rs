@@ -20,15 +20,16 @@ pub static RULE: Rule = Rule {
 
 fn watch(observation: &Observation) -> Option<Suspicion> {
     let Observation::Stray(stray) = observation else { return None };
+    let shown = super::quote_stray(stray);
     let message = match stray.kind {
         StrayKind::Noise if stray.text.trim().is_empty() => "stdout has a blank line".to_owned(),
-        StrayKind::Noise => format!("stdout has text that is no message: {}", excerpt(&stray.text, 100)),
+        StrayKind::Noise => format!("stdout has text that is no message: {}", excerpt(&shown, 100)),
         StrayKind::BrokenJson => {
             "a message on stdout is not JSON: it holds NaN, Infinity or a raw control character".to_owned()
         }
         StrayKind::InvalidUtf8 => "a message on stdout is not UTF-8".to_owned(),
     };
     let mut suspicion = RULE.suspect(signature(&stray.text, &[]).split(' ').next().unwrap_or_default(), message);
-    suspicion.evidence.stdout = Some(stray.text.clone());
+    suspicion.evidence.stdout = Some(shown);
     Some(suspicion)
 }

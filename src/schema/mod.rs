@@ -45,7 +45,7 @@ pub use node::Kind;
 pub use place::Place;
 pub use random::Random;
 pub use sampler::Sampler;
-pub use violation::{Violation, ViolationKind};
+pub use violation::{SHOWN_VALUE, Violation, ViolationKind};
 
 use build::Builder;
 use graph::Graph;

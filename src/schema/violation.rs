@@ -7,6 +7,9 @@ use serde_json::{Value, json};
 use super::{Kind, Schema, limits, text};
 use crate::json::pointer;
 
+/// How many characters of the value a message quotes.
+pub const SHOWN_VALUE: usize = 60;
+
 /// How far a value is from valid, mildest first.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub enum ViolationKind {
@@ -59,7 +62,7 @@ pub fn find(schema: &Schema, value: &Value) -> Option<Violation> {
 
 /// The validator's message, with a long value cut short.
 pub fn describe(error: &ValidationError) -> String {
-    let shown = text::elide(&error.instance().to_string(), 60);
+    let shown = text::elide(&error.instance().to_string(), SHOWN_VALUE);
     text::elide(&error.masked_with(shown).to_string(), 200)
 }
 

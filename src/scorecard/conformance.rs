@@ -64,13 +64,6 @@ pub enum Support {
     NotTried,
 }
 
-impl Conformance {
-    pub(super) fn rewrite_text(&mut self, rewrite: &impl Fn(&str) -> String) {
-        let reasons = self.checks.iter_mut().filter_map(|check| check.reason.as_mut());
-        reasons.chain(&mut self.upgrade).for_each(|text| *text = rewrite(text));
-    }
-}
-
 impl CheckResult {
     pub const NEEDS_CREDENTIALS: &str = "it needs credentials";
 }

@@ -3,7 +3,6 @@
 use std::collections::BTreeMap;
 
 use super::{AgentSummary, EvalFormat, EvalTest, Evals, Misuse, TestStatus, Utterance};
-use crate::json;
 
 /// One model's mistakes may be its own.
 const MODELS_FOR_MISUSE: usize = 2;
@@ -35,30 +34,6 @@ impl Evals {
         let passed = rated.iter().filter(|test| test.status == TestStatus::Passed).count();
         let is_met = self.success_rate.is_some_and(|rate| passed as f64 >= rate * rated.len() as f64 - 1e-9);
         self.tests.iter().filter(|test| test.status == status && !(is_met && has_rate(test))).count()
-    }
-
-    pub fn rewrite_text(&mut self, rewrite: &impl Fn(&str) -> String) {
-        let mut texts: Vec<&mut String> = self.unused_tools.iter_mut().chain(&mut self.review).collect();
-        texts.extend(self.agents.iter_mut().flat_map(|summary| &mut summary.agent));
-        for Misuse { tool, models, mistake } in &mut self.misused_tools {
-            texts.extend([tool, mistake].into_iter().chain(models));
-        }
-        for test in &mut self.tests {
-            let EvalTest { name, file, reason, session, agent, model, answer, summary, feedback, drift, .. } = test;
-            let optional = [reason, session, agent, model, answer, summary, feedback].into_iter().flatten();
-            texts.extend([name, file].into_iter().chain(optional).chain(drift));
-            texts.extend(test.checks.iter_mut().flat_map(|check| check.detail.iter_mut().chain([&mut check.name])));
-            for utterance in &mut test.transcript {
-                match utterance {
-                    Utterance::Prompt { text } | Utterance::Model { text } => texts.push(text),
-                    Utterance::Call { tool, arguments, reply, violation, .. } => {
-                        *arguments = json::map_text(arguments, rewrite);
-                        texts.extend([tool, reply].into_iter().chain(violation));
-                    }
-                }
-            }
-        }
-        texts.into_iter().for_each(|text| *text = rewrite(text));
     }
 }
 

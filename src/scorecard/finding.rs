@@ -5,7 +5,6 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use super::{Area, BaselineState, readable_name};
-use crate::json;
 use crate::text::stable_hash;
 
 // The ids of the rules whose findings may land on another tool in each run.
@@ -116,26 +115,6 @@ impl Finding {
     /// Whether it is about this tool, alone or among others.
     pub fn concerns(&self, tool: &str) -> bool {
         self.tool.iter().chain(&self.tools).any(|name| name == tool)
-    }
-
-    pub fn rewrite_text(&mut self, rewrite: &impl Fn(&str) -> String) {
-        let Evidence { reply, stdout, stderr, request, pointers } = &mut self.evidence;
-        let optional = [&mut self.tool, &mut self.called, reply, stdout, stderr, request].into_iter().flatten();
-        optional
-            .chain([&mut self.message])
-            .chain(&mut self.tools)
-            .chain(&mut self.ignored_because)
-            .chain(pointers)
-            .for_each(|text| *text = rewrite(text));
-        self.before.iter_mut().chain(&mut self.witness).for_each(|call| call.rewrite_text(rewrite));
-        self.arguments = self.arguments.as_ref().map(|arguments| json::map_text(arguments, rewrite));
-    }
-}
-
-impl RecordedCall {
-    pub(super) fn rewrite_text(&mut self, rewrite: &impl Fn(&str) -> String) {
-        self.tool = rewrite(&self.tool);
-        self.arguments = self.arguments.as_ref().map(|arguments| json::map_text(arguments, rewrite));
     }
 }
 

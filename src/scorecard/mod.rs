@@ -9,6 +9,7 @@ mod gate;
 mod load;
 mod merge;
 mod model;
+mod rewrite;
 mod score;
 mod stored;
 

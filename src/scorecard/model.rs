@@ -191,22 +191,6 @@ impl Report {
     pub fn count(&self, severity: Severity) -> usize {
         self.findings.iter().filter(|finding| finding.severity == severity).count()
     }
-
-    /// Rewrites all text that came from the server or the user.
-    pub fn rewrite_text(&mut self, rewrite: &impl Fn(&str) -> String) {
-        let server = [&mut self.server.name, &mut self.server.version, &mut self.server.protocol_version];
-        server.into_iter().chain(&mut self.notices).for_each(|text| *text = rewrite(text));
-        for tool in self.tools.iter_mut().chain(&mut self.prompts).chain(&mut self.resources) {
-            std::iter::once(&mut tool.name).chain(&mut tool.reason).for_each(|text| *text = rewrite(text));
-            tool.example.iter_mut().for_each(|call| call.rewrite_text(rewrite));
-            tool.schemas.iter_mut().for_each(|schemas| schemas.rewrite_text(rewrite));
-        }
-        self.baseline.iter_mut().for_each(|baseline| baseline.rewrite_text(rewrite));
-        self.sections.conformance.iter_mut().for_each(|section| section.rewrite_text(rewrite));
-        self.sections.evals.iter_mut().for_each(|section| section.rewrite_text(rewrite));
-        self.sections.load.iter_mut().for_each(|section| section.rewrite_text(rewrite));
-        self.findings.iter_mut().chain(&mut self.ignored).for_each(|finding| finding.rewrite_text(rewrite));
-    }
 }
 
 impl Sections {

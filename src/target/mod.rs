@@ -16,6 +16,7 @@ use url::Url;
 
 use crate::secrets::Secrets;
 pub use command_line::CommandLine;
+pub use secrets::{command_pieces, with_flags};
 
 #[derive(Debug, Clone)]
 pub enum Target {

@@ -8,13 +8,13 @@ use std::sync::LazyLock;
 use clap::Args;
 use regex::Regex;
 
-use super::console::{Stream, warn};
+use super::console::Stream;
 use super::error::{CliError, Exit, usage};
 use super::server::{ServerArgs, target};
 use super::settings::FILE_NAME;
 use crate::files;
-use crate::secrets::Secrets;
-use crate::target::is_url;
+use crate::secrets::{Piece, Secrets, Variables};
+use crate::target::{command_pieces, is_url};
 use crate::text::{pattern, printable};
 
 const WORKFLOW: &str = ".github/workflows/mcp-audit.yml";
@@ -58,13 +58,18 @@ pub fn init(args: InitArgs) -> Result<Exit, CliError> {
             usage("no package.json, pyproject.toml or Cargo.toml here names a program; give --server")
         })?;
     let secrets = Secrets::of(&target(&ServerArgs { server: Some(server.clone()), ..ServerArgs::default() })?);
+    let mut variables = Variables::new(&secrets);
+    // The variables are filled in after the command is split into words, so they need no quotes.
+    let pieces =
+        if is_url(&server) { variables.split(&server) } else { command_pieces(&server, &mut variables, |_| "") };
+    let (server, names) = (Piece::join(&pieces), variables.names().collect::<Vec<_>>());
     let steps = project.filter(|_| !is_url(&server)).map(|project| project.steps).unwrap_or_default();
     let action = args.action.or_else(own_action);
 
-    let written = [(FILE_NAME, settings(&server)), (WORKFLOW, workflow(&server, &steps, action.as_deref()))];
+    let written = [(FILE_NAME, settings(&server)), (WORKFLOW, workflow(&server, &names, &steps, action.as_deref()))];
     written.iter().try_for_each(|(path, _)| files::check_writable(Path::new(path)))?;
     written.iter().try_for_each(|(path, content)| files::write_whole(Path::new(path), content))?;
-    let shown = printable(&secrets.redact(&server));
+    let shown = printable(&server);
     Stream::Out.print(&format!("Wrote {FILE_NAME} and {WORKFLOW}.\nThe server, from {source}: {shown}\n"));
     if action.is_none() {
         Stream::Out.print(&format!(
@@ -72,10 +77,11 @@ pub fn init(args: InitArgs) -> Result<Exit, CliError> {
              mcp-audit, or put a copy of mcp-audit's source at that path.\n"
         ));
     }
-    Stream::Out.print("Now build the server if it needs that, and run `mcp-audit`.\n");
-    if secrets.appear_in(&server) {
-        warn("both files now hold what looks like a secret; take it out before you commit them");
+    if !names.is_empty() {
+        let names = names.join(", ");
+        Stream::Out.print(&format!("Secrets were left out. Set {names} here, and among the repository's secrets.\n"));
     }
+    Stream::Out.print("Now build the server if it needs that, and run `mcp-audit`.\n");
     Ok(Exit::Passed)
 }
 
@@ -94,13 +100,15 @@ fn settings(server: &str) -> String {
     include_str!("settings.toml").replace("SERVER", &quoted(server))
 }
 
-fn workflow(server: &str, steps: &[&str], action: Option<&str>) -> String {
+fn workflow(server: &str, secrets: &[&str], steps: &[&str], action: Option<&str>) -> String {
     let audit = match action {
         Some(action) => format!("uses: {action}"),
         None => format!("uses: {LOCAL_ACTION} # CHANGE THIS to the OWNER/REPO@REF that holds mcp-audit"),
     };
     // GitHub evaluates an expression even in a quoted string, so its opening is written as one that gives it.
     let audit = format!("{audit}\n  with:\n    server: {}", quoted(&server.replace("${{", "${{ '$' }}{{")));
+    let variables: String = secrets.iter().map(|name| format!("\n    {name}: ${{{{ secrets.{name} }}}}")).collect();
+    let audit = if secrets.is_empty() { audit } else { format!("{audit}\n  env:{variables}") };
     let steps = steps.iter().copied().chain([audit.as_str()]);
     let steps: String = steps.map(|step| format!("      - {}\n", step.replace('\n', "\n      "))).collect();
     include_str!("workflow.yml").to_owned() + &steps

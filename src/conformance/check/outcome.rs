@@ -3,7 +3,7 @@
 use serde_json::Value;
 
 use crate::client::{Exchange, Payload};
-use crate::rules::Rule;
+use crate::rules::{Rule, quote_json, quote_message};
 use crate::scorecard::{Evidence, Severity};
 use crate::target::TransportKind;
 use crate::text::{clip, excerpt};
@@ -67,12 +67,12 @@ pub trait Qualify: Sized {
                 Payload::Raw(bytes) => String::from_utf8_lossy(bytes).into_owned(),
             };
             failure.evidence.request = Some(clip(&sent, EVIDENCE_LENGTH));
-            failure.evidence.reply = Some(clip(&exchange.describe(), EVIDENCE_LENGTH));
+            failure.evidence.reply = Some(clip(&quote_json(exchange), EVIDENCE_LENGTH));
         })
     }
 
     fn showing_message(self, message: &Value) -> Self {
-        self.amend(|failure| failure.evidence.reply = Some(clip(&crate::json::beginning(message), EVIDENCE_LENGTH)))
+        self.amend(|failure| failure.evidence.reply = Some(clip(&quote_message(message), EVIDENCE_LENGTH)))
     }
 }
 
@@ -91,12 +91,17 @@ impl Qualify for Checked {
     }
 }
 
-/// The method and the params, without the `_meta` that every request has.
+/// The method and the params, without the `_meta` that every request has. Text in a call's arguments may come from
+/// the user's records, so it is left out.
 fn summary(request: &Value) -> String {
-    match (request["method"].as_str(), crate::json::without(&request["params"], "/_meta")) {
-        (Some(method), params) => format!("{method} {}", params.as_ref().unwrap_or(&request["params"])),
-        (None, _) => request.to_string(),
-    }
+    let Some(method) = request["method"].as_str() else { return request.to_string() };
+    let mut params = crate::json::without(&request["params"], "/_meta").unwrap_or_else(|| request["params"].clone());
+    crate::json::edit_leaves(&mut params, |pointer, value| {
+        if pointer.starts_with("/arguments/") && value.is_string() {
+            *value = "…".into();
+        }
+    });
+    format!("{method} {params}")
 }
 
 /// A few words on what came back.

@@ -11,7 +11,7 @@ pub static PAGE: Page = Page {
             .watches(|seen| match seen.event {
                 Event::Stray(stray) if stray.kind != StrayKind::InvalidUtf8 => {
                     Some(Err(fail("stdout has text that is no message")
-                        .amend(|failure| failure.evidence.stdout = Some(stray.text.clone()))))
+                        .amend(|failure| failure.evidence.stdout = Some(crate::rules::quote_stray(stray)))))
                 }
                 _ => seen.otherwise_passes(),
             })
@@ -22,7 +22,7 @@ pub static PAGE: Page = Page {
             .watches(|seen| match seen.event {
                 Event::Stray(stray) if stray.kind == StrayKind::InvalidUtf8 => {
                     Some(Err(fail("a message is not UTF-8")
-                        .amend(|failure| failure.evidence.reply = Some(stray.text.clone()))))
+                        .amend(|failure| failure.evidence.reply = Some(crate::rules::quote_stray(stray)))))
                 }
                 _ => seen.otherwise_passes(),
             })

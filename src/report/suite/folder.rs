@@ -114,7 +114,8 @@ fn copy(
                 named.insert((path.join(entry?.file_name()), true));
             }
         } else if kind.is_file() && to.symlink_metadata().is_err() {
-            if secrets.appear_in(&String::from_utf8_lossy(&std::fs::read(&from)?)) {
+            let is_env_file = path.file_name().is_some_and(|name| name.to_string_lossy().starts_with(".env"));
+            if is_env_file || secrets.appear_in(&String::from_utf8_lossy(&std::fs::read(&from)?)) {
                 remarks.push(format!("Left out {}, which holds a secret.", to.display()));
             } else {
                 to.parent().map_or(Ok(()), std::fs::create_dir_all)?;

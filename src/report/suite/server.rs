@@ -3,10 +3,9 @@
 use serde_json::{Map, Value, json};
 
 use crate::sandbox::FIXTURE;
-use crate::secrets::{Secrets, looks_secret};
-use crate::target::{CommandLine, Endpoint, Target, TransportKind};
+use crate::secrets::{Piece, Secrets, Variables};
+use crate::target::{CommandLine, Endpoint, Target, TransportKind, with_flags};
 
-#[derive(Default)]
 pub struct Server {
     pub block: Value,
     /// The variables that stand for secrets.
@@ -18,61 +17,66 @@ pub struct Server {
 impl Server {
     /// `transport` is the one that the audit used.
     pub fn new(target: &Target, transport: TransportKind, secrets: &Secrets) -> Self {
-        let mut server = Self::default();
-        server.block = match target {
-            Target::Command(line) => server.command(line, secrets),
-            Target::Remote(endpoint) => server.remote(endpoint, transport, secrets),
+        let mut variables = Variables::new(secrets);
+        let (block, obstacle) = match target {
+            Target::Command(line) => (command(line, &mut variables), None),
+            Target::Remote(endpoint) => remote(endpoint, transport, &mut variables),
         };
-        if crate::json::strings(&server.block).into_iter().any(|text| secrets.appear_in(text)) {
-            server.obstacle = Some("the server's command or URL held a secret; pass it in env or headers instead");
-        }
-        server
+        Self { block, variables: variables.names().map(str::to_owned).collect(), obstacle }
     }
+}
 
-    /// The format has no working directory, and in `env` it expands `$` but not the fixture. `sh` and `env` make up for that.
-    fn command(&mut self, line: &CommandLine, secrets: &Secrets) -> Value {
-        let (mut words, mut assignments, mut environment) = (Vec::new(), Vec::new(), Map::new());
-        for (name, value) in &line.environment {
-            if secrets.appear_in(value) || (looks_secret(name) && !value.contains(FIXTURE)) {
-                environment.insert(name.clone(), self.reference(name));
-            } else if value.contains(FIXTURE) || value.contains('$') {
-                assignments.push(format!("{name}={value}"));
-            } else {
+/// The format has no working directory, and it expands `$` only in `env`, but the fixture only outside it.
+/// `sh` and `env` make up for that.
+fn command(line: &CommandLine, variables: &mut Variables) -> Value {
+    let literal = |word: &str| vec![Piece::Text(word.to_owned())];
+    let (mut words, mut assignments, mut environment) = (Vec::new(), Vec::new(), Map::new());
+    for (name, value) in &line.environment {
+        match variables.of_variable(name, value).as_slice() {
+            pieces @ [Piece::Variable { .. }] => drop(environment.insert(name.clone(), Piece::join(pieces).into())),
+            _ if !value.contains(FIXTURE) && !value.contains('$') => {
                 environment.insert(name.clone(), value.as_str().into());
             }
+            pieces => assignments.push([&literal(&format!("{name}=")), pieces].concat()),
         }
-        if let Some(directory) = &line.directory {
-            words.extend(["sh", "-c", r#"cd "$0" && exec "$@""#, &directory.to_string_lossy()].map(str::to_owned));
-        }
-        if !assignments.is_empty() || line.program.contains(FIXTURE) {
-            words.push("env".to_owned());
-        }
-        let mut words = words.iter().chain(&assignments).chain([&line.program]).chain(&line.arguments);
-        let mut block = json!({"command": words.next(), "args": words.collect::<Vec<_>>()});
-        if !environment.is_empty() {
-            block["env"] = environment.into();
-        }
-        block
     }
+    if let Some(directory) = &line.directory {
+        words.extend(["sh", "-c", r#"cd "$0" && exec "$@""#, &directory.to_string_lossy()].map(literal));
+    }
+    if !assignments.is_empty() || line.program.contains(FIXTURE) {
+        words.push(literal("env"));
+    }
+    words.extend(assignments.into_iter().chain([literal(&line.program)]));
+    words.extend(with_flags(&line.arguments).map(|(flag, word)| variables.split_after(flag, word)));
+    let mut block = if words.iter().flatten().any(Piece::is_variable) {
+        json!({"command": "sh", "args": ["-c", script(&words)]})
+    } else {
+        let mut words = words.iter().map(|word| Piece::join(word));
+        json!({"command": words.next(), "args": words.collect::<Vec<_>>()})
+    };
+    if !environment.is_empty() {
+        block["env"] = environment.into();
+    }
+    block
+}
 
-    fn remote(&mut self, endpoint: &Endpoint, transport: TransportKind, secrets: &Secrets) -> Value {
-        let mut block = json!({"transport": transport, "url": endpoint.url.as_str()});
-        for (name, value) in &endpoint.headers {
-            let value = String::from_utf8_lossy(value.as_bytes());
-            let is_hidden = secrets.appear_in(&value) || looks_secret(name.as_str()) || value.contains('$');
-            block["headers"][name.as_str()] = if is_hidden {
-                self.reference(&format!("MCP_HEADER_{}", name.as_str().to_uppercase()))
-            } else {
-                value.into()
-            };
-        }
-        block
-    }
+/// Starts the words as a command, with their variables filled in.
+fn script(words: &[Vec<Piece>]) -> String {
+    let written = |piece: &Piece| match piece {
+        Piece::Text(text) => Piece::in_double_quotes(text),
+        Piece::Variable { name, .. } => format!("${{{name}}}"),
+    };
+    let words = words.iter().map(|word| format!(" \"{}\"", word.iter().map(written).collect::<String>()));
+    format!("exec{}", words.collect::<String>())
+}
 
-    fn reference(&mut self, name: &str) -> Value {
-        let variable = name.replace(|c: char| !c.is_ascii_alphanumeric(), "_");
-        let reference = format!("${{{variable}}}");
-        self.variables.push(variable);
-        reference.into()
+fn remote(endpoint: &Endpoint, transport: TransportKind, variables: &mut Variables) -> (Value, Option<&'static str>) {
+    let url = variables.split(endpoint.url.as_str());
+    let mut block = json!({"transport": transport, "url": Piece::join(&url)});
+    for (name, value) in &endpoint.headers {
+        let value = variables.of_header(name.as_str(), &String::from_utf8_lossy(value.as_bytes()));
+        block["headers"][name.as_str()] = Piece::join(&value).into();
     }
+    let obstacle = "the format fills in no variable in a URL; pass the secret in a header instead";
+    (block, url.iter().any(Piece::is_variable).then_some(obstacle))
 }

@@ -9,7 +9,6 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use super::{EvalTest, Finding, Report, Severity, TestStatus};
-use crate::json;
 use crate::text::count;
 
 /// A larger schema is not stored, so that a report stays readable as a baseline.
@@ -91,10 +90,6 @@ impl Schemas {
         let fits = [input, output].iter().all(|schema| schema.to_string().len() <= LARGEST_SCHEMA);
         fits.then(|| Self { input: input.clone(), output: output.clone() })
     }
-
-    pub(super) fn rewrite_text(&mut self, rewrite: &impl Fn(&str) -> String) {
-        (self.input, self.output) = (json::map_text(&self.input, rewrite), json::map_text(&self.output, rewrite));
-    }
 }
 
 impl Baseline {
@@ -106,20 +101,6 @@ impl Baseline {
     pub fn knows(&self, test: &EvalTest) -> bool {
         let key = (&test.name, &test.file, &test.session, &test.agent);
         self.evals_that_are(EvalState::Known).any(|eval| (&eval.name, &eval.file, &eval.session, &eval.agent) == key)
-    }
-
-    pub(super) fn rewrite_text(&mut self, rewrite: &impl Fn(&str) -> String) {
-        let mut texts = vec![&mut self.file];
-        self.fixed.iter_mut().for_each(|finding| finding.rewrite_text(rewrite));
-        for Unchecked { finding, reason } in &mut self.unchecked {
-            finding.rewrite_text(rewrite);
-            texts.push(reason);
-        }
-        for ComparedEval { name, file, session, agent, .. } in &mut self.evals {
-            texts.extend([name, file].into_iter().chain(session).chain(agent));
-        }
-        texts.extend(self.breaking_changes.iter_mut().flat_map(|change| [&mut change.tool, &mut change.message]));
-        texts.into_iter().for_each(|text| *text = rewrite(text));
     }
 }
 

@@ -137,15 +137,4 @@ impl Load {
     pub fn per_second(&self, tick: &Tick) -> f64 {
         tick.answered as f64 * 1000.0 / self.tick_ms.max(1) as f64
     }
-
-    pub fn rewrite_text(&mut self, rewrite: &impl Fn(&str) -> String) {
-        let mut texts: Vec<&mut String> = self.total.first_error.iter_mut().collect();
-        for Operation { tool, tally, .. } in &mut self.operations {
-            texts.extend(tool.iter_mut().chain(&mut tally.first_error));
-        }
-        texts.extend(self.patterns.iter_mut().map(|pattern| &mut pattern.name));
-        texts.extend(self.timeline.iter_mut().flat_map(|tick| &mut tick.tally.first_error));
-        texts.extend(self.breaking_point.iter_mut().flat_map(|point| &mut point.first_error));
-        texts.into_iter().for_each(|text| *text = rewrite(text));
-    }
 }
