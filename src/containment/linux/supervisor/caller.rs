@@ -92,6 +92,10 @@ impl Caller {
         self.protocol(socket).map(|name| name.starts_with(b"UDP"))
     }
 
+    pub fn is_tcp(&self, socket: RawFd) -> bool {
+        self.protocol(socket).is_ok_and(|name| name.starts_with(b"TCP"))
+    }
+
     pub fn is_stream(&self, socket: RawFd) -> bool {
         self.protocol(socket).is_ok_and(|name| name.starts_with(b"TCP") || name.starts_with(b"UNIX-STREAM"))
     }

@@ -1,26 +1,40 @@
 //! Tells the sockets that the server listens on from the user's, by the kernel's tables.
 
-use std::collections::HashSet;
+use std::collections::{HashMap, HashSet};
 use std::fs::{self, File};
 use std::io::{BufRead, BufReader};
 use std::net::{IpAddr, SocketAddr};
 use std::os::unix::fs::MetadataExt;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 const LISTENING: &str = "0A";
 
 /// By inode. A name would not do: a server that finds its address taken often connects to whoever has it.
 #[derive(Default)]
-pub struct OwnSockets(HashSet<u64>);
+pub struct OwnSockets {
+    abstracts: HashSet<u64>,
+    /// Each with the descriptor that listened.
+    listeners: HashMap<u64, PathBuf>,
+    /// Reading the tables takes milliseconds, so an answer stands while that listener is open.
+    reached: HashMap<SocketAddr, u64>,
+}
 
 impl OwnSockets {
-    pub fn add(&mut self, descriptor: &Path) {
-        self.0.extend(fs::metadata(descriptor).map(|socket| socket.ino()));
+    pub fn add_abstract(&mut self, descriptor: &Path) {
+        self.abstracts.extend(inode(descriptor));
     }
 
-    pub fn listens_on(&self, address: SocketAddr) -> bool {
-        if self.0.is_empty() || !address.ip().is_loopback() {
+    pub fn add_listener(&mut self, descriptor: PathBuf) {
+        self.listeners.extend(inode(&descriptor).map(|inode| (inode, descriptor)));
+    }
+
+    pub fn listens_on(&mut self, address: SocketAddr) -> bool {
+        if self.listeners.is_empty() || !address.ip().is_loopback() {
             return false;
+        }
+        let is_open = |known: &u64| self.listeners.get(known).and_then(|descriptor| inode(descriptor)) == Some(*known);
+        if self.reached.get(&address).is_some_and(is_open) {
+            return true;
         }
         // The tables begin with the listeners.
         let tables = ["/proc/net/tcp", "/proc/net/tcp6"];
@@ -29,7 +43,10 @@ impl OwnSockets {
             let is_any = local.ip().is_unspecified() && (local.is_ipv6() || address.is_ipv4());
             local.port() == address.port() && (is_any || local.ip() == address.ip())
         };
-        self.are_all_own(listeners.filter(|(local, _)| takes_it(*local)).map(|(_, inode)| inode)) == Some(true)
+        let takers: Vec<_> = listeners.filter(|(local, _)| takes_it(*local)).map(|(_, inode)| inode).collect();
+        let own = takers.first().filter(|_| takers.iter().all(|inode| self.listeners.contains_key(inode)));
+        self.reached.extend(own.map(|inode| (address, *inode)));
+        own.is_some()
     }
 
     /// `name` has `@` for each zero byte, as the table has. `None` if nobody has it.
@@ -38,15 +55,15 @@ impl OwnSockets {
             let mut columns = row.strip_suffix(name)?.strip_suffix(' ')?.split_whitespace();
             // Accepted connections, in state 3, are listed under the listener's name.
             let (state, inode) = (columns.nth(5)?, columns.next()?.parse().ok()?);
-            (columns.next().is_none() && (state != "03" || self.0.contains(&inode)) && inode != 0).then_some(inode)
+            (columns.next().is_none() && (state != "03" || self.abstracts.contains(&inode)) && inode != 0)
+                .then_some(inode)
         });
-        self.are_all_own(holders)
+        holders.map(|inode| self.abstracts.contains(&inode)).reduce(|all, this| all && this)
     }
+}
 
-    fn are_all_own(&self, inodes: impl Iterator<Item = u64>) -> Option<bool> {
-        let mut inodes = inodes.peekable();
-        inodes.peek().is_some().then(|| inodes.all(|inode| self.0.contains(&inode)))
-    }
+fn inode(descriptor: &Path) -> Option<u64> {
+    fs::metadata(descriptor).ok().map(|socket| socket.ino())
 }
 
 fn rows(table: &str) -> impl Iterator<Item = String> + use<> {

@@ -53,14 +53,14 @@ impl Sockets {
         }
     }
 
-    pub fn connect(&self, caller: &Caller, files: &Files) -> Decision {
+    pub fn connect(&mut self, caller: &Caller, files: &Files) -> Decision {
         let socket = caller.int(0);
         match (Address::read(caller, caller.word(1), caller.int(2)), caller.is_udp(socket)) {
             (Ok(Address::Internet(to)), Ok(true)) => Now(self.connect_udp(caller, to)),
-            (Ok(Address::Internet(to)), Ok(false)) if to == self.decoy || self.own.listens_on(to) => {
-                Now(Answer::Proceed)
+            (Ok(Address::Internet(to)), Ok(false)) => {
+                let is_open = to == self.decoy || self.hosts.allow(to) || self.own.listens_on(to);
+                if is_open { Now(Answer::Proceed) } else { self.if_allowed(to, Refusal::Connection) }
             }
-            (Ok(Address::Internet(to)), Ok(false)) => self.if_allowed(to, Refusal::Connection),
             (Ok(Address::Unspecified), _) => Now(Answer::Proceed),
             (Ok(local), Ok(_)) => Now(self.reach_locally(caller, local, files)),
             _ => Now(Answer::REFUSE),
@@ -70,7 +70,7 @@ impl Sockets {
     pub fn bind(&mut self, caller: &Caller, files: &Files) -> Answer {
         match Address::read(caller, caller.word(1), caller.int(2)) {
             Ok(Address::Path(path)) => files.note_new(&caller.route_from(libc::AT_FDCWD, &path)),
-            Ok(Address::Abstract(_)) => self.own.add(&caller.descriptor(caller.int(0))),
+            Ok(Address::Abstract(_)) => self.own.add_abstract(&caller.descriptor(caller.int(0))),
             // musl's resolver binds first. If that works it ignores a refused query, and waits seconds for the answer.
             Ok(Address::Internet(local)) if caller.is_udp(caller.int(0)).unwrap_or(true) => {
                 if local.port() != 0 || self.hosts.is_empty() {
@@ -84,9 +84,12 @@ impl Sockets {
 
     /// Where we can, a listener on every interface hears loopback only, so that no other machine calls the server.
     pub fn listen(&mut self, caller: &Caller) -> Answer {
-        self.own.add(&caller.descriptor(caller.int(0)));
+        if !caller.is_tcp(caller.int(0)) {
+            return Answer::Proceed;
+        }
+        self.own.add_listener(caller.descriptor(caller.int(0)));
         if let Ok(socket) = caller.borrow(caller.int(0)) {
-            // SAFETY: the name is a literal of that length. A Unix socket takes no notice.
+            // SAFETY: the name is a literal of that length.
             unsafe {
                 libc::setsockopt(socket.as_raw_fd(), libc::SOL_SOCKET, libc::SO_BINDTODEVICE, c"lo".as_ptr().cast(), 2)
             };

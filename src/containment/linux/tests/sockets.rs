@@ -66,6 +66,21 @@ fn a_server_reaches_its_own_port_but_not_the_users_of_that_number() {
 }
 
 #[test]
+fn a_port_that_the_server_has_closed_is_no_longer_its_own() {
+    for setup in supervised() {
+        setup.inside(|| {
+            let (open, address) = listener("127.0.0.4:0");
+            TcpStream::connect(address).and(TcpStream::connect(address)).unwrap();
+            // Another test's child may hold a copy of the descriptor between fork and exec.
+            // SAFETY: plain integers.
+            unsafe { libc::shutdown(open.as_raw_fd(), libc::SHUT_RDWR) };
+            drop(open);
+            assert!(refused(TcpStream::connect(address)));
+        });
+    }
+}
+
+#[test]
 fn unix_sockets_work_among_the_servers_processes_and_no_further() {
     for setup in supervised() {
         let [own, users] = [&setup.scratch, &setup.outside].map(|folder| folder.path().join("socket"));
