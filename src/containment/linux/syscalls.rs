@@ -96,6 +96,8 @@ pub struct Filters {
 
 pub fn filters(abi: i32, has_supervisor: bool) -> Result<Filters, BackendError> {
     let (mut ignored, mut refused, mut sent) = (every_use(IGNORED), refusals(has_supervisor)?, Rules::new());
+    // A server that shared a port with the user's own instance would take that one's connections.
+    ignored.insert(libc::SYS_setsockopt, vec![case(&[(1, Eq, libc::SOL_SOCKET), (2, Eq, libc::SO_REUSEPORT)])?]);
     for (number, call) in watched() {
         let rules = match call {
             Call::Signal(_) if abi >= ABI_WITH_SCOPES => continue,

@@ -43,6 +43,8 @@ pub fn has_landlock(abi: i64) -> bool {
     #[cfg(not(target_os = "linux"))]
     let found = 0;
     if found < abi {
+        let is_required = cfg!(target_os = "linux") && abi <= 4 && std::env::var("CI").as_deref() == Ok("true");
+        assert!(!is_required, "CI needs Landlock ABI {abi}");
         eprintln!("skipped: needs Landlock ABI {abi}");
     }
     found >= abi

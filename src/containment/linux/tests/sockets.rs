@@ -80,6 +80,39 @@ fn a_port_that_the_server_has_closed_is_no_longer_its_own() {
     }
 }
 
+#[tokio::test]
+async fn a_server_cannot_share_the_users_port() {
+    let sharing = |address| {
+        let socket = tokio::net::TcpSocket::new_v4()?;
+        socket.set_reuseport(true).and_then(|()| socket.bind(address)).map(|()| socket)
+    };
+    for setup in with_and_without_supervisor() {
+        let users = sharing(([127, 0, 0, 1], 0).into()).unwrap().listen(1).unwrap();
+        let address = users.local_addr().unwrap();
+        sharing(address).unwrap();
+        setup.inside(|| assert_eq!(sharing(address).unwrap_err().kind(), io::ErrorKind::AddrInUse));
+    }
+}
+
+#[test]
+fn a_listener_hears_only_this_machine() {
+    for setup in supervised() {
+        setup.inside(|| {
+            let (listener, _) = listener("127.0.0.1:0");
+            let (mut device, mut length) = ([0_u8; 16], 16);
+            // SAFETY: the kernel writes no more than `length` bytes.
+            unsafe {
+                let (socket, device) = (listener.as_raw_fd(), device.as_mut_ptr().cast());
+                libc::getsockopt(socket, libc::SOL_SOCKET, libc::SO_BINDTODEVICE, device, &raw mut length);
+            }
+            // Docker forbids the call that this takes, whatever its arguments.
+            // SAFETY: plain integers.
+            let probe = check(unsafe { libc::syscall(libc::SYS_pidfd_getfd, -1, 0, 0) });
+            assert_eq!(device.starts_with(b"lo\0"), probe.unwrap_err().raw_os_error() == Some(libc::EBADF));
+        });
+    }
+}
+
 #[test]
 fn unix_sockets_work_among_the_servers_processes_and_no_further() {
     for setup in supervised() {
