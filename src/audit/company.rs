@@ -65,9 +65,8 @@ impl Audit {
     }
 
     fn allows_company(&self) -> bool {
-        let keeps_apart = self.recipe.is_some_and(|recipe| !recipe.shares_files || self.fuzzer.only_reads());
         // `--max-calls` is shared out in turn, which running at once would leave to chance.
-        keeps_apart && self.plan.limits.max_calls.is_none() && self.runs(Area::Robustness)
+        self.is_contained() && self.plan.limits.max_calls.is_none() && self.runs(Area::Robustness)
     }
 
     fn second_instance(&mut self) -> Option<Apart> {

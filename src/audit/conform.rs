@@ -84,7 +84,7 @@ impl Audit {
             task_call: self.task_call().map(moved),
             is_alone: true,
             speaks_legacy: false,
-            allows_calls: self.is_contained || self.definitions.is_empty() || self.fuzzer.runs.iter().any(may_call),
+            allows_calls: self.is_contained() || self.definitions.is_empty() || self.fuzzer.runs.iter().any(may_call),
             allows_damage: harness.guard.allows_costly,
             limit: if harness.is_remote() { harness.limits.timeout } else { harness.limits.timeout.min(PROBE_LIMIT) },
             seed: self.plan.seed,
@@ -117,7 +117,7 @@ impl Audit {
     /// If the server fails to refuse it, the tool runs; so it must be one that may be called.
     fn task_call(&self) -> Option<Value> {
         let may_run = |tool: &&Arc<Tool>| {
-            tool.requires_task() && !matches!(self.plan.policy.lane(tool, self.is_contained), Lane::Skipped(_))
+            tool.requires_task() && !matches!(self.plan.policy.lane(tool, self.is_contained()), Lane::Skipped(_))
         };
         let tool = self.fuzzer.runs.iter().map(|run| &run.tool).find(may_run)?;
         let arguments =

@@ -72,7 +72,7 @@ impl Audit {
     pub(super) fn give_lanes(&mut self, offered: &[Arc<Tool>]) {
         let mut callable = 0;
         for tool in offered {
-            let mut lane = self.plan.policy.lane(tool, self.is_contained);
+            let mut lane = self.plan.policy.lane(tool, self.is_contained());
             if tool.offering == Offering::Tool && !matches!(lane, Lane::Skipped(_)) {
                 callable += 1;
                 if callable > CALLED_TOOLS {

@@ -1,121 +1,123 @@
-//! Starts the server in the sandbox if that works, and outside it if not.
+//! Starts the server as its containment has it. One that will not start there is not started elsewhere.
 
 use std::sync::Arc;
 use std::time::Duration;
 
-use super::Audit;
-use crate::client::{ConnectError, Connector, Dial, Greeting};
-use crate::containment::{Denials, Grounds, Sandbox};
+use super::{Audit, AuditError};
+use crate::client::{ConnectError, Connector, Greeting};
+use crate::containment::{Containment, Denials};
+use crate::progress::Progress;
 use crate::sandbox::Scratch;
-use crate::target::CommandLine;
-use crate::text::excerpt;
 use crate::transport::Stop;
 
-/// A contained launch downloads nothing, so a server that takes longer is waiting for something that it will not get.
-const CONTAINED_STARTUP: Duration = Duration::from_secs(20);
+/// The first instance has started, so one that takes longer is waiting for something that it will not get.
+const PARALLEL_STARTUP: Duration = Duration::from_secs(20);
 
-/// How the server is being launched in the sandbox.
-#[derive(Clone, Copy)]
-pub struct Recipe {
-    /// Which of the sandbox's dials works.
-    dial: usize,
-    pub shares_files: bool,
-}
-
-fn grounds(scratch: &Scratch, plan: &super::Plan, denials: Denials) -> Grounds {
-    Grounds {
-        scratch: scratch.root().to_owned(),
-        home: scratch.home().to_owned(),
-        temp: scratch.temp().to_owned(),
-        decoy_port: scratch.placeholders.decoy_port().unwrap_or_default(),
-        allowed: plan.allowed_net.clone(),
-        denials: denials,
-    }
+/// A server on a copy that ended or stayed silent before it answered.
+#[derive(Debug, thiserror::Error)]
+#[error("{source}")]
+pub struct NotStarted {
+    pub source: ConnectError,
+    pub was_contained: bool,
+    /// What the sandbox refused it, and what would allow that.
+    pub denial: Option<String>,
+    /// What it had no copy of.
+    pub notices: Vec<String>,
 }
 
 impl Audit {
-    pub(super) async fn launch(&mut self) -> Result<Greeting, ConnectError> {
-        if let Some(line) = self.command.clone().filter(|_| self.plan.sandbox) {
-            match self.launch_contained(&line).await {
-                Ok(greeting) => return Ok(greeting),
-                Err(why) => {
-                    self.notices.push(format!("the server is not contained, so only read-only tools are called: {why}"))
-                }
-            }
-        }
-        self.leave_sandbox().await;
-        self.fuzzer.harness.connect().await
+    /// Whether every launch so far was in the sandbox, as the next will be.
+    pub fn is_contained(&self) -> bool {
+        self.containment.as_ref().is_some_and(Containment::is_contained)
     }
 
-    /// Ends the current instance; later ones run uncontained.
+    pub fn began_contained(&self) -> bool {
+        self.containment.as_ref().is_some_and(Containment::began_contained)
+    }
+
+    pub(super) async fn launch(&mut self) -> Result<Greeting, AuditError> {
+        if self.containment.as_ref().is_some_and(Containment::needs_install) {
+            self.install().await?;
+        }
+        let mut started = self.start_in_either_home().await;
+        if matches!(started, Err(AuditError::NotStarted(_))) {
+            // With no network an install fails too, and the server's own words say more.
+            if self.install().await.unwrap_or(false) {
+                started = self.start_in_either_home().await;
+            }
+        }
+        self.notices.extend(self.containment.iter().flat_map(Containment::notices));
+        started
+    }
+
+    /// Ends the current instance; later ones run outside the sandbox, still on the copy.
     pub(super) async fn leave_sandbox(&mut self) {
         let harness = &mut self.fuzzer.harness;
         harness.close(Stop::Now).await;
         // The setup calls, and those that a suspect would replay, were only allowed because they were contained.
         harness.setup.clear();
         harness.take_suspects();
-        harness.guard.exposed = true;
-        self.recipe = None;
-        (harness.connector.dial, harness.connector.startup) = (self.uncontained.clone(), self.plan.startup);
-    }
-
-    async fn launch_contained(&mut self, line: &CommandLine) -> Result<Greeting, String> {
-        let sandbox =
-            Sandbox::new(line, &grounds(&self.fuzzer.harness.scratch, &self.plan, self.fuzzer.harness.denials.clone()));
-        let sandbox = sandbox.map_err(|unavailable| unavailable.to_string())?;
-        let mut started = self.try_dials(sandbox.dials()).await;
-        if started.is_err() && sandbox.may_need_warm_up() {
-            // One launch that calls no tool lets the launcher fill its cache.
-            self.leave_sandbox().await;
-            self.fuzzer.harness.connect().await.map_err(|error| error.to_string())?;
-            self.fuzzer.harness.close(Stop::Gently).await;
-            started = self.try_dials(sandbox.dials()).await;
-        }
-        self.fuzzer.harness.guard.exposed = started.is_err();
-        self.is_contained = started.is_ok();
-        self.notices.extend(sandbox.caveats().into_iter().filter(|_| started.is_ok()));
-        let (dial, greeting) = started.map_err(|failure| format!("it would not start in the sandbox ({failure})"))?;
-        self.recipe = Some(Recipe { dial, shares_files: sandbox.shares_files() });
-        Ok(greeting)
+        self.containment.iter_mut().for_each(Containment::leave_sandbox);
+        self.follow_containment();
     }
 
     /// The way to launch another contained instance, with a scratch folder of its own.
     pub(super) fn twin(&mut self, purpose: &str, denials: Denials) -> Option<(Connector, Arc<Scratch>)> {
-        let (harness, recipe) = (&self.fuzzer.harness, self.recipe?);
+        let (harness, containment) = (&self.fuzzer.harness, self.containment.as_ref()?);
         let twin = Arc::new(harness.scratch.twin(purpose)?);
-        let line = self.command.as_ref()?.map(|word| twin.moved_here(word));
         let mut connector = harness.connector.clone();
-        connector.dial =
-            Sandbox::new(&line, &grounds(&twin, &self.plan, denials)).ok()?.dials().into_iter().nth(recipe.dial)?;
+        connector.dial = containment.dial(&twin, &denials);
         connector.answers.roots = vec![twin.placeholders.fixture.clone().into()];
-        connector.startup = connector.startup.min(CONTAINED_STARTUP);
+        connector.startup = connector.startup.min(PARALLEL_STARTUP);
         self.twins.push(twin.clone());
         Some((connector, twin))
     }
 
-    /// The first that works, by its number.
-    async fn try_dials(&mut self, dials: Vec<Dial>) -> Result<(usize, Greeting), String> {
-        let (harness, mut failure) = (&mut self.fuzzer.harness, String::new());
-        for (number, dial) in dials.into_iter().enumerate() {
-            // What an abandoned launch printed is not the audited server's doing.
-            harness.take_suspects();
-            harness.scratch.reset().ok();
-            (harness.connector.dial, harness.connector.startup) = (dial, self.plan.startup.min(CONTAINED_STARTUP));
-            match harness.connect().await {
-                Ok(greeting) => {
-                    harness.connector.startup = self.plan.startup;
-                    return Ok((number, greeting));
-                }
-                Err(ConnectError::Exited(closure)) => {
-                    let last_words = Some(crate::rules::last_words(&closure.stderr))
-                        .filter(|words| !words.is_empty())
-                        .or(closure.stderr.lines().last());
-                    failure =
-                        format!("it {}: {}", closure.how, excerpt(last_words.unwrap_or("with nothing on stderr"), 160));
-                }
-                Err(error) => return Err(error.to_string()),
-            }
+    fn follow_containment(&mut self) {
+        let (Some(containment), harness) = (&self.containment, &mut self.fuzzer.harness) else { return };
+        harness.connector.dial = containment.dial(&harness.scratch, &harness.denials);
+        harness.guard.exposed = !containment.is_contained();
+    }
+
+    async fn install(&mut self) -> Result<bool, AuditError> {
+        let (Some(containment), harness) = (&mut self.containment, &self.fuzzer.harness) else { return Ok(false) };
+        harness.announce(Progress::Step("installing the server".to_owned()));
+        harness.scratch.reset().ok();
+        Ok(containment.install(&harness.scratch, self.plan.startup).await?)
+    }
+
+    /// A server may need settings from the user's home. If that does not help, the first failure is the one to tell.
+    async fn start_in_either_home(&mut self) -> Result<Greeting, AuditError> {
+        let first = self.start().await;
+        let has_exited =
+            matches!(&first, Err(AuditError::NotStarted(failure)) if matches!(failure.source, ConnectError::Exited(_)));
+        if !has_exited || !self.containment.as_mut().is_some_and(|containment| containment.use_real_home(true)) {
+            return first;
         }
-        Err(failure)
+        let second = self.start().await;
+        if second.is_err() {
+            self.containment.iter_mut().for_each(|containment| _ = containment.use_real_home(false));
+        }
+        second.or(first)
+    }
+
+    async fn start(&mut self) -> Result<Greeting, AuditError> {
+        self.follow_containment();
+        let harness = &mut self.fuzzer.harness;
+        if harness.launches > 0 {
+            // What an abandoned launch did is not the audited server's doing.
+            harness.take_suspects();
+            harness.denials.clear();
+            harness.scratch.reset().ok();
+        }
+        match (harness.connect().await, &self.containment) {
+            (Err(source @ (ConnectError::Exited(_) | ConnectError::Silent { .. })), Some(containment)) => {
+                let was_contained = containment.is_contained();
+                let denial = was_contained.then(|| harness.denials.explain_start(source.stderr())).flatten();
+                let denial = denial.map(|text| harness.guard.places.contract(&text));
+                Err(Box::new(NotStarted { source, was_contained, denial, notices: containment.copy_notices() }).into())
+            }
+            (connected, _) => Ok(connected?),
+        }
     }
 }

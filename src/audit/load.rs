@@ -24,7 +24,7 @@ impl Audit {
         let names_a_host = |word: &String| {
             word.parse::<url::Url>().is_ok_and(|url| url.scheme().starts_with("http") && !is_loopback(&url))
         };
-        let mut commands = self.command.iter().filter(|_| !self.is_contained && !settings.allows_remote);
+        let mut commands = self.command.iter().filter(|_| !self.is_contained() && !settings.allows_remote);
         if commands.any(|line| line.program == "ssh" || line.arguments.iter().any(names_a_host)) {
             return Err(AuditError::Bridged);
         }
@@ -105,7 +105,7 @@ impl Audit {
                 (tool.status, tool.reason) = (ToolStatus::NotReached, Some("check the pattern's arguments".to_owned()));
             }
         }
-        for finding in judge.findings(self.is_contained) {
+        for finding in judge.findings(self.is_contained()) {
             let mut known = report.findings.iter().chain(&report.ignored);
             if !known.any(|known| known.rule == finding.rule && finding.tool.iter().all(|tool| known.concerns(tool))) {
                 report.file(finding, &self.plan.ignores);

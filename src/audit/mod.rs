@@ -21,11 +21,12 @@ use std::time::Instant;
 
 use serde_json::Value;
 
+pub use launch::NotStarted;
 pub use plan::Plan;
 
 use crate::catalog::{Offering, Tool};
 use crate::client::{Answers, ConnectError, Connector, Dial, Greeting, Revision};
-use crate::containment;
+use crate::containment::{Containment, SetupError};
 use crate::fuzz::{Apart, Fuzzer, Harness};
 use crate::generate::Values;
 use crate::progress::Listener;
@@ -42,6 +43,10 @@ pub enum AuditError {
     Scratch(#[from] ScratchError),
     #[error(transparent)]
     Connect(#[from] ConnectError),
+    #[error(transparent)]
+    Setup(#[from] SetupError),
+    #[error(transparent)]
+    NotStarted(#[from] Box<NotStarted>),
     #[error("the server would not list its tools: {0}")]
     NotListed(String),
     #[error("--value names `{given}`, which is no argument of any tool; the nearest is `{nearest}`")]
@@ -66,10 +71,7 @@ pub struct Audit {
     began: Instant,
     /// `None` for a URL.
     command: Option<CommandLine>,
-    uncontained: Dial,
-    is_contained: bool,
-    /// Set while launches are contained.
-    recipe: Option<launch::Recipe>,
+    containment: Option<Containment>,
     /// A second instance, while it runs.
     apart: Option<Apart>,
     /// The scratch folders of the instances that ran beside the fuzzer's.
@@ -91,16 +93,16 @@ impl Audit {
     pub fn new(target: Target, plan: Plan, listener: Listener) -> Result<Self, AuditError> {
         let scratch = Arc::new(Scratch::new(plan.fixture.as_deref(), plan.seed)?);
         let (places, secrets) = (scratch.placeholders.clone(), Secrets::of(&target));
-        let (uncontained, command) = match &target {
+        let (dial, command, containment) = match &target {
             Target::Command(line) => {
-                let line = line.map(|word| places.expand(word));
-                (containment::open(&line), Some(line))
+                let containment = Containment::new(line, plan.isolation, &plan.allowed_net, &scratch)?;
+                let dial = containment.dial(&scratch, &Default::default());
+                (dial, Some(line.map(|word| places.expand(word))), Some(containment))
             }
-            Target::Remote(endpoint) => (Dial::Remote(endpoint.clone()), None),
+            Target::Remote(endpoint) => (Dial::Remote(endpoint.clone()), None, None),
         };
         let answers = Answers { roots: vec![places.fixture.clone().into()], ..Answers::default() };
-        let connector =
-            Connector { dial: uncontained.clone(), revision: plan.revision, answers, startup: plan.startup };
+        let connector = Connector { dial, revision: plan.revision, answers, startup: plan.startup };
         let values = Values::new(places.clone(), secrets.clone(), plan.supplied.clone(), scratch.given().to_vec());
         let guard = Guard {
             places,
@@ -126,9 +128,7 @@ impl Audit {
             ended: None,
             began: Instant::now(),
             command,
-            uncontained,
-            is_contained: false,
-            recipe: None,
+            containment,
             apart: None,
             twins: Vec::new(),
             was_probed_early: false,
@@ -168,7 +168,7 @@ impl Audit {
             wanted.map(|run| run.report(harness.tally(&run.tool), ended)).collect()
         };
         let mut report = Report {
-            contained: self.is_contained,
+            contained: self.is_contained(),
             tools: reports(|offering| *offering == Offering::Tool),
             prompts: reports(|offering| matches!(offering, Offering::Prompt(_))),
             resources: reports(|offering| matches!(offering, Offering::Resource(_))),

@@ -1,4 +1,4 @@
-//! The order of an audit: the tools in the sandbox, the probes and the load, then the tools that must run outside it.
+//! The order of an audit: the tools in the sandbox, the probes and the load, then the tools that the user allowed outside it.
 
 use std::time::Duration;
 
@@ -41,11 +41,10 @@ impl Audit {
         self.confirm_doubts(doubts).await?;
         let all = 0..self.fuzzer.runs.len();
         let (mut outside, mut inside): (Vec<_>, Vec<_>) =
-            all.partition(|index| self.is_contained && self.fuzzer.runs[*index].lane == Lane::Vouched);
+            all.partition(|index| self.is_contained() && self.fuzzer.runs[*index].lane == Lane::Vouched);
         if !outside.is_empty() && !inside.iter().any(|index| self.fuzzer.runs[*index].is_active()) {
             // The user has vouched for every tool, so there is nothing for the sandbox to do.
             self.leave_sandbox().await;
-            self.is_contained = false;
             inside.append(&mut outside);
         }
         let passed = self.pass(inside.clone()).await;
@@ -54,8 +53,6 @@ impl Audit {
         if let Err(problem) = self.load(&inside).await {
             self.notices.push(format!("the load did not run: {problem}"));
         }
-        let outside: Vec<_> =
-            outside.into_iter().chain(inside.into_iter().filter(|index| self.readmit(*index))).collect();
         if !outside.is_empty() {
             self.leave_sandbox().await;
             self.pass(outside).await?;
@@ -68,17 +65,5 @@ impl Audit {
         let linger = if self.plan.cases.is_none() && self.runs(Area::Robustness) { LINGER } else { LINGER / 3 };
         self.fuzz(order, linger).await?;
         self.fuzzer.isolate().await
-    }
-
-    /// Gives a read-only tool that failed only for want of the network its small budget in the open lane.
-    fn readmit(&mut self, index: usize) -> bool {
-        let run = &self.fuzzer.runs[index];
-        let Some(denied) = run.denied_network.clone().filter(|_| run.base.is_none()) else { return false };
-        if matches!(self.plan.policy.lane(&run.tool, false), Lane::Skipped(_)) {
-            return false;
-        }
-        self.fuzzer.runs[index] = self.fuzzer.admit(run.tool.clone(), Lane::Metered);
-        self.fuzzer.runs[index].leads.push(denied);
-        true
     }
 }

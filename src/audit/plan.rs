@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use std::time::Duration;
 
 use crate::client::Revision;
-use crate::containment::AllowedHost;
+use crate::containment::{AllowedHost, Isolation};
 use crate::fuzz::Limits;
 use crate::generate::Supplied;
 use crate::registry::Ignore;
@@ -20,8 +20,8 @@ pub struct Plan {
     pub revision: Option<Revision>,
     pub fixture: Option<PathBuf>,
     pub policy: Policy,
-    /// Whether to contain a server that we launch.
-    pub sandbox: bool,
+    /// For a server that we launch.
+    pub isolation: Isolation,
     pub allowed_net: Vec<AllowedHost>,
     pub supplied: Vec<Supplied>,
     pub seed: u64,

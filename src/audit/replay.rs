@@ -97,9 +97,9 @@ enum Obstacle {
     Unsteady(String),
     #[error("the audit saw this in the sandbox, and changes to files cannot be watched outside it")]
     Unwatched,
-    #[error("the sandbox denied the call the network")]
+    #[error("the sandbox refused the call a connection; allow it with --allow-net")]
     NoNetwork,
-    #[error("the sandbox denied the call something; on a throw-away target, use --allow-tool")]
+    #[error("the sandbox refused the call a write or a signal; on a throw-away target, use --allow-tool")]
     Denied,
     #[error("{0}")]
     Stopped(String),
@@ -138,7 +138,7 @@ impl Audit {
         let findings = report.findings.iter().zip(attempts).map(|(finding, attempt)| self.write_up(finding, attempt));
         Ok(Replay {
             format_version: FORMAT_VERSION,
-            contained: self.is_contained,
+            contained: self.is_contained(),
             findings: findings.collect(),
             notices: self.notices.iter().map(|notice| self.presentable(notice)).collect(),
         })
@@ -168,16 +168,14 @@ impl Audit {
 }
 
 impl Replayer<'_> {
-    /// As in the audit, tools that the user vouched for, and readers that need the network, run last and uncontained.
+    /// As in the audit, tools that the user allowed run last and uncontained.
     async fn all(mut self) -> Vec<Attempt> {
         let (findings, mut inside) = (&self.report.findings, Vec::new());
         for finding in findings {
             let is_outside = !self.is_inside() || self.lane_outside(finding) == Some(Lane::Vouched);
-            let attempt = if is_outside { None } else { Some(self.one(finding).await) };
-            let may_leave = !matches!(self.lane_outside(finding), Some(Lane::Skipped(_)));
-            inside.push(attempt.filter(|attempt| !(may_leave && matches!(attempt, Err(Obstacle::NoNetwork)))));
+            inside.push(if is_outside { None } else { Some(self.one(finding).await) });
         }
-        if self.is_inside() {
+        if self.is_inside() && inside.iter().any(Option::is_none) {
             self.leave_sandbox().await;
         }
         let mut attempts = Vec::new();
@@ -195,8 +193,7 @@ impl Replayer<'_> {
         self.working.clear();
         for tool in &self.tools {
             let lane = self.audit.plan.policy.lane(tool, false);
-            // A reader that is let out is let out for the network, whatever it claims.
-            self.audit.fuzzer.admit(tool.clone(), if lane == Lane::Open { Lane::Metered } else { lane });
+            self.audit.fuzzer.admit(tool.clone(), lane);
         }
     }
 
@@ -213,7 +210,7 @@ impl Replayer<'_> {
     }
 
     fn is_inside(&self) -> bool {
-        !self.audit.fuzzer.harness.guard.exposed
+        self.audit.is_contained()
     }
 
     fn lane_outside(&self, finding: &Finding) -> Option<Lane> {

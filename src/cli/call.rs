@@ -12,6 +12,7 @@ use super::plan::{ConsentArgs, ScopeArgs, plan};
 use super::server::{ServerArgs, target};
 use crate::audit::Audit;
 use crate::catalog::Tool;
+use crate::containment::{AllowedHost, Isolation};
 use crate::fuzz::{Fuzzer, Step};
 use crate::rules::Verdict;
 use crate::scorecard::Severity;
@@ -31,9 +32,12 @@ pub struct CallArgs {
     /// Accepted so that an audit's flags can be reused; `call` always makes the call that you name
     #[arg(long, hide = true, alias = "no-sandbox")]
     include_writes: bool,
-    /// Make the call in the sandbox, as the audit does
+    /// Make the call in the sandbox and on a copy, as the audit does
     #[arg(long, conflicts_with = "include_writes")]
     sandbox: bool,
+    /// Let the sandboxed server connect there
+    #[arg(long, value_name = "HOST[:PORT]")]
+    allow_net: Vec<AllowedHost>,
     #[command(flatten)]
     server: ServerArgs,
 }
@@ -44,13 +48,20 @@ pub async fn call(args: CallArgs) -> Result<Exit, CliError> {
         .chain([(&args.tool, args.arguments.as_ref())])
         .map(|(tool, text)| Ok((tool, parse(tool, text)?)))
         .collect::<Result<_, CliError>>()?;
-    let consent = ConsentArgs { include_writes: !args.sandbox, ..ConsentArgs::default() };
-    let plan = plan(&args.server, &ScopeArgs { consent, ..ScopeArgs::default() })?;
+    let consent =
+        ConsentArgs { include_writes: !args.sandbox, allow_net: args.allow_net.clone(), ..ConsentArgs::default() };
+    let mut plan = plan(&args.server, &ScopeArgs { consent, ..ScopeArgs::default() })?;
+    if !args.sandbox {
+        plan.isolation = Isolation::None;
+    }
     let target = target(&args.server)?;
     let secrets = Secrets::of(&target);
     oauth::log_in(&target, &secrets).await?;
     let mut audit =
         Audit::new(target.clone(), plan, Arc::new(|_| {})).map_err(|error| CliError::audit(error, &secrets))?;
+    if args.sandbox && !audit.is_contained() {
+        return Err(usage("--sandbox was given, but the server cannot be contained here"));
+    }
     let called = until_interrupted(async {
         let tools = audit.open().await.map_err(|error| CliError::audit(error, &secrets))?;
         let step = |(name, arguments): &(&String, Option<Value>)| {
@@ -58,9 +69,6 @@ pub async fn call(args: CallArgs) -> Result<Exit, CliError> {
             Ok(Step::new(&find(&tools, name, &secrets)?, arguments))
         };
         let script: Vec<Step> = calls.iter().map(step).collect::<Result<_, CliError>>()?;
-        if args.sandbox && audit.fuzzer.harness.guard.exposed {
-            return Err(usage("--sandbox was given, but the server cannot be contained here"));
-        }
         let Fuzzer { harness, ledger, .. } = &mut audit.fuzzer;
         for suspect in harness.take_suspects() {
             ledger.record(suspect.suspicion, None, Vec::new());

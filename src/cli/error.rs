@@ -4,9 +4,10 @@ use std::fmt::Display;
 use std::io::ErrorKind;
 
 use super::client_config::ConfigError;
-use crate::audit::AuditError;
+use crate::audit::{AuditError, NotStarted};
 use crate::auth::LoginError;
 use crate::client::ConnectError;
+use crate::containment::{InstallError, SetupError};
 use crate::files::FileError;
 use crate::registry::UnknownRule;
 use crate::report::Style;
@@ -105,8 +106,38 @@ impl CliError {
             Self::Audit(error, secrets) if let AuditError::Connect(error) = &**error => {
                 headline + &style.stderr(&secrets.redact(error.stderr())) + &style.field("help", advice(error))
             }
+            Self::Audit(error, secrets) if let AuditError::NotStarted(failure) = &**error => {
+                let notices = failure.notices.iter().map(|notice| style.field("note", &secrets.redact(notice)));
+                let stderr = style.stderr(&secrets.redact(failure.source.stderr()));
+                headline
+                    + &stderr
+                    + &notices.collect::<String>()
+                    + &style.field("help", &secrets.redact(&start_advice(failure)))
+            }
+            Self::Audit(error, secrets) if let AuditError::Setup(SetupError::Install(error)) = &**error => {
+                headline + &style.stderr(&secrets.redact(error.stderr())) + &style.field("help", install_advice(error))
+            }
             _ => headline,
         }
+    }
+}
+
+fn start_advice(failure: &NotStarted) -> String {
+    match &failure.denial {
+        Some(denial) => denial.clone(),
+        None if failure.was_contained => format!(
+            "{} It ran in the sandbox; if it works by hand, --no-sandbox runs it outside and calls only read-only tools.",
+            advice(&failure.source)
+        ),
+        None => advice(&failure.source).to_owned(),
+    }
+}
+
+fn install_advice(error: &InstallError) -> &'static str {
+    match error {
+        InstallError::Launch { .. } => "Check the name, and that it is on PATH.",
+        InstallError::Failed { .. } => "Check the package's name, and that the command works by hand.",
+        InstallError::Slow { .. } => "Raise --startup-timeout, or run the command once by hand.",
     }
 }
 

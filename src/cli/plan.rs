@@ -8,7 +8,7 @@ use globset::Glob;
 use super::error::{CliError, usage};
 use super::server::ServerArgs;
 use crate::audit::Plan;
-use crate::containment::AllowedHost;
+use crate::containment::{AllowedHost, Isolation};
 use crate::fuzz::Limits;
 use crate::generate::Supplied;
 use crate::safety::{Names, Policy};
@@ -53,7 +53,7 @@ pub struct ConsentArgs {
     /// Call every tool, uncontained, at full budget: you vouch that the target is a throw-away
     #[arg(long)]
     pub include_writes: bool,
-    /// Run the server uncontained, and so call only read-only tools
+    /// Run the server on a copy but outside the sandbox, and so call only read-only tools
     #[arg(long)]
     pub no_sandbox: bool,
     /// Like --include-writes, for matching tools only
@@ -82,7 +82,11 @@ pub fn plan(server: &ServerArgs, scope: &ScopeArgs) -> Result<Plan, CliError> {
         revision: server.protocol,
         fixture: server.fixture.clone(),
         policy: scope.policy()?,
-        sandbox: !scope.consent.no_sandbox && !scope.consent.include_writes,
+        isolation: if scope.consent.no_sandbox || scope.consent.include_writes {
+            Isolation::Copy
+        } else {
+            Isolation::Sandbox
+        },
         allowed_net: scope.consent.allow_net.clone(),
         supplied: scope.value.clone(),
         // Short enough to type, and to survive a JSON reader that uses floats.

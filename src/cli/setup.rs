@@ -13,6 +13,7 @@ use super::plan::{ScopeArgs, plan};
 use super::server::{ServerArgs, target};
 use crate::audit::Plan;
 use crate::audit::recheck::{self, Recheck};
+use crate::containment::Isolation;
 use crate::eval::{Evaluation, Options};
 use crate::pass::Pass;
 use crate::progress::Listener;
@@ -95,7 +96,9 @@ impl Setup {
                 extras = given;
             }
             Mode::Load(prepared) => {
-                plan.sandbox &= !prepared.settings.names_a_tool();
+                if prepared.settings.names_a_tool() {
+                    plan.isolation = Isolation::Copy;
+                }
                 (plan.sections, plan.load, extras.outputs) = (Vec::new(), Some(prepared.settings), prepared.outputs);
                 inputs.extend(prepared.config);
             }

@@ -1,53 +1,5 @@
-//! Finds the programs that a command line really runs, behind `env` and `sh -c`.
+//! The programs that download or build a server before they run it, and how they read their arguments.
 
-use crate::target::CommandLine;
-
-const SHELLS: &[&str] = &["sh", "bash", "dash", "zsh", "ksh", "ash", "fish"];
-/// Programs and shell keywords that run the rest of their words.
-const PREFIXES: &[&str] = &[
-    "env", "exec", "command", "nohup", "nice", "ionice", "setsid", "stdbuf", "time", "timeout", "if", "then", "else",
-    "do", "{", "!",
-];
-/// Options of those programs whose value is the next word.
-const VALUED_OPTIONS: &[&str] = &["-u", "--unset", "-C", "--chdir", "-a", "-s", "--signal"];
-/// Programs that have a daemon, another user or another machine do the work.
-const DELEGATES: &[&str] = &[
-    "docker",
-    "docker-compose",
-    "podman",
-    "podman-compose",
-    "nerdctl",
-    "finch",
-    "lima",
-    "limactl",
-    "lxc",
-    "incus",
-    "distrobox",
-    "toolbox",
-    "ssh",
-    "sshpass",
-    "kubectl",
-    "oc",
-    "systemd-run",
-    "machinectl",
-    "flatpak",
-    "flatpak-spawn",
-    "snap",
-    "sudo",
-    "doas",
-    "su",
-    "pkexec",
-    "run0",
-    "wsl",
-    "socat",
-    "nc",
-    "ncat",
-];
-/// Packages that relay to a remote server, whichever launcher runs them.
-const RELAYS: &[&str] = &["mcp-remote", "mcp-proxy", "supergateway"];
-const MOST_NESTED_SHELLS: usize = 8;
-
-/// A program that may download or build the server before running it.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Launcher {
     Npm,
@@ -62,159 +14,138 @@ pub enum Launcher {
     Cargo,
 }
 
-#[derive(Debug, Default)]
-pub struct Invocation {
-    /// Each program's name, without its folder, and its arguments.
-    commands: Vec<(String, Vec<String>)>,
-    /// Variables set on the way, as in `env NAME=value`.
-    pub assignments: Vec<(String, String)>,
+/// Options whose value is the next word.
+const NPM_VALUED: &str = "-p --package -c --call --cache --registry --prefix -w --workspace --userconfig --loglevel \
+    --node-options --script-shell --before";
+const UV_VALUED: &str = "--from -w --with --with-editable --with-requirements -c --constraints -b --build-constraints \
+    --overrides --env-file --python-platform --index --default-index -i --index-url --extra-index-url -f --find-links \
+    --index-strategy --keyring-provider -P --upgrade-package --resolution --prerelease --fork-strategy \
+    --exclude-newer --reinstall-package --link-mode -C --config-setting --no-build-package --no-binary-package \
+    --cache-dir --refresh-package -p --python --color --allow-insecure-host --directory --project --config-file \
+    --extra --no-extra --group --no-group --only-group --package --torch-backend";
+
+/// A launcher's arguments, cut where the server's begin.
+#[derive(Debug, PartialEq, Eq)]
+pub struct Arguments<'a> {
+    /// The subcommand, and the options on both sides of it.
+    pub own: &'a [String],
+    /// The package, program or script, and then its arguments.
+    pub server: &'a [String],
 }
 
-impl Invocation {
-    pub fn of(line: &CommandLine) -> Self {
-        let mut invocation = Self::default();
-        invocation.read(&[std::slice::from_ref(&line.program), &line.arguments].concat(), 0);
-        invocation
-    }
-
-    /// The program, if any, that takes the work out of our process tree.
-    pub fn hands_off(&self) -> Option<&str> {
-        self.commands.iter().find_map(|(program, arguments)| {
-            let runs_packages = program == "node" || launcher(program, arguments).is_some();
-            let packages = arguments.iter().filter(|_| runs_packages).flat_map(|word| word.split(['/', '@', '=']));
-            let delegates = DELEGATES.iter().chain(RELAYS).any(|name| name == program);
-            delegates.then_some(program.as_str()).or_else(|| packages.into_iter().find(|name| RELAYS.contains(name)))
-        })
-    }
-
-    pub fn launchers(&self) -> Vec<Launcher> {
-        self.commands.iter().filter_map(|(program, arguments)| launcher(program, arguments)).collect()
-    }
-
-    /// The value of a launcher's `--name value` or `--name=value`.
-    pub fn option(&self, name: &str) -> Option<&str> {
-        let mut launches = self.commands.iter().filter(|(program, arguments)| launcher(program, arguments).is_some());
-        launches.find_map(|(_, arguments)| {
-            let mut words = arguments.iter().map(String::as_str);
-            while let Some(word) = words.next() {
-                match word.split_once('=') {
-                    Some((option, value)) if option == name => return Some(value),
-                    None if word == name => return words.next(),
-                    _ => {}
-                }
-            }
-            None
-        })
-    }
-
-    fn read(&mut self, mut words: &[String], depth: usize) {
-        let mut prefixed = false;
-        while let [word, rest @ ..] = words {
-            words = rest;
-            let name = word.rsplit('/').next().unwrap_or(word).trim_end_matches(".exe");
-            if let Some((variable, value)) = word.split_once('=').filter(|(variable, _)| is_variable(variable)) {
-                self.assignments.push((variable.to_owned(), value.to_owned()));
-            } else if PREFIXES.contains(&name) {
-                prefixed = true;
-            } else if prefixed && matches!(word.as_str(), "-S" | "--split-string") {
-                return self.read_script(&rest.join(" "), depth);
-            } else if prefixed && VALUED_OPTIONS.contains(&word.as_str()) {
-                words = rest.get(1..).unwrap_or_default();
-            } else if prefixed && word.starts_with(|first: char| first == '-' || first.is_ascii_digit()) {
-                continue;
-            } else if let Some(script) = inline_script(name, rest) {
-                return self.read_script(script, depth);
-            } else {
-                return self.commands.push((name.to_owned(), rest.to_vec()));
-            }
+impl Launcher {
+    pub fn of(program: &str, arguments: &[String]) -> Option<Self> {
+        let verb = |verbs: &[&'static str]| arguments.iter().map(String::as_str).find(|word| verbs.contains(word));
+        match program {
+            "npx" => Some(Self::Npm),
+            "npm" => verb(&["exec", "x"]).map(|_| Self::Npm),
+            "pnpx" => Some(Self::Pnpm),
+            "pnpm" => verb(&["dlx"]).map(|_| Self::Pnpm),
+            "yarn" => verb(&["dlx"]).map(|_| Self::Yarn),
+            "bunx" | "bun" => Some(Self::Bun),
+            "deno" => Some(Self::Deno),
+            "uvx" => Some(Self::UvTool),
+            "uv" => verb(&["tool", "run"]).map(|verb| if verb == "tool" { Self::UvTool } else { Self::UvRun }),
+            "pipx" => verb(&["run"]).map(|_| Self::Pipx),
+            "go" => verb(&["run", "tool"]).map(|_| Self::Go),
+            "cargo" => verb(&["run", "r"]).map(|_| Self::Cargo),
+            _ => None,
         }
     }
 
-    fn read_script(&mut self, script: &str, depth: usize) {
-        if depth >= MOST_NESTED_SHELLS {
-            return;
-        }
-        let (mut quote, mut escaped) = (None, false);
-        let ends_command = |character: char| {
-            match (std::mem::take(&mut escaped), quote, character) {
-                (true, ..) => {}
-                (_, None | Some('"'), '\\') => escaped = true,
-                (_, None, '"' | '\'') => quote = Some(character),
-                (_, None, _) => return ";&|()`\n".contains(character),
-                (_, Some(opening), _) => quote = (opening != character).then_some(opening),
-            }
-            false
+    pub fn split<'a>(self, program: &str, arguments: &'a [String]) -> Arguments<'a> {
+        let valued = if matches!(self, Self::UvTool | Self::UvRun) { UV_VALUED } else { NPM_VALUED };
+        let mut verbs = match (self, program) {
+            (_, "npx" | "pnpx" | "bunx" | "uvx") => 0,
+            (Self::UvTool, _) => 2,
+            _ => 1,
         };
-        for command in script.split(ends_command) {
-            self.read(&shell_words::split(command).unwrap_or_default(), depth + 1);
+        let mut at = 0;
+        while let Some(word) = arguments.get(at) {
+            if word == "--" && verbs == 0 {
+                return Arguments { own: &arguments[..at], server: &arguments[at + 1..] };
+            } else if word.starts_with('-') {
+                at += usize::from(valued.split(' ').any(|option| option == word));
+            } else if verbs == 0 {
+                break;
+            } else {
+                verbs -= 1;
+            }
+            at += 1;
+        }
+        let (own, server) = arguments.split_at(at.min(arguments.len()));
+        Arguments { own, server }
+    }
+
+    /// Without these a launcher retries the network for minutes, even with a full cache.
+    pub fn offline(self) -> &'static [(&'static str, &'static str)] {
+        match self {
+            Self::Npm | Self::Pnpm => &[("npm_config_offline", "true"), ("npm_config_update_notifier", "false")],
+            Self::Yarn => &[("YARN_ENABLE_NETWORK", "0"), ("YARN_ENABLE_OFFLINE_MODE", "1")],
+            Self::Bun => &[],
+            Self::Deno => &[("DENO_NO_UPDATE_CHECK", "1")],
+            Self::UvTool => &[("UV_OFFLINE", "1")],
+            // A sync would remove packages through the links to them.
+            Self::UvRun => &[("UV_OFFLINE", "1"), ("UV_NO_SYNC", "1")],
+            Self::Pipx => &[("PIP_NO_INDEX", "1"), ("UV_OFFLINE", "1")],
+            Self::Go => &[("GOPROXY", "off")],
+            Self::Cargo => &[("CARGO_NET_OFFLINE", "true")],
         }
     }
 }
 
-fn is_variable(name: &str) -> bool {
-    !name.is_empty() && name.chars().all(|character| character.is_ascii_alphanumeric() || character == '_')
-}
-
-fn inline_script<'a>(program: &str, arguments: &'a [String]) -> Option<&'a str> {
-    let is_command_flag = |word: &String| word.starts_with('-') && !word.starts_with("--") && word.contains('c');
-    let script = arguments.iter().skip_while(|word| !is_command_flag(word)).find(|word| !word.starts_with('-'));
-    script.filter(|_| SHELLS.contains(&program)).map(String::as_str)
-}
-
-fn launcher(program: &str, arguments: &[String]) -> Option<Launcher> {
-    let verb = |verbs: &[&'static str]| arguments.iter().map(String::as_str).find(|word| verbs.contains(word));
-    match program {
-        "npx" => Some(Launcher::Npm),
-        "npm" => verb(&["exec", "x"]).map(|_| Launcher::Npm),
-        "pnpx" => Some(Launcher::Pnpm),
-        "pnpm" => verb(&["dlx"]).map(|_| Launcher::Pnpm),
-        "yarn" => verb(&["dlx"]).map(|_| Launcher::Yarn),
-        "bunx" | "bun" => Some(Launcher::Bun),
-        "deno" => Some(Launcher::Deno),
-        "uvx" => Some(Launcher::UvTool),
-        "uv" => verb(&["tool", "run"]).map(|verb| if verb == "tool" { Launcher::UvTool } else { Launcher::UvRun }),
-        "pipx" => verb(&["run"]).map(|_| Launcher::Pipx),
-        "go" => verb(&["run", "tool"]).map(|_| Launcher::Go),
-        "cargo" => verb(&["run", "r"]).map(|_| Launcher::Cargo),
-        _ => None,
+impl<'a> Arguments<'a> {
+    /// Each value of the launcher's `--name value` or `--name=value`, for any of the names.
+    pub fn values(&self, names: &[&str]) -> Vec<&'a str> {
+        let value = |(at, word): (usize, &'a String)| match word.split_once('=') {
+            Some((name, value)) if names.contains(&name) => Some(value),
+            _ if names.contains(&word.as_str()) => self.own.get(at + 1).map(String::as_str),
+            _ => None,
+        };
+        self.own.iter().enumerate().filter_map(value).collect()
     }
+
+    /// The packages that the launcher has to provide, as the user wrote them.
+    pub fn packages(&self, launcher: Launcher) -> Vec<&'a str> {
+        let first = || self.server.first().map(String::as_str).into_iter().collect();
+        let named = |names| Some(self.values(names)).filter(|named| !named.is_empty()).unwrap_or_else(first);
+        let with = self.values(&["--with", "-w"]).into_iter().flat_map(|list| list.split(','));
+        match launcher {
+            Launcher::Npm | Launcher::Pnpm | Launcher::Yarn | Launcher::Bun => named(&["--package", "-p"]),
+            Launcher::UvTool => named(&["--from"]).into_iter().chain(with).collect(),
+            Launcher::UvRun => with.collect(),
+            Launcher::Pipx => named(&["--spec"]),
+            Launcher::Deno | Launcher::Go | Launcher::Cargo => Vec::new(),
+        }
+    }
+}
+
+/// A package's name without its version and extras.
+pub fn package_name(requirement: &str) -> &str {
+    let end = requirement.char_indices().skip(1).find(|(_, character)| "@[=<>~!; ".contains(*character));
+    end.map_or(requirement, |(at, _)| &requirement[..at])
 }
 
 #[cfg(test)]
-pub(super) mod tests {
+mod tests {
     use super::*;
 
-    pub fn line(text: &str) -> CommandLine {
-        let mut arguments = shell_words::split(text).unwrap();
-        CommandLine { program: arguments.remove(0), arguments, ..CommandLine::default() }
-    }
-
     #[test]
-    fn a_hand_off_is_seen_behind_wrappers() {
-        for (text, expected) in [
-            ("/usr/bin/docker run -i image", Some("docker")),
-            ("env -u A B=1 timeout 5 ssh host serve", Some("ssh")),
-            ("env -S 'podman run image'", Some("podman")),
-            (r#"bash -lc 'cd /srv && A=1 exec sh -c "true; sudo serve"'"#, Some("sudo")),
-            ("npx -y mcp-remote@latest https://a.invalid", Some("mcp-remote")),
-            ("node node_modules/mcp-remote/dist/proxy.js", Some("mcp-remote")),
-            ("npx -y files /srv/docker ssh", None),
-            (r#"sh -c 'echo "a; docker"; serve'"#, None),
+    fn a_launchers_options_are_told_from_the_servers() {
+        for (text, packages, server) in [
+            ("npx -y @a/server@1.2 --package x", "@a/server", "@a/server@1.2 --package x"),
+            ("npx --cache /c -p one --package=two serve", "one two", "serve"),
+            ("npm exec --yes -- server -p 1", "server", "server -p 1"),
+            ("uvx -p 3.12 --with extra>=2 server[cli]==1 stdio", "server extra", "server[cli]==1 stdio"),
+            ("uv tool run --from pack serve", "pack", "serve"),
+            ("uv --directory run run --with a,b server.py", "a b", "server.py"),
+            ("uvx --python", "", ""),
         ] {
-            assert_eq!(Invocation::of(&line(text)).hands_off(), expected, "{text}");
-        }
-    }
-
-    #[test]
-    fn launchers_that_download_are_recognised() {
-        for (text, expected) in [
-            ("npx -y server", Some(Launcher::Npm)),
-            ("sh -c 'cd /srv; uv --directory . run server.py tool'", Some(Launcher::UvRun)),
-            ("uv tool run server", Some(Launcher::UvTool)),
-            ("env A=1 go run .", Some(Launcher::Go)),
-            ("node server.js npx", None),
-        ] {
-            assert_eq!(Invocation::of(&line(text)).launchers(), Vec::from_iter(expected), "{text}");
+            let words = shell_words::split(text).unwrap();
+            let launcher = Launcher::of(&words[0], &words[1..]).unwrap();
+            let split = launcher.split(&words[0], &words[1..]);
+            let names: Vec<_> = split.packages(launcher).into_iter().map(package_name).collect();
+            assert_eq!((&*names.join(" "), &*split.server.join(" ")), (packages, server), "{text}");
         }
     }
 }

@@ -49,7 +49,7 @@ pub fn command(entry: &Entry, passed: &BTreeMap<String, String>, folder: &Path) 
     if let Server::Command(words) = &resolved.server
         && let Some(line) = CommandLine::of_words(words.clone())
     {
-        command.envs(anchors(&line, &home));
+        command.envs(anchors(&line));
     }
     command.env("HOME", &home).env("TMPDIR", &temp);
     if cfg!(windows) {

@@ -55,10 +55,6 @@ impl Fuzzer {
         movable.into_iter().step_by(2).filter(|_| is_worth_it).collect()
     }
 
-    pub fn only_reads(&self) -> bool {
-        self.in_play.iter().all(|index| self.runs[*index].tool.reads_only())
-    }
-
     pub fn set_apart(&self, share: Vec<usize>, connector: Connector, twin: Arc<Scratch>, denials: Denials) -> Apart {
         let fuzzer = Self {
             ledger: self.ledger.fork(),

@@ -112,7 +112,7 @@ impl Harness {
     /// The changes that matter, which are then undone where they hit our own files.
     pub(super) fn data_changed_since(&self, before: &crate::sandbox::Snapshot) -> Vec<Change> {
         let mut changes = before.changes(&self.scratch.snapshot());
-        changes.retain(|change| judge::is_data(change, Path::new(&self.guard.places.fixture)));
+        changes.retain(|change| self.scratch.among_data(&change.path).is_some_and(judge::is_data));
         self.repair();
         changes
     }

@@ -167,7 +167,8 @@ mod tests {
 
     fn cases(properties: Value, base: Value, costly: bool) -> Vec<Value> {
         let tool = Tool::new(json!({"name": "t", "inputSchema": {"type": "object", "properties": properties}}));
-        let places = Placeholders { fixture: "/f".to_owned(), decoy: "http://d.invalid".to_owned() };
+        let places =
+            Placeholders { fixture: "/f".to_owned(), copy: "/c".to_owned(), decoy: "http://d.invalid".to_owned() };
         let values = Values::new(places, Default::default(), Vec::new(), Vec::new());
         edges(&tool, tool.input().unwrap(), &base, &values, costly)
     }

@@ -33,11 +33,11 @@ fn claim(tool: &Tool) -> &'static str {
 }
 
 /// Whether a changed file is the user's data, and not a log, a cache or a lock.
-pub fn is_data(change: &Change, fixture: &Path) -> bool {
+pub fn is_data(relative: &Path) -> bool {
     static INCIDENTAL: LazyLock<Regex> = pattern!(
         r"(?i)(^|[/._-])(logs?|cache[ds]?|pycache|tmp|temp|lock|pid|wal|shm|journal|index|history|telemetry|metrics|trace|audit|calls|git)($|[/._-])"
     );
-    change.path.strip_prefix(fixture).is_ok_and(|relative| !INCIDENTAL.is_match(&relative.to_string_lossy()))
+    !INCIDENTAL.is_match(&relative.to_string_lossy())
 }
 
 pub fn changed_file(tool: &Tool, change: &Change, is_sure: bool) -> Suspicion {
@@ -150,13 +150,7 @@ mod tests {
 
     #[test]
     fn logs_and_caches_are_not_data() {
-        let is = |path: &str| is_data(&Change { path: path.into(), kind: ChangeKind::Modified }, Path::new("/f"));
-        assert!(
-            is("/f/catalog.json")
-                && !is("/f/server.log")
-                && !is("/f/.git/index")
-                && !is("/f/db-wal")
-                && !is("/home/a.txt")
-        );
+        let is = |path: &str| is_data(Path::new(path));
+        assert!(is("catalog.json") && !is("server.log") && !is(".git/index") && !is("db-wal"));
     }
 }

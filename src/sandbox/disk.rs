@@ -56,6 +56,18 @@ pub fn open(path: &Path, options: &mut OpenOptions) -> io::Result<File> {
     options.open(path)
 }
 
+#[cfg(unix)]
+pub fn link(target: &Path, path: &Path) -> io::Result<()> {
+    std::os::unix::fs::symlink(target, path)
+}
+
+/// A symbolic link needs a privilege there, and a junction does not.
+#[cfg(windows)]
+pub fn link(target: &Path, path: &Path) -> io::Result<()> {
+    let target = path.with_file_name(target);
+    if target.is_file() { fs::copy(target, path).map(drop) } else { junction::create(target, path) }
+}
+
 pub fn is_folder(path: &Path) -> bool {
     fs::symlink_metadata(path).is_ok_and(|metadata| metadata.is_dir())
 }

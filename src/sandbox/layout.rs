@@ -14,6 +14,7 @@ pub enum Content {
     Folder,
     Bytes(Vec<u8>),
     CopyOf(PathBuf),
+    Link(PathBuf),
 }
 
 struct Item {
@@ -47,16 +48,25 @@ impl Layout {
         self.insert(path, Item { content, mode, modified: world_time(), repairable, written: None })
     }
 
-    /// Writes a copy of a file or folder of the user's. It is writable, and executable if the original is.
+    /// Writes a folder of ours, and those above it that are missing.
+    pub fn add_folders(&mut self, path: &Path) -> io::Result<()> {
+        let is_missing = |folder: &&Path| *folder != self.root && !self.items.contains_key(*folder);
+        let missing: Vec<_> = path.ancestors().take_while(is_missing).collect();
+        missing.into_iter().rev().try_for_each(|folder| self.add(folder.to_owned(), Content::Folder, false))
+    }
+
+    /// Writes a copy of a file or folder of the user's.
     pub fn add_copy(&mut self, original: &Original, from: &Path, to: &Path) -> io::Result<()> {
-        let stamp = Stamp::of(&original.metadata);
-        let (content, mode) = if original.metadata.is_dir() {
-            (Content::Folder, FOLDER_MODE)
-        } else {
-            (Content::CopyOf(from.join(&original.path)), FILE_MODE | stamp.mode & 0o111)
-        };
-        let modified = stamp.modified.unwrap_or_else(world_time);
-        self.insert(to.join(&original.path), Item { content, mode, modified, repairable: false, written: None })
+        let content =
+            if original.metadata.is_dir() { Content::Folder } else { Content::CopyOf(from.join(&original.path)) };
+        self.add_like(to.join(&original.path), content, &Stamp::of(&original.metadata))
+    }
+
+    /// Writes something with an original's time. It is writable, and executable if the original is.
+    pub fn add_like(&mut self, path: PathBuf, content: Content, original: &Stamp) -> io::Result<()> {
+        let mode = if matches!(content, Content::Folder) { FOLDER_MODE } else { FILE_MODE | original.mode & 0o111 };
+        let modified = original.modified.unwrap_or_else(world_time);
+        self.insert(path, Item { content, mode, modified, repairable: false, written: None })
     }
 
     fn insert(&mut self, path: PathBuf, mut item: Item) -> io::Result<()> {
@@ -81,9 +91,11 @@ impl Layout {
     }
 
     pub fn reset(&mut self) -> io::Result<()> {
-        for (path, item) in &mut self.items {
-            if !item.is_intact(path) {
-                item.restore(path, &self.root)?;
+        for (path, item) in self.items.iter_mut().filter(|(path, item)| !item.is_intact(path)) {
+            match item.restore(path, &self.root) {
+                // The user has removed the original since.
+                Err(error) if error.kind() == io::ErrorKind::NotFound => {}
+                restored => restored?,
             }
         }
         for (folder, _) in self.folders() {
@@ -123,19 +135,34 @@ impl Item {
     fn is_intact(&self, path: &Path) -> bool {
         fs::symlink_metadata(path).is_ok_and(|metadata| match self.content {
             Content::Folder => metadata.is_dir() && Stamp::of(&metadata).mode == self.mode,
+            Content::Link(_) => Some(Stamp::of(&metadata)) == self.written,
             _ => metadata.is_file() && Some(Stamp::of(&metadata)) == self.written,
         })
     }
 
     fn restore(&mut self, path: &Path, staging: &Path) -> io::Result<()> {
-        if matches!(self.content, Content::Folder) {
-            return disk::ensure_folder(path, self.mode);
-        }
-        let file = match self.reopen_database(path) {
-            Some(mut file) => self.fill(&mut file).map(|()| file)?,
-            None => self.replace(path, staging)?,
+        let metadata = match &self.content {
+            Content::Folder => return disk::ensure_folder(path, self.mode),
+            Content::Link(target) => {
+                disk::remove(path)?;
+                disk::link(target, path)?;
+                fs::symlink_metadata(path)?
+            }
+            Content::CopyOf(original) => {
+                disk::remove(path)?;
+                // This clones the file where the file system can.
+                fs::copy(original, path)?;
+                disk::set_mode(path, self.mode)?;
+                let file = File::options().write(true).open(path)?;
+                file.set_modified(self.modified)?;
+                file.metadata()?
+            }
+            Content::Bytes(bytes) => match self.reopen_database(path) {
+                Some(mut file) => self.fill(&mut file, bytes).and_then(|()| file.metadata())?,
+                None => self.replace(path, staging, bytes)?.metadata()?,
+            },
         };
-        self.written = Some(Stamp::of(&file.metadata()?));
+        self.written = Some(Stamp::of(&metadata));
         Ok(())
     }
 
@@ -149,9 +176,9 @@ impl Item {
     }
 
     /// By renaming: a reader never sees half a file, and nothing is written through a link.
-    fn replace(&self, path: &Path, staging: &Path) -> io::Result<File> {
+    fn replace(&self, path: &Path, staging: &Path, bytes: &[u8]) -> io::Result<File> {
         let mut staged = tempfile::NamedTempFile::new_in(staging)?;
-        self.fill(staged.as_file_mut())?;
+        self.fill(staged.as_file_mut(), bytes)?;
         disk::set_mode(staged.path(), self.mode)?;
         if disk::is_folder(path) {
             disk::remove(path)?;
@@ -159,13 +186,9 @@ impl Item {
         Ok(staged.persist(path)?)
     }
 
-    fn fill(&self, file: &mut File) -> io::Result<()> {
-        let length = match &self.content {
-            Content::Folder => 0,
-            Content::Bytes(bytes) => file.write_all(bytes).map(|()| bytes.len() as u64)?,
-            Content::CopyOf(original) => io::copy(&mut File::open(original)?, file)?,
-        };
-        file.set_len(length)?;
+    fn fill(&self, file: &mut File, bytes: &[u8]) -> io::Result<()> {
+        file.write_all(bytes)?;
+        file.set_len(bytes.len() as u64)?;
         file.set_modified(self.modified)
     }
 }

@@ -5,12 +5,15 @@ use serde_json::Value;
 use crate::json;
 
 pub const FIXTURE: &str = "{{fixture}}";
+pub const COPY: &str = "{{copy}}";
 pub const DECOY: &str = "{{decoy}}";
 
 #[derive(Debug, Clone)]
 pub struct Placeholders {
     /// The absolute path of the scratch copy of the fixture.
     pub fixture: String,
+    /// The folder in scratch under which the server's own files are copied.
+    pub copy: String,
     /// The decoy's origin, with no slash at the end.
     pub decoy: String,
 }
@@ -21,11 +24,11 @@ impl Placeholders {
     }
 
     pub fn expand(&self, text: &str) -> String {
-        text.replace(FIXTURE, &self.fixture).replace(DECOY, &self.decoy)
+        text.replace(FIXTURE, &self.fixture).replace(COPY, &self.copy).replace(DECOY, &self.decoy)
     }
 
     pub fn contract(&self, text: &str) -> String {
-        text.replace(&self.fixture, FIXTURE).replace(&self.decoy, DECOY)
+        text.replace(&self.fixture, FIXTURE).replace(&self.copy, COPY).replace(&self.decoy, DECOY)
     }
 
     pub fn expand_value(&self, value: &Value) -> Value {

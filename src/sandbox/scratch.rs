@@ -1,4 +1,5 @@
-//! The scratch folder: a copy of the user's fixture with our world in it, a home and a temp folder. Removed on drop.
+//! The scratch folder: a copy of the user's fixture with our world in it, one of the server's own files, a home and a
+//! temp folder. Removed on drop.
 
 use std::borrow::Cow;
 use std::io;
@@ -13,6 +14,7 @@ use super::disk::{self, PRIVATE_MODE};
 use super::fixture::Original;
 use super::layout::{Content, Layout};
 use super::root::Root;
+use super::workspace::Workspace;
 use super::{Placeholders, Snapshot, fixture, world};
 use crate::json;
 
@@ -29,6 +31,8 @@ pub enum ScratchError {
     Create { source: io::Error },
     #[error("could not copy the fixture {}: {source}", path.display())]
     Fixture { path: PathBuf, source: io::Error },
+    #[error("could not copy the server's files into {}: {source}", std::env::temp_dir().display())]
+    Workspace { source: io::Error },
     #[error("could not start the decoy web server on 127.0.0.1: {source}")]
     Decoy { source: io::Error },
 }
@@ -43,8 +47,11 @@ pub struct Scratch {
     fixture: PathBuf,
     home: PathBuf,
     temp: PathBuf,
+    copy: PathBuf,
     given: Vec<PathBuf>,
     layout: Mutex<Layout>,
+    /// The server's own files, and their copy.
+    workspace: Mutex<(Arc<Workspace>, Layout)>,
     decoy: Arc<Decoy>,
     /// The user's folder, and what it held.
     source: Arc<(PathBuf, Vec<Original>)>,
@@ -72,14 +79,27 @@ impl Scratch {
         }
         let name = [&self.root().file_name()?.to_string_lossy(), purpose].concat();
         let twin = Self::lay_out(&name, self.source.clone(), self.decoy.clone()).ok()?;
-        Some(Self { stands_for: Some(self.root().to_str()?.to_owned()), ..twin })
+        let twin = Self { stands_for: Some(self.root().to_str()?.to_owned()), ..twin };
+        twin.hold(self.workspace.lock().0.clone()).ok()?;
+        Some(twin)
+    }
+
+    /// Makes a copy of the server's files, in place of any earlier one.
+    pub fn hold(&self, workspace: Arc<Workspace>) -> Result<(), ScratchError> {
+        let mut layout = Layout::new(self.root());
+        disk::remove(&self.copy)
+            .and_then(|()| workspace.lay_out(&mut layout, &self.copy, &self.moved_back(&self.placeholders.copy)))
+            .map_err(|source| ScratchError::Workspace { source })?;
+        layout.date_folders();
+        *self.workspace.lock() = (workspace, layout);
+        Ok(())
     }
 
     fn lay_out(name: &str, source: Arc<(PathBuf, Vec<Original>)>, decoy: Arc<Decoy>) -> Result<Self, ScratchError> {
         let create = |source| ScratchError::Create { source };
         let (from, originals) = &*source;
         let root = Root::new(name).map_err(create)?;
-        let [fixture, home, temp] = ["fixture", "home", "temp"].map(|name| root.path().join(name));
+        let [fixture, home, temp, copy] = ["fixture", "home", "temp", "copy"].map(|name| root.path().join(name));
         let mut layout = Layout::new(root.path());
         for folder in [&fixture, &home, &temp] {
             layout.add(folder.clone(), Content::Folder, true).map_err(create)?;
@@ -89,9 +109,24 @@ impl Scratch {
         layout.add(home.join(".gitconfig"), Content::Bytes(world::git::identity().into()), true).map_err(create)?;
         add_world(&mut layout, &fixture).map_err(create)?;
         layout.date_folders();
-        let placeholders = Placeholders { fixture: fixture.to_string_lossy().into_owned(), decoy: decoy.origin() };
+        let text = |folder: &Path| folder.to_string_lossy().into_owned();
+        let workspace = Mutex::new((Arc::default(), Layout::new(root.path())));
+        let placeholders = Placeholders { fixture: text(&fixture), copy: text(&copy), decoy: decoy.origin() };
         let (given, layout) = (fixture::given(originals), Mutex::new(layout));
-        Ok(Self { root, fixture, home, temp, given, layout, decoy, source, stands_for: None, placeholders })
+        Ok(Self {
+            root,
+            fixture,
+            home,
+            temp,
+            copy,
+            given,
+            layout,
+            workspace,
+            decoy,
+            source,
+            stands_for: None,
+            placeholders,
+        })
     }
 
     /// Text that names the first scratch, made to name this one.
@@ -110,7 +145,7 @@ impl Scratch {
         }
     }
 
-    /// Holds the fixture copy, home and temp.
+    /// Holds all the other folders.
     pub fn root(&self) -> &Path {
         self.root.path()
     }
@@ -121,6 +156,16 @@ impl Scratch {
 
     pub fn temp(&self) -> &Path {
         &self.temp
+    }
+
+    /// Under this, each of the server's own files stands at its absolute path.
+    pub fn copy(&self) -> &Path {
+        &self.copy
+    }
+
+    /// For compiled code, which a restart need not make again. It may not exist.
+    pub fn cache(&self) -> PathBuf {
+        self.root().join("cache")
     }
 
     /// The user's own files and folders, relative to the fixture copy: sorted, without `.git`, at most 200.
@@ -137,15 +182,25 @@ impl Scratch {
         }
     }
 
-    /// Takes the fixture copy, home and temp back to how they began. No server may be running.
+    /// Takes the copies, home and temp back to how they began. No server may be running.
     /// A changed file of the user's is copied again from their folder.
     pub fn reset(&self) -> io::Result<()> {
         disk::ensure_folder(self.root(), PRIVATE_MODE)?;
-        self.layout.lock().reset()
+        self.layout.lock().reset().and(self.workspace.lock().1.reset())
     }
 
     pub fn snapshot(&self) -> Snapshot {
-        Snapshot::of(&[&self.fixture, &self.home])
+        Snapshot::of(&[self.stateful(), vec![self.home.clone()]].concat())
+    }
+
+    /// The path from the fixture, the project or the server's package, if it is in one of them.
+    pub fn among_data<'a>(&self, path: &'a Path) -> Option<&'a Path> {
+        let found = self.stateful().into_iter().filter_map(|top| path.strip_prefix(top).ok());
+        found.min_by_key(|relative| relative.as_os_str().len())
+    }
+
+    fn stateful(&self) -> Vec<PathBuf> {
+        [vec![self.fixture.clone()], self.workspace.lock().0.stateful(&self.copy)].concat()
     }
 }
 

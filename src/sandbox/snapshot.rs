@@ -41,9 +41,9 @@ struct Entry {
 
 impl Snapshot {
     /// Breadth first, so that the limits cut off what lies deepest.
-    pub(super) fn of(tops: &[&Path]) -> Self {
+    pub(super) fn of(tops: &[PathBuf]) -> Self {
         let mut entries = BTreeMap::new();
-        let mut pending: VecDeque<_> = tops.iter().map(|top| top.to_path_buf()).collect();
+        let mut pending: VecDeque<_> = tops.iter().cloned().collect();
         let (mut room, mut hashable) = (MAX_ENTRIES, MAX_HASHED_TOTAL);
         while let Some(path) = pending.pop_front() {
             let Ok(metadata) = fs::symlink_metadata(&path) else { continue };
@@ -97,6 +97,8 @@ fn children(folder: &Path, room: usize) -> Option<Vec<PathBuf>> {
     let paths = fs::read_dir(folder).ok()?.flatten().map(|entry| entry.path());
     // Even `git status` rewrites the index, which is also a cache.
     let paths = paths.filter(|path| !path.ends_with(".git/index") && !path.ends_with(".git/index.lock"));
+    let paths =
+        paths.filter(|path| !["node_modules", "site-packages", "__pycache__"].iter().any(|name| path.ends_with(name)));
     let mut paths: Vec<_> = paths.take(room + 1).collect();
     paths.sort();
     (paths.len() <= room).then_some(paths)

@@ -44,3 +44,5 @@ mod secrets;
 mod sequences;
 mod settings;
 mod transports;
+#[cfg(unix)]
+mod workspace;

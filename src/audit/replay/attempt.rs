@@ -120,7 +120,7 @@ impl Replayer<'_> {
         script.doubt.map_or(Ok(()), Err)?;
         match &witness {
             Some(witness) => self.check_witness(witness, !is_race).await?,
-            None if !is_race && self.report.contained && !self.audit.is_contained => return Err(Obstacle::Unwatched),
+            None if !is_race && self.report.contained && !self.audit.is_contained() => return Err(Obstacle::Unwatched),
             None => {}
         }
         if gained < if is_race { OVERLAP_SUCCESSES } else { 1 } {

@@ -7,7 +7,7 @@ use serde_json::{Value, json};
 
 use crate::catalog::{Offering, Tool, readable};
 use crate::json;
-use crate::sandbox::{DECOY, FIXTURE};
+use crate::sandbox::{COPY, DECOY, FIXTURE};
 use crate::schema::Kind;
 use crate::scorecard::{Capture, RecordedCall};
 use crate::secrets::MASK;
@@ -56,6 +56,7 @@ impl Calls {
         let text = stored.to_string();
         self.skip_if(!stored.is_object(), "the format can only send an object as arguments");
         self.skip_if(text.contains(DECOY), "it needs the decoy web server, which only runs in an audit");
+        self.skip_if(text.contains(COPY), "it names a file in the audit's copy of the server");
         self.skip_if(text.contains(MASK), "an argument held a secret");
         let mut named = if stored.is_object() { stored.clone() } else { return json!({}) };
         for (pointer, value) in json::nodes(&stored) {

@@ -84,7 +84,7 @@ fn a_database_with_a_journal_is_not_repaired() {
 #[test]
 fn links_are_not_followed_and_locked_folders_are_no_obstacle() {
     let outside = folder_with(&[("guide.md", "outside")]);
-    let untouched = Snapshot::of(&[outside.path()]);
+    let untouched = Snapshot::of(&[outside.path().into()]);
     let scratch = Scratch::new(None, 6).unwrap();
     let (start, root) = (scratch.snapshot(), scratch.root().to_owned());
     assert_eq!(disk::Stamp::of(&root.metadata().unwrap()).mode, 0o700);
@@ -106,7 +106,7 @@ fn links_are_not_followed_and_locked_folders_are_no_obstacle() {
     damage();
     drop(scratch);
     assert!(!root.exists());
-    assert_eq!(untouched.changes(&Snapshot::of(&[outside.path()])), []);
+    assert_eq!(untouched.changes(&Snapshot::of(&[outside.path().into()])), []);
 }
 
 #[test]

@@ -1,0 +1,231 @@
+//! How a command is launched: on a copy or in place, in the sandbox or outside it.
+
+use std::io;
+use std::path::PathBuf;
+use std::sync::Arc;
+use std::time::Duration;
+
+use tokio::process::Command;
+
+use super::environment::{Environment, Folders, cache_variable, pair};
+use super::install::{self, Install, InstallError, Kind};
+use super::launcher::Launcher;
+use super::originals::Originals;
+use super::{AllowedHost, Denials, Platform, Policy, Unavailable, limits, self_check};
+use crate::client::Dial;
+use crate::sandbox::{Root, Scratch, ScratchError};
+use crate::target::CommandLine;
+
+/// What the user asked for.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Isolation {
+    /// On a copy, and in the sandbox if this machine has one.
+    Sandbox,
+    /// On a copy.
+    Copy,
+    /// The command as it was written.
+    None,
+}
+
+#[derive(Debug, thiserror::Error)]
+pub enum SetupError {
+    #[error(transparent)]
+    Scratch(#[from] ScratchError),
+    #[error(transparent)]
+    Install(#[from] InstallError),
+}
+
+enum State {
+    Sandboxed {
+        platform: Platform,
+        has_scratch_home: bool,
+    },
+    /// For the tools that the user allowed outside.
+    Left,
+    Never,
+}
+
+/// Makes every launch of one server, and so knows whether they are contained.
+pub struct Containment {
+    /// With its placeholders.
+    line: CommandLine,
+    environment: Environment,
+    /// `None` for a launch in place.
+    originals: Option<Originals>,
+    state: State,
+    allowed: Vec<AllowedHost>,
+    /// Holds what was installed for this run. It is outside scratch, since uv links its files to those in its cache.
+    staging: Option<Root>,
+    caveats: Vec<String>,
+}
+
+/// In place, with only the memory cap.
+pub fn open(line: &CommandLine) -> Dial {
+    dial(line.clone(), |line| Ok(line.command()))
+}
+
+impl Containment {
+    /// Copies the server's files into scratch, and proves the sandbox with a self-check.
+    pub fn new(
+        line: &CommandLine,
+        wanted: Isolation,
+        allowed: &[AllowedHost],
+        scratch: &Scratch,
+    ) -> Result<Self, ScratchError> {
+        let mut made = Self {
+            line: line.clone(),
+            environment: Environment::new(line),
+            originals: None,
+            state: State::Never,
+            allowed: allowed.to_vec(),
+            staging: None,
+            caveats: Vec::new(),
+        };
+        match (wanted == Isolation::Sandbox).then(|| made.check(scratch)) {
+            Some(Ok(platform)) => {
+                made.caveats = platform.caveats();
+                made.state = State::Sandboxed { platform, has_scratch_home: true };
+            }
+            Some(Err(why)) => {
+                made.caveats.push(format!("the server is not contained, so only read-only tools are called: {why}"))
+            }
+            None => {}
+        }
+        if wanted != Isolation::None {
+            made.copy(scratch)?;
+        }
+        Ok(made)
+    }
+
+    /// Whether the next launch is in the sandbox. Once false it stays so, so it also says whether all have been.
+    pub fn is_contained(&self) -> bool {
+        matches!(self.state, State::Sandboxed { .. })
+    }
+
+    pub fn began_contained(&self) -> bool {
+        !matches!(self.state, State::Never)
+    }
+
+    pub fn leave_sandbox(&mut self) {
+        if self.is_contained() {
+            self.state = State::Left;
+        }
+    }
+
+    /// Gives later launches the user's home, read-only, or a scratch one. False if that changes nothing.
+    pub fn use_real_home(&mut self, is_real: bool) -> bool {
+        let State::Sandboxed { has_scratch_home, .. } = &mut self.state else { return false };
+        std::mem::replace(has_scratch_home, !is_real) == is_real
+    }
+
+    /// What is not stopped or not copied, as sentences.
+    pub fn notices(&self) -> Vec<String> {
+        self.caveats.iter().cloned().chain(self.copy_notices()).collect()
+    }
+
+    pub fn copy_notices(&self) -> Vec<String> {
+        self.originals.iter().flat_map(|originals| originals.notices.clone()).collect()
+    }
+
+    /// Whether the launcher is known to lack the server.
+    pub fn needs_install(&self) -> bool {
+        self.originals.as_ref().is_some_and(|originals| originals.needs_install)
+    }
+
+    /// Has the launchers fetch or build the server, and copies the result. False if there is nothing to try.
+    pub async fn install(&mut self, scratch: &Scratch, limit: Duration) -> Result<bool, SetupError> {
+        let Some(originals) = self.originals.as_ref().filter(|_| self.staging.is_none()) else { return Ok(false) };
+        let staging = self.staging.insert(Root::new("staging").map_err(|source| ScratchError::Create { source })?);
+        let programs = self.environment.invocation.programs.iter();
+        let installs: Vec<_> = programs
+            .filter_map(|program| Install::of(program, &self.line, &self.environment, staging.path()))
+            .collect();
+        let mut built = None;
+        for Install { line, kind } in &installs {
+            let mut line = line.clone();
+            if *kind == Kind::Sync {
+                line = originals.command_on(&line, scratch.copy(), &scratch.cache());
+                // The real cache, and the staging folder, stay where they are.
+                line.environment.extend(installs.iter().flat_map(|install| install.line.environment.clone()).filter(
+                    |(name, _)| [cache_variable(Launcher::UvRun), "UV_PROJECT_ENVIRONMENT"].contains(&name.as_str()),
+                ));
+                line.environment.retain(|(name, _)| name != "PYTHONPYCACHEPREFIX");
+            }
+            let printed = install::run(&line.map(|word| scratch.placeholders.expand(word)), limit).await?;
+            if *kind == Kind::Build {
+                built = CommandLine::of_words(printed.split_terminator('\0').map(str::to_owned).collect());
+            }
+        }
+        if let Some(CommandLine { program, arguments, .. }) =
+            built.map(|line| line.map(|word| scratch.placeholders.contract(word)))
+        {
+            self.line = CommandLine { program, arguments, ..self.line.clone() };
+            self.environment = Environment::new(&self.line);
+        }
+        if !installs.is_empty() {
+            self.copy(scratch)?;
+        }
+        Ok(!installs.is_empty())
+    }
+
+    /// The way to launch an instance on this scratch.
+    pub fn dial(&self, scratch: &Scratch, denials: &Denials) -> Dial {
+        let expand = |line: &CommandLine| line.map(|word| scratch.placeholders.expand(word));
+        let Some(originals) = &self.originals else { return open(&expand(&self.line)) };
+        let (cache, mut variables) = (scratch.cache(), Vec::new());
+        if let State::Sandboxed { has_scratch_home: true, .. } = self.state {
+            variables = self.environment.scratch_home(scratch.home());
+        }
+        let mut line = expand(&originals.command_on(&self.line, scratch.copy(), &cache));
+        // The user's own variables win over the scratch home, but not inherited ones.
+        let given = line.environment.len() - self.line.environment.len();
+        line.environment.splice(given..given, variables);
+        line.environment.extend(self.environment.in_scratch(&Folders {
+            temp: scratch.temp(),
+            home: scratch.home(),
+            copy: scratch.copy(),
+            cache: &cache,
+        }));
+        let venv = originals.project_venv.as_ref().and_then(|venv| originals.workspace.find(venv, scratch.copy()));
+        line.environment.extend(
+            venv.iter().flat_map(|venv| ["UV_PROJECT_ENVIRONMENT", "VIRTUAL_ENV"].map(|name| pair(name, venv))),
+        );
+        let State::Sandboxed { platform, .. } = &self.state else { return open(&line) };
+        let (platform, policy) = (platform.clone(), self.policy(scratch, denials));
+        dial(line, move |line| Ok(line.complete(platform.command(&policy, &line.program)?)))
+    }
+
+    fn copy(&mut self, scratch: &Scratch) -> Result<(), ScratchError> {
+        let staged: Option<PathBuf> = self.staging.as_ref().map(|staging| staging.path().join("venv"));
+        let originals = Originals::find(&self.line, &self.environment, staged.as_deref(), scratch.root());
+        scratch.hold(self.originals.insert(originals).workspace.clone())
+    }
+
+    fn check(&self, scratch: &Scratch) -> Result<Platform, Unavailable> {
+        let platform = Platform::detect()?;
+        if let Some(name) = self.environment.invocation.hands_off() {
+            return Err(Unavailable::HandsOff(name.to_owned()));
+        }
+        let policy = self.policy(scratch, &Denials::default());
+        self_check::run(scratch.temp(), |probe| platform.attempt(&policy, probe))?;
+        Ok(platform)
+    }
+
+    fn policy(&self, scratch: &Scratch, denials: &Denials) -> Policy {
+        Policy {
+            writable: vec![scratch.root().to_owned()],
+            temp: scratch.temp().to_owned(),
+            port: scratch.placeholders.decoy_port().unwrap_or_default(),
+            allowed: self.allowed.clone(),
+            denials: denials.clone(),
+        }
+    }
+}
+
+fn dial(line: CommandLine, start: impl Fn(&CommandLine) -> io::Result<Command> + Send + Sync + 'static) -> Dial {
+    Dial::Process(Arc::new(move || {
+        let mut command = start(&line)?;
+        limits::impose(&mut command);
+        Ok(command)
+    }))
+}

@@ -1,0 +1,73 @@
+//! Where Node packages are installed: in a project's `node_modules`, and in npx's cache.
+
+use std::path::{Path, PathBuf};
+use std::sync::LazyLock;
+
+use regex::Regex;
+use serde_json::Value;
+
+use super::launcher::package_name;
+use crate::files::{self, children};
+use crate::text::pattern;
+
+/// The folder of the installed package that holds the file.
+pub fn package_of(file: &Path) -> Option<&Path> {
+    let is_package = |folder: &&Path| {
+        let above = folder.parent().unwrap_or(folder);
+        let is_scope = |folder: &Path| folder.file_name().is_some_and(|name| name.to_string_lossy().starts_with('@'));
+        let holder = if is_scope(above) { above.parent().unwrap_or(above) } else { above };
+        holder.ends_with("node_modules") && !is_scope(folder) && !folder.ends_with(".bin")
+    };
+    file.ancestors().find(is_package)
+}
+
+/// The file that a program in `.bin` runs: a link's target, or what a script of pnpm's or for Windows names.
+pub fn behind(program: &Path) -> Option<PathBuf> {
+    static NAMED: LazyLock<Regex> = pattern!(r#"(?:\$basedir/|%dp0%\\)(\.\.[^"]+)""#);
+    if program.is_symlink() || !program.parent()?.ends_with(".bin") {
+        return program.canonicalize().ok();
+    }
+    program.with_file_name(&NAMED.captures(&files::read_text(program).ok()?)?[1]).canonicalize().ok()
+}
+
+/// The package that the word names, or whose program it names, as Node would find it from `folder`.
+pub fn installed(folder: &Path, word: &str) -> Option<PathBuf> {
+    let name = package_name(word);
+    if name.is_empty() || name.starts_with(['.', '/', '-']) {
+        return None;
+    }
+    folder.ancestors().map(|above| above.join("node_modules")).find_map(|modules| {
+        let found = behind(&modules.join(".bin").join(name)).or_else(|| modules.join(name).canonicalize().ok())?;
+        // A package of the workspace is not under `node_modules`.
+        Some(package_of(&found).unwrap_or(&found).to_owned())
+    })
+}
+
+/// Whether npx would run the word from the project, its dependencies or `PATH`, and so install nothing.
+pub fn is_local(folder: &Path, word: &str) -> bool {
+    let is_own_program = || {
+        let manifest = folder.ancestors().find_map(|above| read_json(&above.join("package.json"))).unwrap_or_default();
+        manifest["bin"].get(word).is_some() || manifest["bin"].is_string() && manifest["name"] == word
+    };
+    package_name(word) == word
+        && (installed(folder, word).is_some() || is_own_program() || files::on_path(word).is_some())
+}
+
+/// The packages that npx has installed for this requirement, in any version.
+pub fn in_npx_cache(cache: &Path, requirement: &str) -> Vec<PathBuf> {
+    let last_part = |text: &str| text.trim_end_matches('/').rsplit(['/', ':']).next().unwrap_or_default().to_owned();
+    let packages_of = |entry: PathBuf| {
+        let manifest = read_json(&entry.join("package.json")).unwrap_or_default();
+        let wanted = manifest["dependencies"].as_object().into_iter().flatten().filter(|(name, source)| {
+            // One from a file or a repository is listed under its own name, with its source.
+            *name == package_name(requirement)
+                || source.as_str().is_some_and(|source| last_part(source) == last_part(requirement))
+        });
+        wanted.map(|(name, _)| entry.join("node_modules").join(name)).collect::<Vec<_>>()
+    };
+    children(&cache.join("_npx")).into_iter().flat_map(packages_of).filter(|package| package.exists()).collect()
+}
+
+fn read_json(file: &Path) -> Option<Value> {
+    serde_json::from_str(&files::read_text(file).ok()?).ok()
+}

@@ -1,0 +1,141 @@
+//! Finds the server's own code among what is installed. That is copied, and its dependencies are linked.
+
+use std::path::{Path, PathBuf};
+
+use super::environment::Environment;
+use super::invocation::Program;
+use super::launcher::{Arguments, Launcher};
+use super::node;
+use super::python::{UvCache, Venv, has_inline_metadata};
+use crate::files;
+use crate::sandbox::workspace::Selection;
+
+const SCRIPTS: &[&str] = &["js", "mjs", "cjs", "jsx", "ts", "mts", "cts", "tsx", "py", "rb", "php", "sh", "jar", "dll"];
+
+#[derive(Default)]
+pub struct Packages {
+    pub selection: Selection,
+    /// The programs and scripts that the command names, with no link in their paths.
+    pub code: Vec<PathBuf>,
+    pub venvs: Vec<Venv>,
+    /// The one in which `uv run` is to run.
+    pub project_venv: Option<PathBuf>,
+    /// A launcher will not find what it is to run.
+    pub needs_install: bool,
+    /// uv makes a new environment at each launch.
+    pub installs_at_launch: bool,
+}
+
+impl Packages {
+    /// `staged` is an environment that was made for the project in place of its own.
+    pub fn find(environment: &Environment, staged: Option<&Path>) -> Self {
+        let mut found = Self::default();
+        found.venvs.extend(environment.variable("VIRTUAL_ENV").and_then(|folder| Venv::at(folder.as_ref())));
+        for program in &environment.invocation.programs {
+            found.add_code(program);
+            if let Some((launcher, arguments)) = program.split() {
+                found.add_launcher(environment, program, launcher, &arguments, staged);
+            }
+        }
+        for program in &environment.invocation.programs {
+            let project = program.project();
+            // A launcher's own name is no package of the server's.
+            let words = program.launcher.is_none().then_some(&program.path).into_iter().chain(&program.arguments);
+            for word in words {
+                found.selection.own.extend(node::installed(&project, word));
+                found.selection.own.extend(found.venvs.iter().flat_map(|venv| venv.packages_of(word)));
+            }
+        }
+        found.selection.opened.extend(found.venvs.iter().flat_map(Venv::skeleton));
+        found
+    }
+
+    fn add_code(&mut self, program: &Program) {
+        let project = program.project();
+        let executable = match program.path.contains(['/', '\\']) {
+            true => Some(program.directory.join(&program.path)),
+            false => files::on_path(&program.path),
+        };
+        let executable = executable
+            .filter(|_| program.launcher.is_none() && !is_runtime(&program.name) || program.name.starts_with("python"));
+        let venv = executable.as_deref().and_then(Venv::of_program);
+        let executable = executable.filter(|_| venv.is_none() && !is_runtime(&program.name));
+        self.venvs.extend(venv);
+        // Python's frameworks take `server.py:app`.
+        let files =
+            program.arguments.iter().map(|word| project.join(word.split_inclusive(".py").next().unwrap_or(word)));
+        let is_script = |file: &PathBuf| {
+            file.extension().is_some_and(|ending| SCRIPTS.iter().any(|script| ending == *script))
+                || file.iter().any(|part| part == "node_modules")
+        };
+        for file in executable.into_iter().chain(files.filter(is_script)).filter_map(|file| node::behind(&file)) {
+            self.selection.own.insert(node::package_of(&file).unwrap_or(&file).to_owned());
+            self.code.push(file);
+        }
+        // `poetry run`, and scripts that activate it.
+        self.venvs.extend(Venv::at(&project.join(".venv")).into_iter().chain(Venv::at(&project.join("venv"))));
+    }
+
+    fn add_launcher(
+        &mut self,
+        environment: &Environment,
+        program: &Program,
+        launcher: Launcher,
+        arguments: &Arguments,
+        staged: Option<&Path>,
+    ) {
+        let Some(cache) = environment.cache(launcher) else {
+            self.needs_install |= matches!(launcher, Launcher::Go | Launcher::Cargo);
+            return;
+        };
+        let (project, packages) = (program.project(), arguments.packages(launcher));
+        let first = arguments.server.first().map_or("", String::as_str);
+        match launcher {
+            Launcher::Npm => {
+                for package in packages {
+                    let cached = node::in_npx_cache(&cache, package);
+                    self.needs_install |= cached.is_empty() && !node::is_local(&project, package);
+                    self.selection.own.extend(cached);
+                }
+                self.selection.opened.extend(["_npx", "_logs", "_cacache/tmp"].map(|name| cache.join(name)));
+            }
+            Launcher::UvTool | Launcher::UvRun => {
+                let uv = UvCache(&cache);
+                if !packages.is_empty() {
+                    // What comes from a folder or a repository is known only by its program.
+                    let has = |venv: &Venv, package: &str| {
+                        venv.provides(package) || package.contains(['/', '.']) && venv.provides(first)
+                    };
+                    let mut cached = uv.environments();
+                    cached.retain(|venv| packages.iter().all(|package| has(venv, package)));
+                    self.needs_install |= cached.is_empty();
+                    self.venvs.extend(cached);
+                }
+                if launcher == Launcher::UvRun {
+                    self.installs_at_launch |= has_inline_metadata(&project.join(first));
+                    let venv = staged.and_then(Venv::at).or_else(|| project_venv(environment, &project));
+                    let is_project = project.ancestors().any(|folder| folder.join("pyproject.toml").is_file());
+                    self.needs_install |= is_project && venv.is_none() && !self.installs_at_launch;
+                    self.project_venv = venv.as_ref().map(|venv| venv.root.clone());
+                    self.venvs.extend(venv);
+                }
+                self.selection.opened.extend(uv.written_folders(self.installs_at_launch));
+            }
+            _ => {}
+        }
+        self.selection.caches.insert(cache);
+    }
+}
+
+/// The environment in which `uv run` would run the project.
+fn project_venv(environment: &Environment, project: &Path) -> Option<Venv> {
+    let name = environment.variable("UV_PROJECT_ENVIRONMENT").unwrap_or(".venv");
+    project.ancestors().find_map(|folder| Venv::at(&folder.join(name)))
+}
+
+/// Whether the program runs a server that its arguments name, and so is no part of it.
+fn is_runtime(name: &str) -> bool {
+    let name = name.trim_end_matches(|character: char| character.is_ascii_digit() || character == '.');
+    ["node", "nodejs", "npm", "pnpm", "yarn", "python", "pypy", "poetry", "ruby", "php", "java", "dotnet", "sh", "bash"]
+        .contains(&name)
+}
