@@ -11,6 +11,7 @@ use super::invocation::Program;
 use super::launcher::Launcher;
 use super::node;
 use super::python::has_inline_metadata;
+use super::shortcut::Shortcut;
 use crate::target::CommandLine;
 use crate::transport::process::Process;
 
@@ -34,6 +35,8 @@ impl InstallError {
 }
 
 pub struct Install {
+    /// A step before `line`.
+    pub first: Option<CommandLine>,
     pub line: CommandLine,
     pub kind: Kind,
 }
@@ -46,6 +49,8 @@ pub enum Kind {
     Sync,
     /// It prints the built program and its arguments, each ended by a zero byte.
     Build,
+    /// It prints the interpreter that is to run the script.
+    Script,
 }
 
 impl Install {
@@ -59,7 +64,7 @@ impl Install {
             split.own.iter().map(String::as_str).chain(more.iter().copied()).map(str::to_owned).collect()
         };
         let has = |options: &[&str]| !split.values(options).is_empty();
-        let is_whole_command = program.path == line.program && cfg!(unix);
+        let mut before = None;
         let (arguments, kind): (Vec<_>, _) = match launcher {
             // Naming a local program as a package would fetch a stranger's package of that name.
             Launcher::Npm
@@ -74,7 +79,8 @@ impl Install {
             Launcher::UvTool => (own(&["--from", first, "python", "-c", ""]), Kind::Download),
             Launcher::UvRun if has_inline_metadata(&program.project().join(first)) => {
                 let script = program.project().join(first).to_string_lossy().into_owned();
-                (vec!["sync".to_owned(), "--script".to_owned(), script], Kind::Download)
+                before = Some(vec!["sync".to_owned(), "--script".to_owned(), script.clone()]);
+                (["python", "find", "--script", &script].map(str::to_owned).into(), Kind::Script)
             }
             Launcher::UvRun => {
                 variables.push(pair("UV_PROJECT_ENVIRONMENT", &staging.join("venv")));
@@ -88,11 +94,11 @@ impl Install {
                 });
                 (arguments, Kind::Sync)
             }
-            Launcher::Cargo if is_whole_command => {
+            Launcher::Cargo if cfg!(unix) => {
                 let runner = r#"target.'cfg(all())'.runner=['printf', '%s\0']"#;
                 (after_verb(program, &["--config", runner])?, Kind::Build)
             }
-            Launcher::Go if is_whole_command && program.arguments.first().is_some_and(|verb| verb == "run") => {
+            Launcher::Go if cfg!(unix) && program.arguments.first().is_some_and(|verb| verb == "run") => {
                 // `go run` removes the program when it is done.
                 variables.push(pair("MCP_AUDIT_BUILT", &staging.join("server")));
                 let keep = r#"sh -c 'cp "$0" "$MCP_AUDIT_BUILT" && printf "%s\0" "$MCP_AUDIT_BUILT" "$@"'"#;
@@ -104,11 +110,24 @@ impl Install {
             // Later the packages are read-only, and each launch would compile them again.
             variables.push(("UV_COMPILE_BYTECODE".to_owned(), "1".to_owned()));
         }
-        let directory = Some(program.directory.clone());
-        Some(Self {
-            line: CommandLine { program: program.path.clone(), arguments, environment: variables, directory },
-            kind,
-        })
+        let (environment, directory) = (variables, Some(program.directory.clone()));
+        let line = CommandLine { program: program.path.clone(), arguments, environment, directory };
+        Some(Self { first: before.map(|arguments| CommandLine { arguments, ..line.clone() }), line, kind })
+    }
+
+    /// What to run in the launcher's place, given what `line` printed.
+    pub fn shortcut(&self, program: &Program, printed: &str) -> Option<Shortcut> {
+        match self.kind {
+            Kind::Download | Kind::Sync => None,
+            Kind::Script => {
+                Some(Shortcut::new(program, program.split()?.1.server.len(), vec![printed.trim().to_owned()]))
+            }
+            Kind::Build => {
+                let (built, arguments) = printed.split_once('\0')?;
+                let built = program.directory.join(built).to_string_lossy().into_owned();
+                Some(Shortcut::new(program, arguments.matches('\0').count(), vec![built]))
+            }
+        }
     }
 }
 

@@ -11,6 +11,8 @@ use super::environment::{Environment, Folders, cache_variable, pair};
 use super::install::{self, Install, InstallError, Kind};
 use super::launcher::Launcher;
 use super::originals::Originals;
+use super::packages::Packages;
+use super::shortcut::{Shortcut, write_stand_ins};
 use super::{AllowedHost, Denials, Platform, Policy, Unavailable, limits, self_check};
 use crate::client::Dial;
 use crate::sandbox::{Root, Scratch, ScratchError};
@@ -56,6 +58,7 @@ pub struct Containment {
     allowed: Vec<AllowedHost>,
     /// Holds what was installed for this run. It is outside scratch, since uv links its files to those in its cache.
     staging: Option<Root>,
+    built: Vec<Shortcut>,
     caveats: Vec<String>,
 }
 
@@ -79,6 +82,7 @@ impl Containment {
             state: State::Never,
             allowed: allowed.to_vec(),
             staging: None,
+            built: Vec::new(),
             caveats: Vec::new(),
         };
         match (wanted == Isolation::Sandbox).then(|| made.check(scratch)) {
@@ -136,36 +140,28 @@ impl Containment {
     pub async fn install(&mut self, scratch: &Scratch, limit: Duration) -> Result<bool, SetupError> {
         let Some(originals) = self.originals.as_ref().filter(|_| self.staging.is_none()) else { return Ok(false) };
         let staging = self.staging.insert(Root::new("staging").map_err(|source| ScratchError::Create { source })?);
-        let programs = self.environment.invocation.programs.iter();
-        let installs: Vec<_> = programs
-            .filter_map(|program| Install::of(program, &self.line, &self.environment, staging.path()))
-            .collect();
-        let mut built = None;
-        for Install { line, kind } in &installs {
-            let mut line = line.clone();
-            if *kind == Kind::Sync {
+        let mut has_installed = false;
+        for program in &self.environment.invocation.programs {
+            let Some(install) = Install::of(program, &self.line, &self.environment, staging.path()) else { continue };
+            let mut line = install.line.clone();
+            if install.kind == Kind::Sync {
                 line = originals.command_on(&line, scratch.copy(), &scratch.cache());
-                // The real cache, and the staging folder, stay where they are.
-                line.environment.extend(installs.iter().flat_map(|install| install.line.environment.clone()).filter(
-                    |(name, _)| [cache_variable(Launcher::UvRun), "UV_PROJECT_ENVIRONMENT"].contains(&name.as_str()),
-                ));
+                // The real cache and the staging folder are not the copy's, and bytecode belongs beside the packages.
+                let is_kept = |name: &str| [cache_variable(Launcher::UvRun), "UV_PROJECT_ENVIRONMENT"].contains(&name);
+                line.environment.extend(install.line.environment.iter().filter(|(name, _)| is_kept(name)).cloned());
                 line.environment.retain(|(name, _)| name != "PYTHONPYCACHEPREFIX");
             }
-            let printed = install::run(&line.map(|word| scratch.placeholders.expand(word)), limit).await?;
-            if *kind == Kind::Build {
-                built = CommandLine::of_words(printed.split_terminator('\0').map(str::to_owned).collect());
+            let mut printed = String::new();
+            for step in install.first.iter().chain([&line]) {
+                printed = install::run(&step.map(|word| scratch.placeholders.expand(word)), limit).await?;
             }
+            self.built.extend(install.shortcut(program, &printed));
+            has_installed = true;
         }
-        if let Some(CommandLine { program, arguments, .. }) =
-            built.map(|line| line.map(|word| scratch.placeholders.contract(word)))
-        {
-            self.line = CommandLine { program, arguments, ..self.line.clone() };
-            self.environment = Environment::new(&self.line);
-        }
-        if !installs.is_empty() {
+        if has_installed {
             self.copy(scratch)?;
         }
-        Ok(!installs.is_empty())
+        Ok(has_installed)
     }
 
     /// The way to launch an instance on this scratch.
@@ -176,7 +172,8 @@ impl Containment {
         if let State::Sandboxed { has_scratch_home: true, .. } = self.state {
             variables = self.environment.scratch_home(scratch.home());
         }
-        let mut line = expand(&originals.command_on(&self.line, scratch.copy(), &cache));
+        let direct = originals.shortcuts.iter().find_map(|shortcut| shortcut.take(&self.line));
+        let mut line = expand(&originals.command_on(direct.as_ref().unwrap_or(&self.line), scratch.copy(), &cache));
         // The user's own variables win over the scratch home, but not inherited ones.
         let given = line.environment.len() - self.line.environment.len();
         line.environment.splice(given..given, variables);
@@ -190,6 +187,18 @@ impl Containment {
         line.environment.extend(
             venv.iter().flat_map(|venv| ["UV_PROJECT_ENVIRONMENT", "VIRTUAL_ENV"].map(|name| pair(name, venv))),
         );
+        if !originals.shortcuts.is_empty() {
+            let moved = |word: &str| scratch.placeholders.expand(&originals.word_on(word, scratch.copy()));
+            // The launcher would have put its programs' folder first.
+            let programs =
+                originals.shortcuts.iter().filter_map(|shortcut| Some(moved(shortcut.program().parent()?.to_str()?)));
+            let mut folders: Vec<PathBuf> = programs.map(PathBuf::from).collect();
+            if direct.is_none() && write_stand_ins(&originals.shortcuts, &cache.join("bin"), &moved).is_ok() {
+                folders.insert(0, cache.join("bin"));
+            }
+            folders.extend(std::env::split_paths(&moved(self.environment.variable("PATH").unwrap_or_default())));
+            line.environment.extend(std::env::join_paths(folders).map(|path| pair("PATH", path.as_ref())));
+        }
         let State::Sandboxed { platform, .. } = &self.state else { return open(&line) };
         let (platform, policy) = (platform.clone(), self.policy(scratch, denials));
         dial(line, move |line| Ok(line.complete(platform.command(&policy, &line.program)?)))
@@ -197,7 +206,8 @@ impl Containment {
 
     fn copy(&mut self, scratch: &Scratch) -> Result<(), ScratchError> {
         let staged: Option<PathBuf> = self.staging.as_ref().map(|staging| staging.path().join("venv"));
-        let originals = Originals::find(&self.line, &self.environment, staged.as_deref(), scratch.root());
+        let packages = Packages::find(&self.environment, staged.as_deref(), &self.built);
+        let originals = Originals::find(&self.line, &self.environment, packages, scratch.root());
         scratch.hold(self.originals.insert(originals).workspace.clone())
     }
 

@@ -14,11 +14,12 @@ mod node;
 mod originals;
 mod packages;
 mod policy;
-mod refusal;
 mod python;
+mod refusal;
 #[cfg(any(not(target_os = "linux"), test))]
 mod seatbelt;
 mod self_check;
+mod shortcut;
 mod symptoms;
 
 pub use denials::{Denials, Interference, Moment};

@@ -5,10 +5,11 @@ use std::sync::LazyLock;
 
 use regex::Regex;
 use serde_json::Value;
+use sha2::{Digest, Sha512};
 
 use super::launcher::package_name;
-use crate::files::{self, children};
-use crate::text::pattern;
+use crate::files;
+use crate::text::{hex, pattern};
 
 /// The folder of the installed package that holds the file.
 pub fn package_of(file: &Path) -> Option<&Path> {
@@ -53,19 +54,34 @@ pub fn is_local(folder: &Path, word: &str) -> bool {
         && (installed(folder, word).is_some() || is_own_program() || files::on_path(word).is_some())
 }
 
-/// The packages that npx has installed for this requirement, in any version.
-pub fn in_npx_cache(cache: &Path, requirement: &str) -> Vec<PathBuf> {
-    let last_part = |text: &str| text.trim_end_matches('/').rsplit(['/', ':']).next().unwrap_or_default().to_owned();
-    let packages_of = |entry: PathBuf| {
-        let manifest = read_json(&entry.join("package.json")).unwrap_or_default();
-        let wanted = manifest["dependencies"].as_object().into_iter().flatten().filter(|(name, source)| {
-            // One from a file or a repository is listed under its own name, with its source.
-            *name == package_name(requirement)
-                || source.as_str().is_some_and(|source| last_part(source) == last_part(requirement))
-        });
-        wanted.map(|(name, _)| entry.join("node_modules").join(name)).collect::<Vec<_>>()
+/// The program that npx has installed for these packages. `command` is `None` for the only package's own.
+pub fn in_npx_cache(cache: &Path, folder: &Path, packages: &[&str], command: Option<&str>) -> Option<PathBuf> {
+    let key = |package: &&str| {
+        let source =
+            folder.join(package).canonicalize().ok().filter(|path| package.starts_with(['.', '/']) && path.is_dir());
+        source.map_or((*package).to_owned(), |path| path.to_string_lossy().into_owned())
     };
-    children(&cache.join("_npx")).into_iter().flat_map(packages_of).filter(|package| package.exists()).collect()
+    let mut keys: Vec<_> = packages.iter().map(key).collect();
+    keys.sort();
+    let entry = cache.join("_npx").join(hex(&Sha512::digest(keys.join("\n"))[..8]));
+    let command = match command {
+        Some(command) => command.to_owned(),
+        None => {
+            let name = read_json(&entry.join("package.json"))?["dependencies"].as_object()?.keys().next()?.clone();
+            main_program(&read_json(&entry.join("node_modules").join(name).join("package.json"))?)?
+        }
+    };
+    let program = entry.join("node_modules/.bin").join(command + if cfg!(windows) { ".cmd" } else { "" });
+    program.exists().then_some(program)
+}
+
+/// npm's rule: the only program, or else the one with the package's name.
+fn main_program(manifest: &Value) -> Option<String> {
+    let mut programs = manifest["bin"].as_object().into_iter().flatten();
+    match programs.next() {
+        Some((name, file)) if programs.all(|(_, other)| other == file) => Some(name.clone()),
+        _ => Some(manifest["name"].as_str()?.rsplit('/').next()?.to_owned()),
+    }
 }
 
 fn read_json(file: &Path) -> Option<Value> {

@@ -6,6 +6,7 @@ use std::sync::Arc;
 use super::environment::{Environment, inherited, pair};
 use super::node;
 use super::packages::Packages;
+use super::shortcut::Shortcut;
 use crate::files;
 use crate::sandbox::FIXTURE;
 use crate::sandbox::workspace::{Limit, TooLarge, Workspace, is_dependencies, is_shared_folder, place};
@@ -38,15 +39,15 @@ pub struct Originals {
     pub needs_install: bool,
     /// The one in which `uv run` is to run.
     pub project_venv: Option<PathBuf>,
+    pub shortcuts: Vec<Shortcut>,
     lacks_bytecode: bool,
     /// The working directory; `None` if that is in the fixture.
     directory: Option<PathBuf>,
 }
 
 impl Originals {
-    pub fn find(line: &CommandLine, environment: &Environment, staged: Option<&Path>, scratch: &Path) -> Self {
-        let Packages { selection, code, venvs, project_venv, needs_install, installs_at_launch } =
-            Packages::find(environment, staged);
+    pub fn find(line: &CommandLine, environment: &Environment, packages: Packages, scratch: &Path) -> Self {
+        let Packages { selection, code, venvs, project_venv, needs_install, shortcuts } = packages;
         let mut installed: Vec<_> =
             selection.caches.iter().chain(venvs.iter().map(|venv| &venv.root)).cloned().collect();
         let outermost = |package: &PathBuf| {
@@ -91,8 +92,16 @@ impl Originals {
                 note(&path, workspace.add(&path, Limit::FULL));
             }
         }
-        let lacks_bytecode = installs_at_launch || venvs.iter().any(|venv| !venv.is_compiled());
-        Self { workspace: Arc::new(workspace), notices, needs_install, project_venv, lacks_bytecode, directory }
+        let lacks_bytecode = venvs.iter().any(|venv| !venv.is_compiled());
+        Self {
+            workspace: Arc::new(workspace),
+            notices,
+            needs_install,
+            project_venv,
+            shortcuts,
+            lacks_bytecode,
+            directory,
+        }
     }
 
     /// The command as it runs on the copy under `base`. `cache` outlives a restart.
@@ -132,7 +141,7 @@ impl Originals {
         }
     }
 
-    fn word_on(&self, word: &str, base: &Path) -> String {
+    pub fn word_on(&self, word: &str, base: &Path) -> String {
         let (flag, value) = split_flag(word);
         if let Some((_, path)) = self.directory.as_deref().and_then(|folder| relative_path(word, folder)) {
             // A relative path that the copy lacks leads to the original, as an absolute one would.

@@ -7,6 +7,7 @@ use super::invocation::Program;
 use super::launcher::{Arguments, Launcher};
 use super::node;
 use super::python::{UvCache, Venv, has_inline_metadata};
+use super::shortcut::Shortcut;
 use crate::files;
 use crate::sandbox::workspace::Selection;
 
@@ -22,20 +23,22 @@ pub struct Packages {
     pub project_venv: Option<PathBuf>,
     /// A launcher will not find what it is to run.
     pub needs_install: bool,
-    /// uv makes a new environment at each launch.
-    pub installs_at_launch: bool,
+    pub shortcuts: Vec<Shortcut>,
 }
 
 impl Packages {
     /// `staged` is an environment that was made for the project in place of its own.
-    pub fn find(environment: &Environment, staged: Option<&Path>) -> Self {
-        let mut found = Self::default();
+    pub fn find(environment: &Environment, staged: Option<&Path>, built: &[Shortcut]) -> Self {
+        let mut found = Self { shortcuts: built.to_vec(), ..Self::default() };
         found.venvs.extend(environment.variable("VIRTUAL_ENV").and_then(|folder| Venv::at(folder.as_ref())));
         for program in &environment.invocation.programs {
             found.add_code(program);
             if let Some((launcher, arguments)) = program.split() {
                 found.add_launcher(environment, program, launcher, &arguments, staged);
             }
+        }
+        for program in found.shortcuts.iter().map(Shortcut::program).collect::<Vec<_>>() {
+            found.add_program(&program);
         }
         for program in &environment.invocation.programs {
             let project = program.project();
@@ -56,11 +59,12 @@ impl Packages {
             true => Some(program.directory.join(&program.path)),
             false => files::on_path(&program.path),
         };
-        let executable = executable
-            .filter(|_| program.launcher.is_none() && !is_runtime(&program.name) || program.name.starts_with("python"));
-        let venv = executable.as_deref().and_then(Venv::of_program);
-        let executable = executable.filter(|_| venv.is_none() && !is_runtime(&program.name));
-        self.venvs.extend(venv);
+        let is_own = program.launcher.is_none() && !is_runtime(&program.name);
+        match executable {
+            Some(file) if is_own => self.add_program(&file),
+            Some(file) if program.name.starts_with("python") => self.venvs.extend(Venv::of_program(&file)),
+            _ => {}
+        }
         // Python's frameworks take `server.py:app`.
         let files =
             program.arguments.iter().map(|word| project.join(word.split_inclusive(".py").next().unwrap_or(word)));
@@ -68,12 +72,23 @@ impl Packages {
             file.extension().is_some_and(|ending| SCRIPTS.iter().any(|script| ending == *script))
                 || file.iter().any(|part| part == "node_modules")
         };
-        for file in executable.into_iter().chain(files.filter(is_script)).filter_map(|file| node::behind(&file)) {
+        files.filter(is_script).for_each(|file| self.add_file(&file));
+        // `poetry run`, and scripts that activate it.
+        self.venvs.extend(Venv::at(&project.join(".venv")).into_iter().chain(Venv::at(&project.join("venv"))));
+    }
+
+    fn add_program(&mut self, file: &Path) {
+        match Venv::of_program(file) {
+            Some(venv) => self.venvs.push(venv),
+            None => self.add_file(file),
+        }
+    }
+
+    fn add_file(&mut self, file: &Path) {
+        if let Some(file) = node::behind(file) {
             self.selection.own.insert(node::package_of(&file).unwrap_or(&file).to_owned());
             self.code.push(file);
         }
-        // `poetry run`, and scripts that activate it.
-        self.venvs.extend(Venv::at(&project.join(".venv")).into_iter().chain(Venv::at(&project.join("venv"))));
     }
 
     fn add_launcher(
@@ -91,13 +106,18 @@ impl Packages {
         let (project, packages) = (program.project(), arguments.packages(launcher));
         let first = arguments.server.first().map_or("", String::as_str);
         match launcher {
+            Launcher::Npm if packages.iter().all(|package| node::is_local(&project, package)) => return,
             Launcher::Npm => {
-                for package in packages {
-                    let cached = node::in_npx_cache(&cache, package);
-                    self.needs_install |= cached.is_empty() && !node::is_local(&project, package);
-                    self.selection.own.extend(cached);
-                }
-                self.selection.opened.extend(["_npx", "_logs", "_cacache/tmp"].map(|name| cache.join(name)));
+                let command = (!arguments.values(&["--package", "-p"]).is_empty()).then_some(first);
+                let cached = node::in_npx_cache(&cache, &project, &packages, command);
+                self.needs_install |= cached.is_none();
+                let kept = arguments.server.len().saturating_sub(1);
+                let shortcut = |file: PathBuf| Shortcut::new(program, kept, vec![file.to_string_lossy().into_owned()]);
+                return self.shortcuts.extend(cached.map(shortcut));
+            }
+            Launcher::UvRun if has_inline_metadata(&project.join(first)) => {
+                self.needs_install = true;
+                return;
             }
             Launcher::UvTool | Launcher::UvRun => {
                 let uv = UvCache(&cache);
@@ -112,14 +132,13 @@ impl Packages {
                     self.venvs.extend(cached);
                 }
                 if launcher == Launcher::UvRun {
-                    self.installs_at_launch |= has_inline_metadata(&project.join(first));
                     let venv = staged.and_then(Venv::at).or_else(|| project_venv(environment, &project));
                     let is_project = project.ancestors().any(|folder| folder.join("pyproject.toml").is_file());
-                    self.needs_install |= is_project && venv.is_none() && !self.installs_at_launch;
+                    self.needs_install |= is_project && venv.is_none();
                     self.project_venv = venv.as_ref().map(|venv| venv.root.clone());
                     self.venvs.extend(venv);
                 }
-                self.selection.opened.extend(uv.written_folders(self.installs_at_launch));
+                self.selection.opened.extend(uv.written_folders());
             }
             _ => {}
         }

@@ -52,12 +52,9 @@ impl Venv {
         modules.extend(record.iter().flat_map(|record| record.lines()).filter_map(|line| line.split('/').next()));
         modules.extend(name.split('.').next());
         let is_module = |name: &&str| !name.is_empty() && !name.contains('.') && *name != "__pycache__";
-        modules
-            .into_iter()
-            .filter(is_module)
-            .map(|name| self.packages.join(name))
-            .filter(|path| path.is_dir())
-            .collect()
+        let folders = modules.into_iter().filter(is_module).map(|name| self.packages.join(name));
+        // uv does not follow a link to a distribution's metadata.
+        folders.chain(self.distribution(name)).filter(|path| path.is_dir()).collect()
     }
 
     /// Whether a requirement, a wheel or a script of this name is installed.
@@ -103,12 +100,11 @@ impl UvCache<'_> {
     }
 
     /// The folders in which uv takes a lock or adds something, even with all that it needs in the cache.
-    /// `installs` says that it will make an environment from the cached wheels.
-    pub fn written_folders(&self, installs: bool) -> Vec<PathBuf> {
+    pub fn written_folders(&self) -> Vec<PathBuf> {
         let depths =
             [("archive", 0), ("builds", 0), ("interpreter", 1), ("environments", 1), ("sdists", 4), ("git", 1)];
         let mut found = Vec::new();
-        for (name, depth) in depths.into_iter().chain(installs.then_some(("wheels", 3))) {
+        for (name, depth) in depths {
             let mut level = self.buckets(name);
             for _ in 0..depth {
                 let is_folder =

@@ -272,7 +272,11 @@ mod tests {
     }
 
     fn guarded_as(name: &str, annotations: Value, properties: Value, arguments: Value) -> Value {
-        let places = Placeholders { fixture: "/scratch".to_owned(), copy: "/copy".to_owned(), decoy: "http://127.0.0.1:7".to_owned() };
+        let places = Placeholders {
+            fixture: "/scratch".to_owned(),
+            copy: "/copy".to_owned(),
+            decoy: "http://127.0.0.1:7".to_owned(),
+        };
         let guard = Guard { places, exposed: true, allows_costly: false, vouched: Vec::new() };
         let tool = Tool::new(
             json!({"name": name, "annotations": annotations, "inputSchema": {"type": "object", "properties": properties}}),

@@ -75,7 +75,7 @@ impl Machine {
             assert_eq!(report.tools_that_are("audited"), ["add_note", "clear_notes"], "{report:#?}");
             let replay = format!("replay {}", quote(&stored.write("report.json", &audit.json)));
             self.run(&replay, server).exits(1).prints("still failing");
-            let load = self.run("load --duration 1s --sessions 2", server).reported().exits(0).report();
+            let load = self.run("load --duration 1s", server).reported().exits(0).report();
             assert!(load.contained && load.tool("add_note").successes > 0, "{load:#?}");
             let open = self.run("", server).flags("--cases 40 --only robustness --include-writes");
             assert!(open.reported().exits(1).report().tool("clear_notes").successes > 0);
@@ -142,6 +142,8 @@ fn data_in_npxs_cache_is_copied() {
     machine.run("--dry-run", &server).exits(0).prints("add_note");
     machine.sh("test -f home/.npm/_npx/*/node_modules/notes-server/notes.json");
     machine.assert_safely_reached(&server);
+    machine.0.write("work/start.sh", format!("exec {server}"));
+    machine.assert_safely_reached("sh start.sh");
 }
 
 #[test]

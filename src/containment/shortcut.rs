@@ -1,0 +1,58 @@
+//! Runs what a launcher installed or built, in place of the launcher.
+//!
+//! npx, `cargo run` and `go run` check and rebuild what they find in a cache, which they cannot do on links to it.
+
+use std::io;
+use std::path::{Path, PathBuf};
+
+use super::invocation::Program;
+use crate::target::CommandLine;
+
+#[derive(Debug, Clone)]
+pub struct Shortcut {
+    /// The launcher as it was written, and the first of its arguments.
+    replaced: Vec<String>,
+    /// The program to run, and the first of its arguments.
+    pub words: Vec<String>,
+}
+
+impl Shortcut {
+    /// The last `kept` arguments are the server's, and are passed on.
+    pub fn new(launcher: &Program, kept: usize, words: Vec<String>) -> Self {
+        let own = &launcher.arguments[..launcher.arguments.len().saturating_sub(kept)];
+        Self { replaced: [std::slice::from_ref(&launcher.path), own].concat(), words }
+    }
+
+    pub fn program(&self) -> PathBuf {
+        self.words.first().map(PathBuf::from).unwrap_or_default()
+    }
+
+    /// The command without its launcher, if it begins with this one.
+    pub fn take(&self, line: &CommandLine) -> Option<CommandLine> {
+        let (launcher, own) = self.replaced.split_first()?;
+        let rest = line.arguments.strip_prefix(own).filter(|_| *launcher == line.program)?;
+        let CommandLine { program, arguments, .. } = CommandLine::of_words([&self.words, rest].concat())?;
+        Some(CommandLine { program, arguments, ..line.clone() })
+    }
+}
+
+/// For launchers that a script starts: writes programs with their names into `folder`, which is to lead `PATH`.
+/// `moved` makes a word name the copy.
+pub fn write_stand_ins(shortcuts: &[Shortcut], folder: &Path, moved: &dyn Fn(&str) -> String) -> io::Result<()> {
+    std::fs::create_dir_all(folder)?;
+    for name in shortcuts.iter().filter_map(|shortcut| shortcut.replaced.first()).filter(|name| !name.contains('/')) {
+        let mut script = "#!/bin/sh\n".to_owned();
+        for Shortcut { replaced, words } in shortcuts.iter().filter(|shortcut| shortcut.replaced[0] == *name) {
+            let own = shell_words::quote(&moved(&replaced[1..].join(" "))).into_owned();
+            let program = shell_words::join(words.iter().map(|word| moved(word)));
+            script +=
+                &format!("case \"$* \" in {own}' '*) shift {}; exec {program} \"$@\";; esac\n", replaced.len() - 1);
+        }
+        let real = crate::files::on_path(name).unwrap_or_else(|| "false".into());
+        script += &format!("exec {} \"$@\"\n", shell_words::quote(&real.to_string_lossy()));
+        std::fs::write(folder.join(name), script)?;
+        #[cfg(unix)]
+        std::fs::set_permissions(folder.join(name), std::os::unix::fs::PermissionsExt::from_mode(0o755))?;
+    }
+    Ok(())
+}
