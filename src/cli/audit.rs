@@ -43,6 +43,7 @@ async fn pass(mut args: AuditArgs, mode: Mode) -> Result<Exit, CliError> {
     let ran = until_interrupted(async { if is_dry_run { pass.rehearse().await } else { pass.run().await } }).await;
     let budgets = pass.audit.as_ref().map(Audit::budgets);
     let audited = pass.audit.as_ref().map(|audit| (audit.fuzzer.harness.scratch.clone(), audit.tools()));
+    let was_sandboxed = pass.audit.as_ref().is_some_and(Audit::began_contained);
     let listed = pass.listed().filter(|_| matches!(ran, Some(Ok(()))));
     let evals = pass.evals.context.clone();
     let mut report = pass.finish(ran.is_none()).await;
@@ -61,7 +62,8 @@ async fn pass(mut args: AuditArgs, mode: Mode) -> Result<Exit, CliError> {
     };
 
     let stream = outputs.stream();
-    let sandbox = if report.contained { " --sandbox" } else { "" };
+    let hosts = plan.allowed_net.iter().map(|host| format!(" --allow-net {}", shell_words::quote(&host.to_string())));
+    let sandbox = if was_sandboxed { format!(" --sandbox{}", hosts.collect::<String>()) } else { String::new() };
     let call_command =
         target.as_ref().map(|_| format!("{} call {}{sandbox}", own_name(), server_flags(&args.server, secrets)));
     let style = Style { call_command, is_verbose: args.output.verbose, ..stream.style() };

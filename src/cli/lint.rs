@@ -14,6 +14,7 @@ use super::outputs::{OutputArgs, Outputs};
 use super::plan::{ConsentArgs, ScopeArgs, plan};
 use super::server::{ServerArgs, target};
 use crate::audit::{Audit, Plan};
+use crate::containment::AllowedHost;
 use crate::report::{self, ProgressView, Style};
 use crate::scorecard::{Area, Gate, Passed, Report};
 use crate::secrets::Secrets;
@@ -36,6 +37,9 @@ pub struct LintArgs {
     /// Run the server uncontained
     #[arg(long)]
     no_sandbox: bool,
+    /// Let the sandboxed server connect there
+    #[arg(long, value_name = "HOST[:PORT]")]
+    allow_net: Vec<AllowedHost>,
     /// Recorded in the report; nothing here is random
     #[arg(long, value_name = "N", default_value_t = 0, hide = true)]
     seed: u64,
@@ -46,9 +50,9 @@ pub struct LintArgs {
 }
 
 pub async fn lint(args: LintArgs) -> Result<Exit, CliError> {
-    let LintArgs { file, words, tool, skip_tool, no_sandbox, seed, mut server, output } = args;
+    let LintArgs { file, words, tool, skip_tool, no_sandbox, allow_net, seed, mut server, output } = args;
     server.take_words(&words);
-    let consent = ConsentArgs { no_sandbox, ..ConsentArgs::default() };
+    let consent = ConsentArgs { no_sandbox, allow_net, ..ConsentArgs::default() };
     let scope = ScopeArgs { tool, skip_tool, consent, seed: Some(seed), ..ScopeArgs::default() };
     let outputs = Outputs::prepare(output.files(), file.as_deref().or(server.config.as_deref()).as_slice())?;
     let report = match file {

@@ -82,10 +82,10 @@ pub fn plan(server: &ServerArgs, scope: &ScopeArgs) -> Result<Plan, CliError> {
         revision: server.protocol,
         fixture: server.fixture.clone(),
         policy: scope.policy()?,
-        isolation: if scope.consent.no_sandbox || scope.consent.include_writes {
-            Isolation::Copy
-        } else {
-            Isolation::Sandbox
+        isolation: match scope.consent {
+            ConsentArgs { include_writes: true, .. } => Isolation::Trusted,
+            ConsentArgs { no_sandbox: true, .. } => Isolation::Copy,
+            _ => Isolation::Sandbox,
         },
         allowed_net: scope.consent.allow_net.clone(),
         supplied: scope.value.clone(),

@@ -97,7 +97,7 @@ impl Setup {
             }
             Mode::Load(prepared) => {
                 if prepared.settings.names_a_tool() {
-                    plan.isolation = Isolation::Copy;
+                    plan.isolation = Isolation::Trusted;
                 }
                 (plan.sections, plan.load, extras.outputs) = (Vec::new(), Some(prepared.settings), prepared.outputs);
                 inputs.extend(prepared.config);

@@ -12,7 +12,7 @@ use crate::target::CommandLine;
 
 /// A standard folder: its variable, and its default under the home folder.
 type Base = (&'static str, &'static str);
-const HOME: Base = ("HOME", "");
+const HOME: Base = (if cfg!(windows) { "USERPROFILE" } else { "HOME" }, "");
 const CACHE: Base = ("XDG_CACHE_HOME", ".cache");
 const CONFIG: Base = ("XDG_CONFIG_HOME", ".config");
 const DATA: Base = ("XDG_DATA_HOME", ".local/share");
@@ -69,7 +69,7 @@ impl Environment {
 
     /// The variables that give the server a scratch home, and keep toolchains where they are.
     pub fn scratch_home(&self, home: &Path) -> Vec<(String, String)> {
-        let mut variables = vec![pair("HOME", home)];
+        let mut variables = vec![pair(HOME.0, home)];
         variables.extend([CACHE, CONFIG, DATA, STATE].map(|(name, under)| pair(name, &home.join(under))));
         let unset = PINS.iter().filter(|(name, ..)| self.variable(name).is_none());
         variables.extend(unset.filter_map(|&(name, base, under)| self.pin(name, base, under)));
@@ -86,6 +86,9 @@ impl Environment {
         let java = self.variable("JAVA_TOOL_OPTIONS").unwrap_or_default();
         let java = format!("{java} -Djava.io.tmpdir=\"{}\"", folders.temp.display());
         variables.push(("JAVA_TOOL_OPTIONS".to_owned(), java.trim_start().to_owned()));
+        if self.invocation.programs.iter().any(|program| program.name == "npm") {
+            variables.push(pair(cache_variable(Launcher::Npm), &folders.temp.join("npm")));
+        }
         for launcher in self.invocation.launchers() {
             let cache = self.cache(launcher).map_or(folders.cache.join("build"), |cache| place(folders.copy, &cache));
             variables.push(pair(cache_variable(launcher), &cache));
@@ -156,7 +159,7 @@ impl Environment {
     }
 
     fn base(&self, (name, under): Base) -> Option<PathBuf> {
-        self.variable(name).map(PathBuf::from).or_else(|| Some(Path::new(self.variable("HOME")?).join(under)))
+        self.variable(name).map(PathBuf::from).or_else(|| Some(Path::new(self.variable(HOME.0)?).join(under)))
     }
 
     fn absolute(&self, path: &str) -> PathBuf {

@@ -60,6 +60,7 @@ impl Install {
         let first = split.server.first().map_or("", String::as_str);
         let mut variables = [line.environment.clone(), environment.invocation.assignments.clone()].concat();
         variables.extend(environment.cache(launcher).map(|cache| pair(cache_variable(launcher), &cache)));
+        variables.push(pair("TMPDIR", staging));
         let own = |more: &[&str]| {
             split.own.iter().map(String::as_str).chain(more.iter().copied()).map(str::to_owned).collect()
         };

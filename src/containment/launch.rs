@@ -25,6 +25,8 @@ pub enum Isolation {
     Sandbox,
     /// On a copy.
     Copy,
+    /// On a copy, with the user's own home: they have allowed its effects.
+    Trusted,
     /// The command as it was written.
     None,
 }
@@ -37,11 +39,17 @@ pub enum SetupError {
     Install(#[from] InstallError),
 }
 
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Home {
+    Scratch,
+    /// The server did not start with a scratch one.
+    Needed,
+    /// The user allowed it, or the command is one such as `ssh`, which cannot do without.
+    Real,
+}
+
 enum State {
-    Sandboxed {
-        platform: Platform,
-        has_scratch_home: bool,
-    },
+    Sandboxed(Platform),
     /// For the tools that the user allowed outside.
     Left,
     Never,
@@ -55,6 +63,7 @@ pub struct Containment {
     /// `None` for a launch in place.
     originals: Option<Originals>,
     state: State,
+    home: Home,
     allowed: Vec<AllowedHost>,
     /// Holds what was installed for this run. It is outside scratch, since uv links its files to those in its cache.
     staging: Option<Root>,
@@ -75,9 +84,12 @@ impl Containment {
         allowed: &[AllowedHost],
         scratch: &Scratch,
     ) -> Result<Self, ScratchError> {
+        let environment = Environment::new(line);
+        let is_at_home = wanted == Isolation::Trusted || environment.invocation.hands_off().is_some();
         let mut made = Self {
+            home: if is_at_home { Home::Real } else { Home::Scratch },
             line: line.clone(),
-            environment: Environment::new(line),
+            environment,
             originals: None,
             state: State::Never,
             allowed: allowed.to_vec(),
@@ -88,7 +100,7 @@ impl Containment {
         match (wanted == Isolation::Sandbox).then(|| made.check(scratch)) {
             Some(Ok(platform)) => {
                 made.caveats = platform.caveats();
-                made.state = State::Sandboxed { platform, has_scratch_home: true };
+                made.state = State::Sandboxed(platform);
             }
             Some(Err(why)) => {
                 made.caveats.push(format!("the server is not contained, so only read-only tools are called: {why}"))
@@ -103,7 +115,7 @@ impl Containment {
 
     /// Whether the next launch is in the sandbox. Once false it stays so, so it also says whether all have been.
     pub fn is_contained(&self) -> bool {
-        matches!(self.state, State::Sandboxed { .. })
+        matches!(self.state, State::Sandboxed(_))
     }
 
     pub fn began_contained(&self) -> bool {
@@ -112,19 +124,22 @@ impl Containment {
 
     pub fn leave_sandbox(&mut self) {
         if self.is_contained() {
-            self.state = State::Left;
+            (self.state, self.home) = (State::Left, Home::Real);
         }
     }
 
-    /// Gives later launches the user's home, read-only, or a scratch one. False if that changes nothing.
-    pub fn use_real_home(&mut self, is_real: bool) -> bool {
-        let State::Sandboxed { has_scratch_home, .. } = &mut self.state else { return false };
-        std::mem::replace(has_scratch_home, !is_real) == is_real
+    /// Gives later launches the user's home, or a scratch one again. False if that changes nothing.
+    pub fn use_real_home(&mut self, is_needed: bool) -> bool {
+        let home = if is_needed { Home::Needed } else { Home::Scratch };
+        self.originals.is_some() && self.home != Home::Real && std::mem::replace(&mut self.home, home) != home
     }
 
     /// What is not stopped or not copied, as sentences.
     pub fn notices(&self) -> Vec<String> {
-        self.caveats.iter().cloned().chain(self.copy_notices()).collect()
+        let home = (self.home == Home::Needed && !self.is_contained()).then(|| {
+            "the server did not start with an empty home folder, so it has yours, and can write there".to_owned()
+        });
+        self.caveats.iter().cloned().chain(home).chain(self.copy_notices()).collect()
     }
 
     pub fn copy_notices(&self) -> Vec<String> {
@@ -147,7 +162,8 @@ impl Containment {
             if install.kind == Kind::Sync {
                 line = originals.command_on(&line, scratch.copy(), &scratch.cache());
                 // The real cache and the staging folder are not the copy's, and bytecode belongs beside the packages.
-                let is_kept = |name: &str| [cache_variable(Launcher::UvRun), "UV_PROJECT_ENVIRONMENT"].contains(&name);
+                let is_kept =
+                    |name: &str| [cache_variable(Launcher::UvRun), "UV_PROJECT_ENVIRONMENT", "TMPDIR"].contains(&name);
                 line.environment.extend(install.line.environment.iter().filter(|(name, _)| is_kept(name)).cloned());
                 line.environment.retain(|(name, _)| name != "PYTHONPYCACHEPREFIX");
             }
@@ -169,7 +185,7 @@ impl Containment {
         let expand = |line: &CommandLine| line.map(|word| scratch.placeholders.expand(word));
         let Some(originals) = &self.originals else { return open(&expand(&self.line)) };
         let (cache, mut variables) = (scratch.cache(), Vec::new());
-        if let State::Sandboxed { has_scratch_home: true, .. } = self.state {
+        if self.home == Home::Scratch {
             variables = self.environment.scratch_home(scratch.home());
         }
         let direct = originals.shortcuts.iter().find_map(|shortcut| shortcut.take(&self.line));
@@ -199,7 +215,7 @@ impl Containment {
             folders.extend(std::env::split_paths(&moved(self.environment.variable("PATH").unwrap_or_default())));
             line.environment.extend(std::env::join_paths(folders).map(|path| pair("PATH", path.as_ref())));
         }
-        let State::Sandboxed { platform, .. } = &self.state else { return open(&line) };
+        let State::Sandboxed(platform) = &self.state else { return open(&line) };
         let (platform, policy) = (platform.clone(), self.policy(scratch, denials));
         dial(line, move |line| Ok(line.complete(platform.command(&policy, &line.program)?)))
     }

@@ -51,7 +51,9 @@ pub fn is_local(folder: &Path, word: &str) -> bool {
         manifest["bin"].get(word).is_some() || manifest["bin"].is_string() && manifest["name"] == word
     };
     package_name(word) == word
-        && (installed(folder, word).is_some() || is_own_program() || files::on_path(word).is_some())
+        && (installed(folder, word).is_some()
+            || is_own_program()
+            || !word.contains('/') && files::on_path(word).is_some())
 }
 
 /// The program that npx has installed for these packages. `command` is `None` for the only package's own.

@@ -147,7 +147,9 @@ impl Guard {
     }
 
     fn is_in_scratch(&self, text: &str) -> bool {
-        Path::new(text).starts_with(&self.places.fixture) && !climbs(text)
+        // The copy has links to the user's dependencies, which only the sandbox protects.
+        let is_in_copy = !self.exposed && Path::new(text).starts_with(&self.places.copy);
+        (is_in_copy || Path::new(text).starts_with(&self.places.fixture)) && !climbs(text)
     }
 
     fn rooted_in_scratch(&self, text: &str) -> String {

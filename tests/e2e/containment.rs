@@ -126,33 +126,27 @@ fn signals_are_stopped_on_a_kernel_that_cannot_scope_them() {
 }
 
 #[test]
-fn a_server_that_will_not_start_contained_gets_the_open_lane() {
+fn a_server_that_will_not_start_contained_is_not_started_outside() {
     if !has_landlock(4) {
         return;
     }
     let targets = Targets::new();
-    let run = targets.audit("--tools basic --fault writes-at-launch");
-    let report = run.flags(ONLY_WRITERS).flags("--tool divide").exits(0).report();
-    assert_writers_skipped(&report);
-    report.assert_notice("would not start in the sandbox");
-    report.assert_notice("Permission denied");
-    report.assert_clean();
-    assert_eq!((report.tools_that_are("audited"), &*targets.folder.read("report")), (vec!["divide"], "launched"));
-    assert_eq!(targets.effects(), Effects { wrote: true, ..Effects::default() });
+    let outcome = targets.audit("--tools basic --fault writes-at-launch").exits(3);
+    outcome.complains(&targets.folder.path("report")).complains("--no-sandbox");
+    assert_eq!(targets.effects(), Effects::default());
 }
 
 #[test]
-fn a_reader_that_needs_the_network_gets_a_few_open_calls_and_a_writer_none() {
+fn a_reader_that_needs_the_network_is_not_let_out() {
     if !has_landlock(4) {
         return;
     }
     let targets = Targets::new();
-    let report = targets.audit("").flags("--tool get_news --tool send_alert --tool save_report").exits(0).report();
+    let report = targets.audit("--tools basic").flags("--tool get_news --tool divide").exits(0).report();
     report.assert_clean();
-    report.assert_reason("send_alert", "not-reached", "pass --allow-net 127.0.0.1:");
-    let connections = report.tool("get_news").successes;
-    assert!((1..=20).contains(&connections), "{report:#?}");
-    assert_eq!(targets.effects(), Effects { connections, ..Effects::default() });
+    report.assert_reason("get_news", "not-reached", "--allow-net 127.0.0.1:");
+    assert!(report.contained);
+    assert_eq!(targets.effects(), Effects::default());
 }
 
 #[test]
@@ -162,7 +156,7 @@ fn allow_tool_runs_that_tool_alone_uncontained() {
     }
     let targets = Targets::new();
     let report = targets.audit("").flags(ONLY_WRITERS).flags("--allow-tool save_report").exits(0).report();
-    assert_eq!(report.tools_that_are("audited"), ["save_report"]);
+    assert_eq!((report.contained, report.tools_that_are("audited")), (false, vec!["save_report"]));
     assert_eq!(report.tools_that_are("not-reached"), ["send_alert", "wake_worker"]);
     assert_eq!(targets.effects(), Effects { wrote: true, ..Effects::default() });
 }

@@ -18,7 +18,7 @@ use crate::yaml::Problem;
 /// The ids of the arguments that name a server.
 const NAMING: [&str; 6] = ["server", "config", "words", "command", "url", "endpoint"];
 /// Credentials and consent, which were given for the file's server and no other.
-const ENTRUSTED: [&str; 5] = ["header", "oauth", "include-writes", "allow-tool", "allow-remote"];
+const ENTRUSTED: [&str; 6] = ["header", "oauth", "include-writes", "allow-tool", "allow-net", "allow-remote"];
 /// Flags whose values may be secrets, which belong in the environment.
 const EXPANDED: [&str; 3] = ["header", "env", "oauth-client-secret"];
 
