@@ -9,8 +9,8 @@ use regex::Regex;
 
 use super::roster::Listing;
 use super::{AUDITOR_VERSION, variables};
-use crate::secrets::Secrets;
-use crate::target::{CommandLine, Target};
+use crate::secrets::{Piece, Secrets, Variables};
+use crate::target::{CommandLine, Target, with_flags};
 use crate::text::{pattern, stable_hash};
 
 const PACKAGE_RUNNERS: &[&str] = &["npx", "npm", "bunx", "pnpm", "pnpx", "yarn", "uvx", "uv", "pipx"];
@@ -74,7 +74,14 @@ impl Entry {
 
     pub fn listing(&self) -> Listing {
         let secrets = self.written_secrets();
-        let words: Vec<_> = self.arguments().iter().map(|word| variables::for_shell(&secrets.redact(word))).collect();
+        let mut named = Variables::new(&secrets);
+        let mut shown = |(flag, word): (&str, &str)| match word.split_once('=') {
+            Some((name, value)) if flag == "--env" && variables::names(value).next().is_none() => {
+                format!("{name}={}", Piece::join(&named.of_variable(name, value)))
+            }
+            _ => Piece::join(&named.split(word)),
+        };
+        let words: Vec<_> = with_flags(&self.arguments()).map(|word| variables::for_shell(&shown(word))).collect();
         Listing {
             name: self.name.clone(),
             key: self.key(),

@@ -107,7 +107,7 @@ fn a_server_gets_its_own_folders_and_only_what_is_passed_on() {
         "name": "teller",
         "command": "sh",
         "args": ["-c", "echo \"got $WORD\" >&2"],
-        "env": {"WORD": "${PASSED}", "API_KEY": "written-in-the-list"},
+        "env": {"WORD": "${PASSED}", "API_KEY": "written-in-the-list", "MAGIC": "swordfish"},
     }]));
     let run = fleet
         .run("--out site")
@@ -124,6 +124,7 @@ fn a_server_gets_its_own_folders_and_only_what_is_passed_on() {
     assert!(!environment.contains("private"), "{environment}");
     assert_eq!(fleet.0.read("dump.files"), "");
     assert!(fleet.0.read("site/servers/teller.html").contains("got [redacted]"));
+    assert!(fleet.0.read("site/results/list.json").contains("$MAGIC"));
     for (path, text) in fleet.files("site").into_iter().chain([("stderr".to_owned(), outcome.stderr)]) {
         assert!(!text.contains("swordfish") && !text.contains("written-in-the-list"), "{path}");
     }
