@@ -240,7 +240,6 @@ impl Containment {
     fn policy(&self, scratch: &Scratch, denials: &Denials) -> Policy {
         Policy {
             writable: vec![scratch.root().to_owned()],
-            temp: scratch.temp().to_owned(),
             port: scratch.placeholders.decoy_port().unwrap_or_default(),
             allowed: self.allowed.clone(),
             denials: denials.clone(),

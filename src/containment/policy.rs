@@ -9,8 +9,6 @@ use super::{AllowedHost, Denials};
 pub struct Policy {
     /// Folders. One that does not exist at launch is left out.
     pub writable: Vec<PathBuf>,
-    /// The server's temporary folder, inside a writable one.
-    pub temp: PathBuf,
     /// The decoy's, on loopback.
     pub port: u16,
     pub allowed: Vec<AllowedHost>,

@@ -11,7 +11,6 @@ use super::Step;
 use super::budget::Tally;
 use super::obstacle::Obstacle;
 use crate::catalog::{Role, Tool};
-use crate::containment::{Denial, denial};
 use crate::generate::Harvested;
 use crate::json;
 use crate::rules::{Observed, Verdict};
@@ -53,8 +52,6 @@ pub struct ToolRun {
     pub unique: Option<String>,
     /// Files that a read-only tool changed while it was being reached.
     pub first_changes: Vec<sandbox::Change>,
-    /// Arguments that failed for want of the network, which the sandbox withholds.
-    pub denied_network: Option<Value>,
     /// Arguments that got a kind of reply not seen before.
     pub kept: Vec<Value>,
     /// Some of the latest random arguments that succeeded. In a long run, changes to `kept` alone would repeat.
@@ -89,7 +86,6 @@ impl ToolRun {
             leads: Vec::new(),
             unique: None,
             first_changes: Vec::new(),
-            denied_network: None,
             kept: Vec::new(),
             lately: Vec::new(),
             cases: 0,
@@ -210,13 +206,6 @@ impl ToolRun {
                 && (self.obstacle.is_none() || matches!(observed.verdict, Verdict::Malformed | Verdict::BadOutput))
             {
                 self.obstacle = Some(Obstacle::new(observed, None));
-            }
-            if !succeeded
-                && self.lane == Lane::Contained
-                && self.denied_network.is_none()
-                && matches!(denial(&observed.text), Some(Denial::Network))
-            {
-                self.denied_network = Some(arguments.clone());
             }
         }
         is_new

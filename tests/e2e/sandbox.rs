@@ -49,6 +49,18 @@ fn a_refusal_at_the_start_is_offered_as_the_cause() {
 }
 
 #[test]
+fn a_server_that_needs_a_connection_to_start_starts_with_the_advised_flag() {
+    if !has_landlock(4) {
+        return;
+    }
+    let (_listener, port) = listener();
+    let script = format!("(: >/dev/tcp/127.0.0.1/{port}) 2>/dev/null && exec {}", faulty("--tools basic"));
+    let run = || Run::audit(&format!("bash -c {}", quote(&script))).flags(QUICK);
+    run().exits(3).complains("it connects to").complains("--allow-net").complains(&format!("127.0.0.1:{port}"));
+    assert!(run().flags(&format!("--allow-net 127.0.0.1:{port}")).exits(0).report().contained);
+}
+
+#[test]
 fn allow_net_opens_that_port_and_files_stay_contained() {
     if !has_landlock(4) {
         return;

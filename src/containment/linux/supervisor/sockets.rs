@@ -73,9 +73,7 @@ impl Sockets {
             Ok(Address::Abstract(_)) => self.own.add_abstract(&caller.descriptor(caller.int(0))),
             // musl's resolver binds first. If that works it ignores a refused query, and waits seconds for the answer.
             Ok(Address::Internet(local)) if caller.is_udp(caller.int(0)).unwrap_or(true) => {
-                if local.port() != 0 || self.hosts.is_empty() {
-                    return Answer::REFUSE;
-                }
+                return if local.port() == 0 && !self.hosts.is_empty() { Answer::Proceed } else { Answer::REFUSE };
             }
             _ => {}
         }
