@@ -40,8 +40,9 @@ fn ignored_findings_leave_the_gate_but_are_counted() {
 #[test]
 fn cwd_is_where_the_server_runs() {
     let folder = Folder::new();
-    Run::audit(&faulty("--pid-file here")).uncontained().flags("--cases 1 --cwd").arg(folder.root()).exits(0);
-    assert_eq!(folder.names(), ["here"]);
+    folder.write("start", format!("exec {}", faulty("")));
+    Run::audit("sh start").flags("--cases 1 --cwd").arg(folder.root()).exits(0);
+    Run::audit("sh start").flags("--cases 1").exits(3);
 }
 
 #[test]
