@@ -136,7 +136,9 @@ fn start_advice(failure: &NotStarted) -> String {
 fn install_advice(error: &InstallError) -> &'static str {
     match error {
         InstallError::Launch { .. } => "Check the name, and that it is on PATH.",
-        InstallError::Failed { .. } => "Check the package's name, and that the command works by hand.",
+        InstallError::Failed { .. } | InstallError::NoProgram { .. } => {
+            "Check the package's name, and that the command works by hand."
+        }
         InstallError::Slow { .. } => "Raise --startup-timeout, or run the command once by hand.",
     }
 }

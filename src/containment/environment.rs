@@ -47,7 +47,6 @@ const PINS: &[(&str, Base, &str)] = &[
 
 /// The folders of one scratch that a launch is pointed at.
 pub struct Folders<'a> {
-    pub home: &'a Path,
     pub temp: &'a Path,
     pub copy: &'a Path,
     pub cache: &'a Path,
@@ -93,10 +92,6 @@ impl Environment {
             let cache = self.cache(launcher).map_or(folders.cache.join("build"), |cache| place(folders.copy, &cache));
             variables.push(pair(cache_variable(launcher), &cache));
             variables.extend(launcher.offline().iter().map(|&(name, value)| (name.to_owned(), value.to_owned())));
-            if launcher == Launcher::Pipx {
-                // pipx gives up if it cannot write its log.
-                variables.push(pair(STATE.0, &folders.home.join(STATE.1)));
-            }
             if launcher == Launcher::UvTool {
                 // uv locks its tool folder even to run from the cache.
                 variables.push(pair("UV_TOOL_DIR", &folders.temp.join("uv-tools")));
@@ -105,20 +100,19 @@ impl Environment {
         variables
     }
 
-    /// Where the user's own launch keeps its downloads. It may not exist yet. Compilers' caches are not copied.
+    /// Where the user's own launch keeps its downloads. It may not exist yet. `None` if it is not copied.
     pub fn cache(&self, launcher: Launcher) -> Option<PathBuf> {
         let under = |base, path| self.base(base).map(|base| base.join(path));
         let (option, default) = match launcher {
             Launcher::Npm => (Some("--cache"), self.npmrc_cache().or_else(|| under(HOME, ".npm"))),
-            Launcher::Pnpm => (None, under(NATIVE_CACHE, "pnpm")),
-            Launcher::Yarn => (None, under(HOME, ".yarn/berry")),
             Launcher::Bun => (None, under(HOME, ".bun/install/cache")),
             Launcher::Deno => (None, under(NATIVE_CACHE, "deno")),
             Launcher::UvTool | Launcher::UvRun => {
                 (Some("--cache-dir"), self.uv_toml_cache().or_else(|| under(CACHE, "uv")))
             }
-            Launcher::Pipx => (None, under(NATIVE_CACHE, "pipx")),
-            Launcher::Go | Launcher::Cargo => return None,
+            Launcher::Pnpm | Launcher::Yarn | Launcher::Bunx | Launcher::Pipx | Launcher::Go | Launcher::Cargo => {
+                return None;
+            }
         };
         let chosen = option.and_then(|option| self.invocation.option(option));
         let cache =
@@ -127,6 +121,17 @@ impl Environment {
         // A cache set to `~` or `.` must not make the user's own files pass for dependencies.
         let is_precious = is_shared_folder(&cache) || self.invocation.directory.starts_with(&cache);
         (!is_precious).then_some(cache)
+    }
+
+    /// The folders in which `pipx run` may keep its environments.
+    pub fn pipx_caches(&self) -> Vec<PathBuf> {
+        match self.variable("PIPX_HOME") {
+            Some(home) => vec![self.absolute(home).join(".cache")],
+            None => [(NATIVE_CACHE, "pipx"), (HOME, ".local/pipx/.cache")]
+                .into_iter()
+                .filter_map(|(base, under)| Some(self.base(base)?.join(under)))
+                .collect(),
+        }
     }
 
     fn npmrc_cache(&self) -> Option<PathBuf> {
@@ -179,10 +184,10 @@ pub fn cache_variable(launcher: Launcher) -> &'static str {
         Launcher::Npm => "npm_config_cache",
         Launcher::Pnpm => "npm_config_cache_dir",
         Launcher::Yarn => "YARN_GLOBAL_FOLDER",
-        Launcher::Bun => "BUN_INSTALL_CACHE_DIR",
+        Launcher::Bunx | Launcher::Bun => "BUN_INSTALL_CACHE_DIR",
         Launcher::Deno => "DENO_DIR",
         Launcher::UvTool | Launcher::UvRun => "UV_CACHE_DIR",
-        Launcher::Pipx => "PIPX_VENV_CACHEDIR",
+        Launcher::Pipx => "PIPX_HOME",
         Launcher::Go => "GOCACHE",
         Launcher::Cargo => "CARGO_TARGET_DIR",
     }
@@ -216,7 +221,7 @@ mod tests {
         let [home, temp, copy, cache] = ["/s/home", "/s/tmp", "/s/copy", "/s/cache"].map(Path::new);
         let npx = environment("npx -y server", &real);
         let variables: HashMap<_, _> =
-            npx.scratch_home(home).into_iter().chain(npx.in_scratch(&Folders { home, temp, copy, cache })).collect();
+            npx.scratch_home(home).into_iter().chain(npx.in_scratch(&Folders { temp, copy, cache })).collect();
         assert_eq!(Path::new(&variables["npm_config_cache"]), place(copy, &real.join("packages")));
         assert_eq!(Path::new(&variables["PYENV_ROOT"]), real.join(".pyenv"));
         let fixed = ["HOME", "TMPDIR", "npm_config_offline"].map(|name| &variables[name]);

@@ -8,15 +8,17 @@ use tokio::io::{AsyncRead, AsyncReadExt};
 
 use super::environment::{Environment, cache_variable, pair};
 use super::invocation::Program;
-use super::launcher::Launcher;
+use super::launcher::{Launcher, package_name};
 use super::node;
-use super::python::has_inline_metadata;
+use super::python::{Venv, has_inline_metadata, is_python_script};
 use super::shortcut::Shortcut;
+use crate::files;
 use crate::target::CommandLine;
 use crate::transport::process::Process;
 
 const KEPT_OUTPUT: u64 = 1 << 20;
 const SHOWN_LINES: usize = 20;
+const PRINT_INTERPRETER: &[&str] = &["python", "-c", "import sys; print(sys.executable)"];
 
 #[derive(Debug, thiserror::Error)]
 pub enum InstallError {
@@ -24,6 +26,8 @@ pub enum InstallError {
     Launch { program: String, source: io::Error },
     #[error("`{program}` could not install or build the server")]
     Failed { program: String, stderr: String },
+    #[error("`{program}` installed the package, but no program `{name}` came with it")]
+    NoProgram { program: String, name: String },
     #[error("`{program}` did not install or build the server in {}", humantime::format_duration(*.waited))]
     Slow { program: String, waited: Duration },
 }
@@ -45,8 +49,16 @@ pub struct Install {
 pub enum Kind {
     /// It writes only the launcher's cache.
     Download,
-    /// It writes into the project, so it is for the copy. The environment goes into the staging folder.
+    /// It writes into the project, so it is for the copy. What it installs goes into the cache or the staging folder.
     Sync,
+    /// It adds the packages to an empty project, which is its working directory.
+    Add,
+    /// It prints a `PATH` that leads to the packages' programs.
+    Path,
+    /// It prints the interpreter of the environment that holds the package.
+    Venv,
+    /// As `Venv`, but it builds a folder and may write into it, so it is for the copy.
+    Source,
     /// It prints the built program and its arguments, each ended by a zero byte.
     Build,
     /// It prints the interpreter that is to run the script.
@@ -57,7 +69,7 @@ impl Install {
     /// `None` if the program has nothing to install.
     pub fn of(program: &Program, line: &CommandLine, environment: &Environment, staging: &Path) -> Option<Self> {
         let (launcher, split) = program.split()?;
-        let first = split.server.first().map_or("", String::as_str);
+        let (first, packages, project) = (split.first(), split.packages(launcher), program.project());
         let mut variables = [line.environment.clone(), environment.invocation.assignments.clone()].concat();
         variables.extend(environment.cache(launcher).map(|cache| pair(cache_variable(launcher), &cache)));
         variables.push(pair("TMPDIR", staging));
@@ -65,22 +77,59 @@ impl Install {
             split.own.iter().map(String::as_str).chain(more.iter().copied()).map(str::to_owned).collect()
         };
         let has = |options: &[&str]| !split.values(options).is_empty();
-        let mut before = None;
+        let (mut before, mut path, mut directory) = (None, program.path.clone(), program.directory.clone());
+        let is_local = || packages.iter().all(|package| node::is_local(&project, package));
+        let is_source = || node::in_source(&project, &packages, split.command(launcher)).is_some();
         let (arguments, kind): (Vec<_>, _) = match launcher {
             // Naming a local program as a package would fetch a stranger's package of that name.
-            Launcher::Npm
-                if has(&["--call", "-c"])
-                    || split.packages(launcher).iter().all(|package| node::is_local(&program.project(), package)) =>
-            {
-                return None;
-            }
+            Launcher::Npm | Launcher::Bunx if has(&["--call", "-c"]) || is_local() => return None,
+            Launcher::Npm | Launcher::Pnpm | Launcher::Yarn | Launcher::Bunx if is_source() => return None,
             Launcher::Npm if has(&["--package", "-p"]) => (own(&["--call", "exit 0"]), Kind::Download),
             Launcher::Npm => (own(&["--package", first, "--call", "exit 0"]), Kind::Download),
+            Launcher::Pnpm => {
+                variables.push(("npm_config_prefer_offline".to_owned(), "true".to_owned()));
+                let mut arguments: Vec<_> = own(&["node", "-p", "process.env.PATH"]);
+                if split.command(launcher).is_none() {
+                    arguments.insert(0, format!("--package={first}"));
+                }
+                (arguments, Kind::Path)
+            }
+            // These two have no way to fill their own temporary project and run nothing from it.
+            Launcher::Yarn | Launcher::Bunx => {
+                if launcher == Launcher::Bunx {
+                    path = program.beside("bun");
+                }
+                if path.contains(['/', '\\']) {
+                    path = directory.join(path).to_string_lossy().into_owned();
+                }
+                let settings = [("YARN_NODE_LINKER", "node-modules"), ("YARN_ENABLE_GLOBAL_CACHE", "true")];
+                variables.extend(settings.map(|(name, value)| (name.to_owned(), value.to_owned())));
+                directory = staging.join(format!("project-{:x}", crc32fast::hash(packages.join(" ").as_bytes())));
+                (["add"].iter().chain(&packages).map(|&word| word.to_owned()).collect(), Kind::Add)
+            }
+            Launcher::Pipx if !is_python_script(first) => {
+                // In the user's own home pipx would remove the environments that have expired, with their data.
+                variables.push(pair(cache_variable(launcher), &staging.join("pipx")));
+                let spec: &[&str] = if has(&["--spec"]) { &[] } else { &["--spec", first] };
+                let kind = if program.python_source().is_some() { Kind::Source } else { Kind::Venv };
+                (own(&[spec, PRINT_INTERPRETER].concat()), kind)
+            }
+            Launcher::Deno if first.contains(['.', ':']) && !split.own.iter().any(|word| word == "task") => {
+                let mut arguments = vec!["cache".to_owned(), "--node-modules-dir=none".to_owned()];
+                for names in [&["--config", "-c"][..], &["--import-map"], &["--cert"]] {
+                    arguments.extend(split.values(names).iter().map(|value| format!("{}={value}", names[0])));
+                }
+                arguments.push(first.to_owned());
+                (arguments, Kind::Sync)
+            }
+            Launcher::UvTool if program.python_source().is_some() => (own(PRINT_INTERPRETER), Kind::Source),
             Launcher::UvTool if has(&["--from"]) => (own(&["python", "-c", ""]), Kind::Download),
             Launcher::UvTool => (own(&["--from", first, "python", "-c", ""]), Kind::Download),
-            Launcher::UvRun if has_inline_metadata(&program.project().join(first)) => {
-                let script = program.project().join(first).to_string_lossy().into_owned();
-                before = Some(vec!["sync".to_owned(), "--script".to_owned(), script.clone()]);
+            Launcher::UvRun if has_inline_metadata(&project.join(first)) => {
+                let script = project.join(first).to_string_lossy().into_owned();
+                // The lock beside the script is the user's.
+                let frozen = Path::new(&format!("{script}.lock")).exists().then_some("--frozen");
+                before = Some(["sync", "--script", &script].into_iter().chain(frozen).map(str::to_owned).collect());
                 (["python", "find", "--script", &script].map(str::to_owned).into(), Kind::Script)
             }
             Launcher::UvRun => {
@@ -111,24 +160,43 @@ impl Install {
             // Later the packages are read-only, and each launch would compile them again.
             variables.push(("UV_COMPILE_BYTECODE".to_owned(), "1".to_owned()));
         }
-        let (environment, directory) = (variables, Some(program.directory.clone()));
-        let line = CommandLine { program: program.path.clone(), arguments, environment, directory };
+        let line = CommandLine { program: path, arguments, environment: variables, directory: Some(directory) };
         Some(Self { first: before.map(|arguments| CommandLine { arguments, ..line.clone() }), line, kind })
     }
 
+    /// Makes what `line` expects to find.
+    pub fn prepare(&self, program: &Program) -> Result<(), InstallError> {
+        let Some(folder) = self.line.directory.as_deref().filter(|_| self.kind == Kind::Add) else { return Ok(()) };
+        node::start_project(folder, &program.project())
+            .map_err(|source| InstallError::Launch { program: program.path.clone(), source })
+    }
+
     /// What to run in the launcher's place, given what `line` printed.
-    pub fn shortcut(&self, program: &Program, printed: &str) -> Option<Shortcut> {
-        match self.kind {
-            Kind::Download | Kind::Sync => None,
-            Kind::Script => {
-                Some(Shortcut::new(program, program.split()?.1.server.len(), vec![printed.trim().to_owned()]))
-            }
+    pub fn shortcut(&self, program: &Program, printed: &str) -> Result<Option<Shortcut>, InstallError> {
+        let Some((launcher, split)) = program.split() else { return Ok(None) };
+        let (command, last_line) = (split.command(launcher), printed.lines().last().unwrap_or_default());
+        let installed = match self.kind {
+            Kind::Download | Kind::Sync => return Ok(None),
+            Kind::Script => return Ok(Some(Shortcut::new(program, split.server.len(), last_line.into()))),
             Kind::Build => {
-                let (built, arguments) = printed.split_once('\0')?;
-                let built = program.directory.join(built).to_string_lossy().into_owned();
-                Some(Shortcut::new(program, arguments.matches('\0').count(), vec![built]))
+                return Ok(printed.split_once('\0').map(|(built, arguments)| {
+                    Shortcut::new(program, arguments.matches('\0').count(), program.directory.join(built))
+                }));
             }
-        }
+            Kind::Add => self.line.directory.as_ref().and_then(|folder| node::program_in(folder, command)),
+            Kind::Path => std::env::split_paths(last_line)
+                .find(|folder| folder.ends_with("node_modules/.bin"))
+                .and_then(|folder| node::program_in(&folder.parent()?.parent()?.canonicalize().ok()?, command)),
+            Kind::Venv | Kind::Source => {
+                Venv::of_program(last_line.as_ref()).and_then(|venv| venv.script(split.first(), command))
+            }
+        };
+        let name = package_name(split.first()).to_owned();
+        let installed = installed.ok_or(InstallError::NoProgram { program: program.path.clone(), name })?;
+        // bunx follows a program's first line, unless it is told not to or there is no Node.
+        let needs_bun = launcher == Launcher::Bunx
+            && (split.own.iter().any(|word| word == "--bun" || word == "-b") || files::on_path("node").is_none());
+        Ok(Some(Shortcut::of_package(program, installed).run_by(needs_bun.then(|| program.beside("bun")))))
     }
 }
 

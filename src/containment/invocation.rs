@@ -1,10 +1,14 @@
 //! Finds the programs that a command line really runs, behind `env`, `sh -c`, shell scripts and `npm run`.
 
 use std::path::{Path, PathBuf};
+use std::sync::LazyLock;
+
+use regex::{Captures, Regex};
 
 use super::launcher::{Arguments, Launcher};
 use crate::files;
 use crate::target::CommandLine;
+use crate::text::pattern;
 
 const SHELLS: &[&str] = &["sh", "bash", "dash", "zsh", "ksh", "ash", "fish"];
 /// Programs and shell keywords that run the rest of their words.
@@ -72,6 +76,18 @@ pub struct Program {
 impl Program {
     pub fn split(&self) -> Option<(Launcher, Arguments<'_>)> {
         self.launcher.map(|launcher| (launcher, launcher.split(&self.name, &self.arguments)))
+    }
+
+    /// The folder from which uvx or pipx is to build the server.
+    pub fn python_source(&self) -> Option<PathBuf> {
+        let (_, split) = self.split().filter(|(launcher, _)| matches!(launcher, Launcher::UvTool | Launcher::Pipx))?;
+        let source = split.values(&["--from", "--spec"]).pop().filter(|source| source.contains(['.', '/']))?;
+        self.project().join(source).canonicalize().ok().filter(|folder| folder.is_dir())
+    }
+
+    /// Another program that is installed with this one.
+    pub fn beside(&self, name: &str) -> String {
+        Path::new(&self.path).with_file_name(name).to_string_lossy().into_owned()
     }
 
     /// The folder in which it looks for its project.
@@ -210,6 +226,21 @@ impl Invocation {
     }
 }
 
+/// The command with the home folder written out where a shell is to find the server, so that this leads to the copy.
+/// Any other `~` is left to mean the scratch home.
+pub fn with_home_spelt_out(line: &CommandLine) -> CommandLine {
+    static FOLDER: LazyLock<Regex> = pattern!(r#"(\bcd\s+"?)(?:~|\$HOME|\$\{HOME\})(/)"#);
+    static SCRIPT: LazyLock<Regex> = pattern!(r#"(\s"?)(?:~|\$HOME|\$\{HOME\})(/\S+\.(?:[cm]?[jt]s|py)\b)"#);
+    let given = line.environment.iter().rfind(|(name, _)| name == "HOME").map(|(_, home)| home.clone());
+    let home = given.or_else(|| std::env::var("HOME").ok()).filter(|home| shell_words::quote(home) == *home);
+    let script = inline_script(line.program.rsplit('/').next().unwrap_or_default(), &line.arguments);
+    let (Some(home), Some(script)) = (home, script) else { return line.clone() };
+    let spell = |found: &Captures| format!("{}{home}{}", &found[1], &found[2]);
+    let spelt = SCRIPT.replace_all(&FOLDER.replace_all(script, spell), spell).into_owned();
+    let arguments = line.arguments.iter().map(|word| if word == script { &spelt } else { word }).cloned().collect();
+    CommandLine { arguments, ..line.clone() }
+}
+
 fn is_variable(name: &str) -> bool {
     !name.is_empty() && name.chars().all(|character| character.is_ascii_alphanumeric() || character == '_')
 }
@@ -243,6 +274,14 @@ pub(super) mod tests {
         ] {
             assert_eq!(Invocation::of(&line(text)).hands_off(), expected, "{text}");
         }
+    }
+
+    #[test]
+    fn the_home_is_spelt_out_for_code_and_not_for_data() {
+        let shell = line(r#"sh -c 'cd ~/app && node "$HOME/app/a.js" ~/notes.json'"#);
+        let shell = CommandLine { environment: vec![("HOME".into(), "/users/me".into())], ..shell };
+        let expected = r#"cd /users/me/app && node "/users/me/app/a.js" ~/notes.json"#;
+        assert_eq!(with_home_spelt_out(&shell).arguments[1], expected);
     }
 
     #[test]

@@ -9,11 +9,10 @@ use tokio::process::Command;
 
 use super::environment::{Environment, Folders, cache_variable, pair};
 use super::install::{self, Install, InstallError, Kind};
-use super::launcher::Launcher;
 use super::originals::Originals;
 use super::packages::Packages;
 use super::shortcut::{Shortcut, write_stand_ins};
-use super::{AllowedHost, Denials, Platform, Policy, Unavailable, limits, self_check};
+use super::{AllowedHost, Denials, Platform, Policy, Unavailable, invocation, limits, self_check};
 use crate::client::Dial;
 use crate::sandbox::{Root, Scratch, ScratchError};
 use crate::target::CommandLine;
@@ -68,6 +67,8 @@ pub struct Containment {
     /// Holds what was installed for this run. It is outside scratch, since uv links its files to those in its cache.
     staging: Option<Root>,
     built: Vec<Shortcut>,
+    /// Holds the stand-ins for launchers. In scratch a server could swap one for a link, and have us write through it.
+    stand_ins: Option<Root>,
     caveats: Vec<String>,
 }
 
@@ -84,6 +85,7 @@ impl Containment {
         allowed: &[AllowedHost],
         scratch: &Scratch,
     ) -> Result<Self, ScratchError> {
+        let line = &invocation::with_home_spelt_out(line);
         let environment = Environment::new(line);
         let is_at_home = wanted == Isolation::Trusted || environment.invocation.hands_off().is_some();
         let mut made = Self {
@@ -95,6 +97,7 @@ impl Containment {
             allowed: allowed.to_vec(),
             staging: None,
             built: Vec::new(),
+            stand_ins: None,
             caveats: Vec::new(),
         };
         match (wanted == Isolation::Sandbox).then(|| made.check(scratch)) {
@@ -159,19 +162,26 @@ impl Containment {
         for program in &self.environment.invocation.programs {
             let Some(install) = Install::of(program, &self.line, &self.environment, staging.path()) else { continue };
             let mut line = install.line.clone();
-            if install.kind == Kind::Sync {
+            if matches!(install.kind, Kind::Sync | Kind::Source) {
+                if !originals.is_private(&program.project()) {
+                    continue;
+                }
                 line = originals.command_on(&line, scratch.copy(), &scratch.cache());
+                if install.kind == Kind::Source {
+                    line.arguments.iter_mut().for_each(|word| *word = originals.word_on(word, scratch.copy()));
+                }
                 // The real cache and the staging folder are not the copy's, and bytecode belongs beside the packages.
-                let is_kept =
-                    |name: &str| [cache_variable(Launcher::UvRun), "UV_PROJECT_ENVIRONMENT", "TMPDIR"].contains(&name);
+                let cache = program.launcher.map(cache_variable);
+                let is_kept = |name: &str| cache == Some(name) || ["UV_PROJECT_ENVIRONMENT", "TMPDIR"].contains(&name);
                 line.environment.extend(install.line.environment.iter().filter(|(name, _)| is_kept(name)).cloned());
                 line.environment.retain(|(name, _)| name != "PYTHONPYCACHEPREFIX");
             }
+            install.prepare(program)?;
             let mut printed = String::new();
             for step in install.first.iter().chain([&line]) {
                 printed = install::run(&step.map(|word| scratch.placeholders.expand(word)), limit).await?;
             }
-            self.built.extend(install.shortcut(program, &printed));
+            self.built.extend(install.shortcut(program, &printed)?);
             has_installed = true;
         }
         if has_installed {
@@ -182,8 +192,17 @@ impl Containment {
 
     /// The way to launch an instance on this scratch.
     pub fn dial(&self, scratch: &Scratch, denials: &Denials) -> Dial {
+        let Some(originals) = &self.originals else {
+            return open(&self.line.map(|word| scratch.placeholders.expand(word)));
+        };
+        let line = self.line_on_copy(originals, scratch);
+        let State::Sandboxed(platform) = &self.state else { return open(&line) };
+        let (platform, policy) = (platform.clone(), self.policy(scratch, denials));
+        dial(line, move |line| Ok(line.complete(platform.command(&policy, &line.program)?)))
+    }
+
+    fn line_on_copy(&self, originals: &Originals, scratch: &Scratch) -> CommandLine {
         let expand = |line: &CommandLine| line.map(|word| scratch.placeholders.expand(word));
-        let Some(originals) = &self.originals else { return open(&expand(&self.line)) };
         let (cache, mut variables) = (scratch.cache(), Vec::new());
         if self.home == Home::Scratch {
             variables = self.environment.scratch_home(scratch.home());
@@ -195,7 +214,6 @@ impl Containment {
         line.environment.splice(given..given, variables);
         line.environment.extend(self.environment.in_scratch(&Folders {
             temp: scratch.temp(),
-            home: scratch.home(),
             copy: scratch.copy(),
             cache: &cache,
         }));
@@ -204,25 +222,34 @@ impl Containment {
             venv.iter().flat_map(|venv| ["UV_PROJECT_ENVIRONMENT", "VIRTUAL_ENV"].map(|name| pair(name, venv))),
         );
         if !originals.shortcuts.is_empty() {
-            let moved = |word: &str| scratch.placeholders.expand(&originals.word_on(word, scratch.copy()));
-            // The launcher would have put its programs' folder first.
-            let programs =
-                originals.shortcuts.iter().filter_map(|shortcut| Some(moved(shortcut.program().parent()?.to_str()?)));
-            let mut folders: Vec<PathBuf> = programs.map(PathBuf::from).collect();
-            if direct.is_none() && write_stand_ins(&originals.shortcuts, &cache.join("bin"), &moved).is_ok() {
-                folders.insert(0, cache.join("bin"));
-            }
-            folders.extend(std::env::split_paths(&moved(self.environment.variable("PATH").unwrap_or_default())));
-            line.environment.extend(std::env::join_paths(folders).map(|path| pair("PATH", path.as_ref())));
+            line.environment.extend(self.path_with_shortcuts(originals, scratch, direct.is_none()));
         }
-        let State::Sandboxed(platform) = &self.state else { return open(&line) };
-        let (platform, policy) = (platform.clone(), self.policy(scratch, denials));
-        dial(line, move |line| Ok(line.complete(platform.command(&policy, &line.program)?)))
+        line
+    }
+
+    /// A launcher would have put its programs' folder first. One that a script starts needs a stand-in before that.
+    fn path_with_shortcuts(
+        &self,
+        originals: &Originals,
+        scratch: &Scratch,
+        is_in_script: bool,
+    ) -> Option<(String, String)> {
+        let moved = |word: &str| scratch.placeholders.expand(&originals.word_on(word, scratch.copy()));
+        let stand_ins = self.stand_ins.as_ref()?.path().join(scratch.root().file_name()?);
+        let is_written = is_in_script && write_stand_ins(&originals.shortcuts, &stand_ins, &moved).is_ok();
+        let programs = originals.shortcuts.iter().filter_map(|shortcut| shortcut.program.parent()?.to_str());
+        let mut folders = Vec::from_iter(is_written.then_some(stand_ins));
+        folders.extend(programs.map(|folder| PathBuf::from(moved(folder))));
+        folders.extend(std::env::split_paths(&moved(self.environment.variable("PATH").unwrap_or_default())));
+        std::env::join_paths(folders).ok().map(|path| pair("PATH", path.as_ref()))
     }
 
     fn copy(&mut self, scratch: &Scratch) -> Result<(), ScratchError> {
         let staged: Option<PathBuf> = self.staging.as_ref().map(|staging| staging.path().join("venv"));
         let packages = Packages::find(&self.environment, staged.as_deref(), &self.built);
+        if !packages.shortcuts.is_empty() && self.stand_ins.is_none() {
+            self.stand_ins = Some(Root::new("launchers").map_err(|source| ScratchError::Create { source })?);
+        }
         let originals = Originals::find(&self.line, &self.environment, packages, scratch.root());
         scratch.hold(self.originals.insert(originals).workspace.clone())
     }

@@ -5,6 +5,7 @@ pub enum Launcher {
     Npm,
     Pnpm,
     Yarn,
+    Bunx,
     Bun,
     Deno,
     UvTool,
@@ -16,7 +17,9 @@ pub enum Launcher {
 
 /// Options whose value is the next word.
 const NPM_VALUED: &str = "-p --package -c --call --cache --registry --prefix -w --workspace --userconfig --loglevel \
-    --node-options --script-shell --before";
+    --node-options --script-shell --before --allow-build --reporter --dir -C --cwd";
+const DENO_VALUED: &str = "-c --config --import-map --cert --location --seed -L --log-level --ext --preload";
+const PIPX_VALUED: &str = "--spec --with --python --python-args -i --index-url --pip-args --backend --cooldown";
 const UV_VALUED: &str = "--from -w --with --with-editable --with-requirements -c --constraints -b --build-constraints \
     --overrides --env-file --python-platform --index --default-index -i --index-url --extra-index-url -f --find-links \
     --index-strategy --keyring-provider -P --upgrade-package --resolution --prerelease --fork-strategy \
@@ -42,7 +45,9 @@ impl Launcher {
             "pnpx" => Some(Self::Pnpm),
             "pnpm" => verb(&["dlx"]).map(|_| Self::Pnpm),
             "yarn" => verb(&["dlx"]).map(|_| Self::Yarn),
-            "bunx" | "bun" => Some(Self::Bun),
+            "bunx" => Some(Self::Bunx),
+            "bun" if first_operand(arguments, NPM_VALUED) == Some("x") => Some(Self::Bunx),
+            "bun" => Some(Self::Bun),
             "deno" => Some(Self::Deno),
             "uvx" => Some(Self::UvTool),
             "uv" => verb(&["tool", "run"]).map(|verb| if verb == "tool" { Self::UvTool } else { Self::UvRun }),
@@ -54,10 +59,16 @@ impl Launcher {
     }
 
     pub fn split<'a>(self, program: &str, arguments: &'a [String]) -> Arguments<'a> {
-        let valued = if matches!(self, Self::UvTool | Self::UvRun) { UV_VALUED } else { NPM_VALUED };
+        let valued = match self {
+            Self::UvTool | Self::UvRun => UV_VALUED,
+            Self::Deno => DENO_VALUED,
+            Self::Pipx => PIPX_VALUED,
+            _ => NPM_VALUED,
+        };
         let mut verbs = match (self, program) {
             (_, "npx" | "pnpx" | "bunx" | "uvx") => 0,
             (Self::UvTool, _) => 2,
+            (Self::Deno, _) if !matches!(first_operand(arguments, valued), Some("run" | "serve" | "x" | "task")) => 0,
             _ => 1,
         };
         let mut at = 0;
@@ -82,7 +93,7 @@ impl Launcher {
         match self {
             Self::Npm | Self::Pnpm => &[("npm_config_offline", "true"), ("npm_config_update_notifier", "false")],
             Self::Yarn => &[("YARN_ENABLE_NETWORK", "0"), ("YARN_ENABLE_OFFLINE_MODE", "1")],
-            Self::Bun => &[],
+            Self::Bunx | Self::Bun => &[],
             Self::Deno => &[("DENO_NO_UPDATE_CHECK", "1")],
             Self::UvTool => &[("UV_OFFLINE", "1")],
             // A sync would remove packages through the links to them.
@@ -94,7 +105,27 @@ impl Launcher {
     }
 }
 
+fn first_operand<'a>(arguments: &'a [String], valued: &str) -> Option<&'a str> {
+    let is_value = |at: usize| at > 0 && valued.split(' ').any(|option| option == arguments[at - 1]);
+    arguments.iter().enumerate().find(|(at, word)| !word.starts_with('-') && !is_value(*at)).map(|(_, word)| &**word)
+}
+
 impl<'a> Arguments<'a> {
+    /// The package, program or script.
+    pub fn first(&self) -> &'a str {
+        self.server.first().map_or("", String::as_str)
+    }
+
+    /// The program to run, where an option names its package.
+    pub fn command(&self, launcher: Launcher) -> Option<&'a str> {
+        let options: &[&str] = match launcher {
+            Launcher::Pipx => &["--spec"],
+            Launcher::UvTool => &["--from"],
+            _ => &["--package", "-p"],
+        };
+        (!self.values(options).is_empty()).then(|| self.first())
+    }
+
     /// Each value of the launcher's `--name value` or `--name=value`, for any of the names.
     pub fn values(&self, names: &[&str]) -> Vec<&'a str> {
         let value = |(at, word): (usize, &'a String)| match word.split_once('=') {
@@ -111,11 +142,11 @@ impl<'a> Arguments<'a> {
         let named = |names| Some(self.values(names)).filter(|named| !named.is_empty()).unwrap_or_else(first);
         let with = self.values(&["--with", "-w"]).into_iter().flat_map(|list| list.split(','));
         match launcher {
-            Launcher::Npm | Launcher::Pnpm | Launcher::Yarn | Launcher::Bun => named(&["--package", "-p"]),
+            Launcher::Npm | Launcher::Pnpm | Launcher::Yarn | Launcher::Bunx => named(&["--package", "-p"]),
             Launcher::UvTool => named(&["--from"]).into_iter().chain(with).collect(),
             Launcher::UvRun => with.collect(),
             Launcher::Pipx => named(&["--spec"]),
-            Launcher::Deno | Launcher::Go | Launcher::Cargo => Vec::new(),
+            Launcher::Bun | Launcher::Deno | Launcher::Go | Launcher::Cargo => Vec::new(),
         }
     }
 }
@@ -140,6 +171,11 @@ mod tests {
             ("uv tool run --from pack serve", "pack", "serve"),
             ("uv --directory run run --with a,b server.py", "a b", "server.py"),
             ("uvx --python", "", ""),
+            ("pnpm --package one dlx serve -v", "one", "serve -v"),
+            ("bun x --bun server@2 x", "server", "server@2 x"),
+            ("pipx run --python 3.12 --spec pack==1 serve", "pack", "serve"),
+            ("deno run -A --config deno.json npm:server a", "", "npm:server a"),
+            ("deno -A server.ts run", "", "server.ts run"),
         ] {
             let words = shell_words::split(text).unwrap();
             let launcher = Launcher::of(&words[0], &words[1..]).unwrap();

@@ -1,10 +1,10 @@
-//! Where Node packages are installed: in a project's `node_modules`, and in npx's cache.
+//! Where Node packages are installed: in a project's `node_modules`, and in launchers' caches.
 
 use std::path::{Path, PathBuf};
 use std::sync::LazyLock;
 
-use regex::Regex;
-use serde_json::Value;
+use regex::{Captures, Regex};
+use serde_json::{Value, json};
 use sha2::{Digest, Sha512};
 
 use super::launcher::package_name;
@@ -66,15 +66,56 @@ pub fn in_npx_cache(cache: &Path, folder: &Path, packages: &[&str], command: Opt
     let mut keys: Vec<_> = packages.iter().map(key).collect();
     keys.sort();
     let entry = cache.join("_npx").join(hex(&Sha512::digest(keys.join("\n"))[..8]));
+    program_in(&entry, command)
+}
+
+/// A program of a folder into which a launcher installed. `command` is `None` for its only package's own.
+pub fn program_in(folder: &Path, command: Option<&str>) -> Option<PathBuf> {
     let command = match command {
         Some(command) => command.to_owned(),
         None => {
-            let name = read_json(&entry.join("package.json"))?["dependencies"].as_object()?.keys().next()?.clone();
-            main_program(&read_json(&entry.join("node_modules").join(name).join("package.json"))?)?
+            let name = read_json(&folder.join("package.json"))?["dependencies"].as_object()?.keys().next()?.clone();
+            main_program(&read_json(&folder.join("node_modules").join(name).join("package.json"))?)?
         }
     };
-    let program = entry.join("node_modules/.bin").join(command + if cfg!(windows) { ".cmd" } else { "" });
+    let program = folder.join("node_modules/.bin").join(command + if cfg!(windows) { ".cmd" } else { "" });
     program.exists().then_some(program)
+}
+
+/// The program of a package that is named by its folder, as in `npx .`.
+pub fn in_source(folder: &Path, packages: &[&str], command: Option<&str>) -> Option<PathBuf> {
+    let [package] = packages else { return None };
+    let package = package.strip_prefix("file:").or(package.starts_with(['.', '/']).then_some(package))?;
+    let source = folder.join(package);
+    let manifest = read_json(&source.join("package.json"))?;
+    let command = command.map(str::to_owned).or_else(|| main_program(&manifest))?;
+    source.join(manifest["bin"].as_str().or(manifest["bin"][command].as_str())?).canonicalize().ok()
+}
+
+/// The versions in Deno's cache of the package in `npm:NAME@VERSION/PROGRAM`.
+pub fn in_deno_cache(cache: &Path, specifier: &str) -> Vec<PathBuf> {
+    let Some(name) = specifier.strip_prefix("npm:").map(package_name) else { return Vec::new() };
+    let name: PathBuf = name.split('/').take(if name.starts_with('@') { 2 } else { 1 }).collect();
+    let registries = files::children(&cache.join("npm"));
+    registries.iter().flat_map(|registry| files::children(&registry.join(&name))).filter(|path| path.is_dir()).collect()
+}
+
+/// Makes an empty project, with those settings of the user's `project` that say which Yarn and which registry to use.
+pub fn start_project(folder: &Path, project: &Path) -> std::io::Result<()> {
+    static TOOL: LazyLock<Regex> = pattern!(r"(?:\./)?(\.yarn/(?:releases|plugins)/)");
+    std::fs::create_dir_all(folder)?;
+    let manager =
+        project.ancestors().find_map(|above| read_json(&above.join("package.json"))?.get("packageManager").cloned());
+    let manifest = manager.map_or(json!({}), |manager| json!({ "packageManager": manager }));
+    std::fs::write(folder.join("package.json"), manifest.to_string())?;
+    let settings =
+        project.ancestors().find_map(|above| Some((above, files::read_text(&above.join(".yarnrc.yml")).ok()?)));
+    if let Some((above, text)) = settings {
+        let text = TOOL.replace_all(&text, |found: &Captures| format!("{}/{}", above.display(), &found[1]));
+        std::fs::write(folder.join(".yarnrc.yml"), &*text)?;
+    }
+    // Yarn takes a folder without this file for part of a project above it.
+    std::fs::write(folder.join("yarn.lock"), "")
 }
 
 /// npm's rule: the only program, or else the one with the package's name.

@@ -1,9 +1,11 @@
 //! Chooses the folders of which the server gets a copy, and rewrites its command to run there.
 
+use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use super::environment::{Environment, inherited, pair};
+use super::invocation::Program;
 use super::node;
 use super::packages::Packages;
 use super::shortcut::Shortcut;
@@ -47,13 +49,8 @@ pub struct Originals {
 
 impl Originals {
     pub fn find(line: &CommandLine, environment: &Environment, packages: Packages, scratch: &Path) -> Self {
+        let (installed, projects) = (installed_folders(&packages), projects(environment, &packages, scratch));
         let Packages { selection, code, venvs, project_venv, needs_install, shortcuts } = packages;
-        let mut installed: Vec<_> =
-            selection.caches.iter().chain(venvs.iter().map(|venv| &venv.root)).cloned().collect();
-        let outermost = |package: &PathBuf| {
-            package.ancestors().filter(|above| above.ends_with("node_modules")).last().map(Path::to_owned)
-        };
-        installed.extend(selection.own.iter().filter_map(outermost));
         let (mut workspace, mut notices) = (Workspace::new(selection), Vec::new());
         let in_fixture = line.directory.as_ref().is_some_and(|folder| folder.starts_with(FIXTURE));
         let directory = (!in_fixture).then(|| environment.invocation.directory.clone());
@@ -75,14 +72,6 @@ impl Originals {
                 notices.push(format!("{} holds {excess}, so it is not copied", path.display()));
             }
         };
-        let programs = environment.invocation.programs.iter();
-        let mut projects: Vec<_> = programs.filter_map(|program| program.project().canonicalize().ok()).collect();
-        projects.extend(venvs.iter().flat_map(|venv| venv.editable_sources()));
-        projects.extend(code.iter().filter_map(|file| folder_of_code(file)));
-        // A scratch folder is not the user's: an environment that was made on the copy names one.
-        projects.retain(|folder| !folder.starts_with(scratch));
-        projects.sort();
-        projects.dedup();
         projects.iter().for_each(|folder| note(folder, add_project(&mut workspace, folder)));
         installed.iter().for_each(|folder| note(folder, workspace.add(folder, Limit::FULL)));
         let words = line.arguments.iter().chain(line.environment.iter().map(|(_, value)| value));
@@ -102,6 +91,12 @@ impl Originals {
             lacks_bytecode,
             directory,
         }
+    }
+
+    /// Whether a command that is moved to the copy can no longer write this folder's original.
+    pub fn is_private(&self, folder: &Path) -> bool {
+        let folder = folder.canonicalize().unwrap_or(folder.to_owned());
+        self.workspace.holds(&folder) || self.directory.as_ref().is_none_or(|directory| *directory == folder)
     }
 
     /// The command as it runs on the copy under `base`. `cache` outlives a restart.
@@ -168,6 +163,26 @@ impl Originals {
             format!("{flag}{}", path.components().collect::<PathBuf>().display())
         })
     }
+}
+
+/// The caches, environments and `node_modules` that hold the server's packages.
+fn installed_folders(Packages { selection, venvs, .. }: &Packages) -> Vec<PathBuf> {
+    let outermost = selection
+        .own
+        .iter()
+        .filter_map(|package| package.ancestors().filter(|above| above.ends_with("node_modules")).last());
+    let whole = selection.caches.iter().chain(venvs.iter().map(|venv| &venv.root));
+    whole.cloned().chain(outermost.map(Path::to_owned)).collect()
+}
+
+/// The folders in which the command's programs start, and those of its code.
+fn projects(environment: &Environment, packages: &Packages, scratch: &Path) -> BTreeSet<PathBuf> {
+    let started = environment.invocation.programs.iter().filter_map(|program| program.project().canonicalize().ok());
+    let sources = environment.invocation.programs.iter().filter_map(Program::python_source);
+    let editable = packages.venvs.iter().flat_map(|venv| venv.editable_sources());
+    let code = packages.code.iter().filter_map(|file| folder_of_code(file));
+    // A scratch folder is not the user's: an environment that was made on the copy names one.
+    started.chain(sources).chain(editable).chain(code).filter(|folder| !folder.starts_with(scratch)).collect()
 }
 
 /// Adds the widest folder around this one that belongs to its project and fits.

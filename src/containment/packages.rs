@@ -6,7 +6,7 @@ use super::environment::Environment;
 use super::invocation::Program;
 use super::launcher::{Arguments, Launcher};
 use super::node;
-use super::python::{UvCache, Venv, has_inline_metadata};
+use super::python::{UvCache, Venv, has_inline_metadata, is_python_script};
 use super::shortcut::Shortcut;
 use crate::files;
 use crate::sandbox::workspace::Selection;
@@ -37,7 +37,7 @@ impl Packages {
                 found.add_launcher(environment, program, launcher, &arguments, staged);
             }
         }
-        for program in found.shortcuts.iter().map(Shortcut::program).collect::<Vec<_>>() {
+        for program in found.shortcuts.iter().map(|shortcut| shortcut.program.clone()).collect::<Vec<_>>() {
             found.add_program(&program);
         }
         for program in &environment.invocation.programs {
@@ -99,49 +99,72 @@ impl Packages {
         arguments: &Arguments,
         staged: Option<&Path>,
     ) {
-        let Some(cache) = environment.cache(launcher) else {
-            self.needs_install |= matches!(launcher, Launcher::Go | Launcher::Cargo);
-            return;
-        };
-        let (project, packages) = (program.project(), arguments.packages(launcher));
-        let first = arguments.server.first().map_or("", String::as_str);
-        match launcher {
-            Launcher::Npm if packages.iter().all(|package| node::is_local(&project, package)) => return,
-            Launcher::Npm => {
-                let command = (!arguments.values(&["--package", "-p"]).is_empty()).then_some(first);
-                let cached = node::in_npx_cache(&cache, &project, &packages, command);
-                self.needs_install |= cached.is_none();
-                let kept = arguments.server.len().saturating_sub(1);
-                let shortcut = |file: PathBuf| Shortcut::new(program, kept, vec![file.to_string_lossy().into_owned()]);
-                return self.shortcuts.extend(cached.map(shortcut));
+        let (project, packages, first) = (program.project(), arguments.packages(launcher), arguments.first());
+        match (launcher, environment.cache(launcher)) {
+            (Launcher::Npm | Launcher::Bunx, _) if packages.iter().all(|package| node::is_local(&project, package)) => {
             }
-            Launcher::UvRun if has_inline_metadata(&project.join(first)) => {
-                self.needs_install = true;
-                return;
+            (Launcher::Npm | Launcher::Pnpm | Launcher::Yarn | Launcher::Bunx, cache) => {
+                let command = arguments.command(launcher);
+                // Installing a folder would run its scripts and change its modes, in the original.
+                let source = node::in_source(&project, &packages, command).map(|file| {
+                    let is_script = file.extension().is_some_and(|end| end == "js" || end == "mjs" || end == "cjs");
+                    let runtime = if launcher == Launcher::Bunx { program.beside("bun") } else { "node".to_owned() };
+                    Shortcut::of_package(program, file).run_by(is_script.then_some(runtime))
+                });
+                let cached = || node::in_npx_cache(&cache?, &project, &packages, command);
+                self.add_shortcut(source.or_else(|| Some(Shortcut::of_package(program, cached()?))));
             }
-            Launcher::UvTool | Launcher::UvRun => {
-                let uv = UvCache(&cache);
-                if !packages.is_empty() {
-                    // What comes from a folder or a repository is known only by its program.
-                    let has = |venv: &Venv, package: &str| {
-                        venv.provides(package) || package.contains(['/', '.']) && venv.provides(first)
-                    };
-                    let mut cached = uv.environments();
-                    cached.retain(|venv| packages.iter().all(|package| has(venv, package)));
-                    self.needs_install |= cached.is_empty();
-                    self.venvs.extend(cached);
-                }
-                if launcher == Launcher::UvRun {
-                    let venv = staged.and_then(Venv::at).or_else(|| project_venv(environment, &project));
-                    let is_project = project.ancestors().any(|folder| folder.join("pyproject.toml").is_file());
-                    self.needs_install |= is_project && venv.is_none();
-                    self.project_venv = venv.as_ref().map(|venv| venv.root.clone());
-                    self.venvs.extend(venv);
-                }
-                self.selection.opened.extend(uv.written_folders());
+            _ if program.python_source().is_some() => self.needs_install = true,
+            (Launcher::Pipx, _) if is_python_script(first) => {}
+            (Launcher::Pipx, _) => {
+                let cached = environment.pipx_caches().into_iter().flat_map(|cache| files::children(&cache));
+                let script = cached.filter_map(|folder| Venv::at(&folder)).find_map(|venv| {
+                    let package = packages.first().filter(|package| venv.is_pipx_for(package))?;
+                    let has_all = arguments.values(&["--with"]).iter().all(|extra| venv.provides(extra));
+                    venv.script(package, arguments.command(launcher)).filter(|_| has_all)
+                });
+                self.add_shortcut(script.map(|script| Shortcut::of_package(program, script)));
             }
-            _ => {}
+            (Launcher::Go | Launcher::Cargo, _) => self.needs_install = true,
+            (_, None) => {}
+            (Launcher::UvRun, _) if has_inline_metadata(&project.join(first)) => self.needs_install = true,
+            (Launcher::UvTool, Some(cache)) => self.add_uv_cache(cache, &packages, first),
+            (Launcher::UvRun, Some(cache)) => {
+                self.add_uv_cache(cache, &packages, first);
+                let venv = staged.and_then(Venv::at).or_else(|| project_venv(environment, &project));
+                let is_project = project.ancestors().any(|folder| folder.join("pyproject.toml").is_file());
+                self.needs_install |= is_project && venv.is_none();
+                self.project_venv = venv.as_ref().map(|venv| venv.root.clone());
+                self.venvs.extend(venv);
+            }
+            (Launcher::Deno, Some(cache)) => {
+                let versions = node::in_deno_cache(&cache, first);
+                self.needs_install |= first.starts_with("npm:") && versions.is_empty();
+                self.selection.own.extend(versions);
+                self.selection.caches.insert(cache);
+            }
+            (Launcher::Bun, Some(cache)) => _ = self.selection.caches.insert(cache),
         }
+    }
+
+    fn add_shortcut(&mut self, shortcut: Option<Shortcut>) {
+        self.needs_install |= shortcut.is_none();
+        self.shortcuts.extend(shortcut);
+    }
+
+    fn add_uv_cache(&mut self, cache: PathBuf, packages: &[&str], command: &str) {
+        let uv = UvCache(&cache);
+        if !packages.is_empty() {
+            // What comes from a repository is known only by its program.
+            let has = |venv: &Venv, package: &str| {
+                venv.provides(package) || package.contains(['/', '.']) && venv.provides(command)
+            };
+            let mut cached = uv.environments();
+            cached.retain(|venv| packages.iter().all(|package| has(venv, package)));
+            self.needs_install |= cached.is_empty();
+            self.venvs.extend(cached);
+        }
+        self.selection.opened.extend(uv.written_folders());
         self.selection.caches.insert(cache);
     }
 }

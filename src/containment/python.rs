@@ -64,6 +64,30 @@ impl Venv {
         self.distribution(name).is_some() || self.root.join(PROGRAMS).join(name).is_file()
     }
 
+    /// The script named `command`, or else the package's own: the one with its name, or its only one.
+    pub fn script(&self, package: &str, command: Option<&str>) -> Option<PathBuf> {
+        let named = |name: &str| {
+            Some(self.root.join(PROGRAMS).join(format!("{name}{}", std::env::consts::EXE_SUFFIX)))
+                .filter(|file| file.is_file())
+        };
+        if let Some(command) = command {
+            return named(command);
+        }
+        named(package_name(package)).or_else(|| {
+            let listed = files::read_text(&self.distribution(package_name(package))?.join("entry_points.txt")).ok()?;
+            let section = listed.split_once("[console_scripts]")?.1.lines().take_while(|line| !line.starts_with('['));
+            let names: Vec<_> = section.filter_map(|line| Some(line.split_once('=')?.0.trim())).collect();
+            if let [only] = names[..] { named(only) } else { None }
+        })
+    }
+
+    /// Whether pipx made it for this requirement and no other.
+    pub fn is_pipx_for(&self, requirement: &str) -> bool {
+        let text = files::read_text(&self.root.join("pipx_metadata.json")).unwrap_or_default();
+        let about: serde_json::Value = serde_json::from_str(&text).unwrap_or_default();
+        about["main_package"]["package_or_url"] == requirement
+    }
+
     /// The source folders of the packages that are installed as editable.
     pub fn editable_sources(&self) -> Vec<PathBuf> {
         let lists =
@@ -123,6 +147,11 @@ impl UvCache<'_> {
         let is_named = |path: &PathBuf| path.file_name().is_some_and(|name| name.to_string_lossy().starts_with(&start));
         children(self.0).into_iter().filter(is_named).collect()
     }
+}
+
+/// Whether the word names a script, not a package.
+pub fn is_python_script(word: &str) -> bool {
+    Path::new(word).extension().is_some_and(|end| end == "py")
 }
 
 /// Whether the script lists its own dependencies, as PEP 723 has it.

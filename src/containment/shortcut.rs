@@ -1,6 +1,6 @@
 //! Runs what a launcher installed or built, in place of the launcher.
 //!
-//! npx, `cargo run` and `go run` check and rebuild what they find in a cache, which they cannot do on links to it.
+//! Most launchers check and rebuild what they find in a cache, which they cannot do on links to it.
 
 use std::io;
 use std::path::{Path, PathBuf};
@@ -12,26 +12,36 @@ use crate::target::CommandLine;
 pub struct Shortcut {
     /// The launcher as it was written, and the first of its arguments.
     replaced: Vec<String>,
-    /// The program to run, and the first of its arguments.
-    pub words: Vec<String>,
+    /// What runs `program`, if that cannot be run by itself.
+    runtime: Option<String>,
+    pub program: PathBuf,
 }
 
 impl Shortcut {
     /// The last `kept` arguments are the server's, and are passed on.
-    pub fn new(launcher: &Program, kept: usize, words: Vec<String>) -> Self {
+    pub fn new(launcher: &Program, kept: usize, program: PathBuf) -> Self {
         let own = &launcher.arguments[..launcher.arguments.len().saturating_sub(kept)];
-        Self { replaced: [std::slice::from_ref(&launcher.path), own].concat(), words }
+        Self { replaced: [std::slice::from_ref(&launcher.path), own].concat(), runtime: None, program }
     }
 
-    pub fn program(&self) -> PathBuf {
-        self.words.first().map(PathBuf::from).unwrap_or_default()
+    /// For a launcher whose first operand names the program.
+    pub fn of_package(launcher: &Program, program: PathBuf) -> Self {
+        Self::new(launcher, launcher.split().map_or(0, |(_, split)| split.server.len().saturating_sub(1)), program)
+    }
+
+    pub fn run_by(self, runtime: Option<String>) -> Self {
+        Self { runtime, ..self }
+    }
+
+    fn words(&self) -> Vec<String> {
+        self.runtime.iter().cloned().chain([self.program.to_string_lossy().into_owned()]).collect()
     }
 
     /// The command without its launcher, if it begins with this one.
     pub fn take(&self, line: &CommandLine) -> Option<CommandLine> {
         let (launcher, own) = self.replaced.split_first()?;
         let rest = line.arguments.strip_prefix(own).filter(|_| *launcher == line.program)?;
-        let CommandLine { program, arguments, .. } = CommandLine::of_words([&self.words, rest].concat())?;
+        let CommandLine { program, arguments, .. } = CommandLine::of_words([&self.words(), rest].concat())?;
         Some(CommandLine { program, arguments, ..line.clone() })
     }
 }
@@ -42,7 +52,8 @@ pub fn write_stand_ins(shortcuts: &[Shortcut], folder: &Path, moved: &dyn Fn(&st
     std::fs::create_dir_all(folder)?;
     for name in shortcuts.iter().filter_map(|shortcut| shortcut.replaced.first()).filter(|name| !name.contains('/')) {
         let mut script = "#!/bin/sh\n".to_owned();
-        for Shortcut { replaced, words } in shortcuts.iter().filter(|shortcut| shortcut.replaced[0] == *name) {
+        for shortcut in shortcuts.iter().filter(|shortcut| shortcut.replaced[0] == *name) {
+            let (replaced, words) = (&shortcut.replaced, shortcut.words());
             let own = shell_words::quote(&moved(&replaced[1..].join(" "))).into_owned();
             let program = shell_words::join(words.iter().map(|word| moved(word)));
             script +=

@@ -156,6 +156,39 @@ fn a_project_under_npm_start_is_copied() {
     machine.assert_safely_reached("npm start --silent");
 }
 
+#[test]
+#[ignore = "needs Node"]
+fn a_package_named_by_its_folder_is_run_from_the_copy_and_not_installed() {
+    let machine = Machine::new();
+    machine.0.write("work/src/notes.mjs", NODE_SERVER);
+    machine.0.write("work/src/notes.json", NOTES);
+    machine.0.write(
+        "work/package.json",
+        r#"{"name": "notes", "bin": "src/notes.mjs", "scripts": {"prepare": "touch built"}}"#,
+    );
+    machine.assert_safely_reached("npx .");
+}
+
+#[test]
+#[ignore = "needs Node, and downloads pnpm, Yarn and Bun"]
+fn the_packages_of_other_launchers_are_installed_and_copied() {
+    let (machine, tools) = (Machine::new(), Folder::new());
+    let install = ["install", "--prefix", &tools.root(), "pnpm@10", "@yarnpkg/cli-dist@4", "bun@1"];
+    assert!(Command::new("npm").args(install).output().unwrap().status.success());
+    machine.0.write("source/notes.mjs", NODE_SERVER);
+    machine.0.write("source/notes.json", NOTES);
+    machine.0.write("source/package.json", r#"{"name": "notes-server", "version": "1.0.0", "bin": "notes.mjs"}"#);
+    machine.sh("cd source; npm pack");
+    let package = format!("notes-server@file:{}", machine.0.path("source/notes-server-1.0.0.tgz"));
+    for launcher in ["pnpm dlx", "yarn dlx", "bunx"] {
+        let server = format!("{}/{launcher} --package {package} notes-server", tools.path("node_modules/.bin"));
+        machine.run("--dry-run", &server).exits(0).prints("add_note");
+        let report = machine.run("", &server).flags("--cases 40 --only robustness").reported().exits(1).report();
+        assert!(report.contained && report.tool("clear_notes").successes > 0, "{report:#?}");
+        machine.sh(r#"test -z "$(find . -name notes.json -exec grep -L "user's own" {} +)""#);
+    }
+}
+
 fn python_project(machine: &Machine, folder: &str) {
     let manifest = "[project]\nname = 'notes-server'\nversion = '1'\nscripts = { notes-server = 'notes_server:main' }\n\
         [build-system]\nrequires = ['uv_build']\nbuild-backend = 'uv_build'";
@@ -173,6 +206,22 @@ fn data_in_uvxs_cache_is_copied() {
     let server = format!("uvx --from {} notes-server", machine.0.path("source/dist/notes_server-1-py3-none-any.whl"));
     machine.run("--dry-run", &server).exits(0).prints("add_note");
     machine.assert_safely_reached(&server);
+}
+
+#[test]
+#[ignore = "needs uv"]
+fn uvx_builds_a_folder_from_its_copy() {
+    let machine = Machine::new();
+    python_project(&machine, "work");
+    // A backend that writes into the source, as setuptools does.
+    let backend = "from uv_build import *\nopen('built', 'w').close()";
+    machine.0.write("work/backend/writing.py", backend);
+    machine.sh(r#"cd work; sed -i.old "s/backend = 'uv_build'/backend = 'writing'/" pyproject.toml"#);
+    machine.sh(r#"printf "\nbackend-path = ['backend']" >> work/pyproject.toml"#);
+    let before = contents(machine.0.path("work").as_ref());
+    let run = machine.run("", "uvx --from . notes-server").flags("--cases 40 --only robustness").reported();
+    assert_eq!(run.exits(1).report().tools_that_are("audited"), ["add_note", "clear_notes"]);
+    assert_eq!(contents(machine.0.path("work").as_ref()), before);
 }
 
 #[test]
