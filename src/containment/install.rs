@@ -224,8 +224,9 @@ pub async fn run(line: &CommandLine, limit: Duration) -> Result<String, InstallE
     let finished = async { tokio::join!(ended, read(pipes.stdout), read(pipes.stderr)) };
     match tokio::time::timeout(limit, finished).await {
         Ok((Some(status), stdout, _)) if status.success() => Ok(stdout),
-        Ok((_, _, stderr)) => {
-            let lines: Vec<_> = stderr.lines().collect();
+        Ok((_, stdout, stderr)) => {
+            // Yarn prints its errors with its output.
+            let lines: Vec<_> = if stderr.trim().is_empty() { &stdout } else { &stderr }.lines().collect();
             Err(InstallError::Failed { program, stderr: lines[lines.len().saturating_sub(SHOWN_LINES)..].join("\n") })
         }
         Err(_) => Err(InstallError::Slow { program, waited: limit }),

@@ -179,9 +179,9 @@ fn the_packages_of_other_launchers_are_installed_and_copied() {
     machine.0.write("source/notes.json", NOTES);
     machine.0.write("source/package.json", r#"{"name": "notes-server", "version": "1.0.0", "bin": "notes.mjs"}"#);
     machine.sh("cd source; npm pack");
-    let package = format!("notes-server@file:{}", machine.0.path("source/notes-server-1.0.0.tgz"));
-    for launcher in ["pnpm dlx", "yarn dlx", "bunx"] {
-        let server = format!("{}/{launcher} --package {package} notes-server", tools.path("node_modules/.bin"));
+    let package = machine.0.path("source/notes-server-1.0.0.tgz");
+    for launcher in ["pnpm dlx --package ", "yarn dlx --package notes-server@file:", "bunx --package "] {
+        let server = format!("{}/{launcher}{package} notes-server", tools.path("node_modules/.bin"));
         machine.run("--dry-run", &server).exits(0).prints("add_note");
         let report = machine.run("", &server).flags("--cases 40 --only robustness").reported().exits(1).report();
         assert!(report.contained && report.tool("clear_notes").successes > 0, "{report:#?}");
@@ -213,11 +213,14 @@ fn data_in_uvxs_cache_is_copied() {
 fn uvx_builds_a_folder_from_its_copy() {
     let machine = Machine::new();
     python_project(&machine, "work");
+    machine.sh("cd work; uv build --wheel --offline --out-dir wheels");
     // A backend that writes into the source, as setuptools does.
-    let backend = "from uv_build import *\nopen('built', 'w').close()";
-    machine.0.write("work/backend/writing.py", backend);
-    machine.sh(r#"cd work; sed -i.old "s/backend = 'uv_build'/backend = 'writing'/" pyproject.toml"#);
-    machine.sh(r#"printf "\nbackend-path = ['backend']" >> work/pyproject.toml"#);
+    let backend = "import os, shutil\ndef build_wheel(folder, *_, **__):\n    open('built', 'w').close()\n    \
+        return os.path.basename(shutil.copy('wheels/notes_server-1-py3-none-any.whl', folder))";
+    machine.0.write("work/writing.py", backend);
+    let manifest = "[project]\nname = 'notes-server'\nversion = '1'\n\
+        [build-system]\nrequires = []\nbuild-backend = 'writing'\nbackend-path = ['.']";
+    machine.0.write("work/pyproject.toml", manifest);
     let before = contents(machine.0.path("work").as_ref());
     let run = machine.run("", "uvx --from . notes-server").flags("--cases 40 --only robustness").reported();
     assert_eq!(run.exits(1).report().tools_that_are("audited"), ["add_note", "clear_notes"]);
