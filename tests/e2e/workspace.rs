@@ -173,7 +173,7 @@ fn a_package_named_by_its_folder_is_run_from_the_copy_and_not_installed() {
 #[ignore = "needs Node, and downloads pnpm, Yarn and Bun"]
 fn the_packages_of_other_launchers_are_installed_and_copied() {
     let (machine, tools) = (Machine::new(), Folder::new());
-    let install = ["install", "--prefix", &tools.root(), "pnpm@10", "@yarnpkg/cli-dist@4", "bun@1"];
+    let install = ["install", "--prefix", tools.root(), "pnpm@10", "@yarnpkg/cli-dist@4", "bun@1"];
     assert!(Command::new("npm").args(install).output().unwrap().status.success());
     machine.0.write("source/notes.mjs", NODE_SERVER);
     machine.0.write("source/notes.json", NOTES);
