@@ -61,6 +61,7 @@ fn write_up(entry: &Entry, runs: &[ToolRun]) -> Finding {
         before,
         witness,
         intermittent,
+        extreme: entry.script.iter().any(|step| rules::is_extreme(&step.tool, step.arguments.as_ref())),
         ..entry.suspicion.clone().into_finding(None)
     }
 }

@@ -88,6 +88,11 @@ pub fn is_long_program(value: &Value) -> bool {
     MEANINGS.iter().any(|meaning| matches!(meaning.role, Some(RoleName::Code)) && meaning.costly.contains(value))
 }
 
+/// Whether the value is one of ours that is written to take very long.
+pub fn is_costly(value: &Value) -> bool {
+    MEANINGS.iter().any(|meaning| meaning.costly.contains(value))
+}
+
 impl Meaning {
     fn with_output_form(mut self) -> Self {
         self.as_output = (!self.new.is_empty()).then(|| {

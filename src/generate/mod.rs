@@ -13,7 +13,7 @@ mod values;
 pub use edges::edges;
 pub use habits::habits;
 pub use harvest::{Harvested, harvest, parse_loosely};
-pub use meaning::is_long_program;
+pub use meaning::{is_costly, is_long_program};
 pub use pool::{cast, is_identifier};
 pub use repair::{Proposal, Rejection};
 pub use shrink::{Depth, minimise, shrink};

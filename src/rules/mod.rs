@@ -7,6 +7,7 @@ mod definitions;
 mod denial;
 mod failure_text;
 mod hang;
+mod input;
 mod internal_error;
 mod malformed_response;
 mod missing_is_error;
@@ -22,6 +23,7 @@ mod watch;
 
 pub use crash::last_words;
 pub use hang::{RULE as HANG, SLOW};
+pub use input::is_extreme;
 pub use quote::{quote, quote_json, quote_message, quote_stray};
 pub use verdict::{Call, Verdict, gist, text_of};
 pub use watch::{Observed, Watch};
@@ -164,6 +166,8 @@ impl Suspicion {
             evidence: self.evidence,
             intermittent: false,
             under_load: false,
+            extreme: false,
+            sdk: None,
             baseline_state: None,
             ignored_because: None,
             tools: Vec::new(),

@@ -47,6 +47,12 @@ pub struct Finding {
     /// It showed in a load run, so one call may not show it.
     #[serde(default)]
     pub under_load: bool,
+    /// It takes input that breaks the schema, or is huge, unprintable or made to be costly.
+    #[serde(default)]
+    pub extreme: bool,
+    /// Set if a plain server on the same SDK or framework does this too. It then costs nothing.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub sdk: Option<Sdk>,
     /// For a server-wide finding, the tools that showed it.
     #[serde(default)]
     pub tools: Vec<String>,
@@ -56,6 +62,14 @@ pub struct Finding {
     /// For an ignored finding, the reason that the settings give.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub ignored_because: Option<String>,
+}
+
+/// The SDK or framework that a finding comes from.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+pub struct Sdk {
+    pub name: String,
+    /// The first version without the fault, if there is one.
+    pub fixed_in: Option<String>,
 }
 
 /// A call as it is stored. Strings may hold `{{fixture}}` or `{{decoy}}`, or be a capture such as `{{1:$.id}}`:
@@ -77,6 +91,12 @@ pub struct Evidence {
     /// The request of a conformance probe.
     #[serde(default)]
     pub request: Option<String>,
+    /// The name of the signal by which the reply was judged.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub signal: Option<String>,
+    /// For a fault that a conformance probe met, the id of its check.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub probe: Option<String>,
     /// JSON pointers into the tool's definition.
     #[serde(default)]
     pub pointers: Vec<String>,
