@@ -148,6 +148,6 @@ fn finding(check: &Check, rule: &'static Rule, failure: &Failure) -> Finding {
         None => rule.suspect("", failure.message.clone()),
     };
     suspicion.severity = suspicion.severity.min(failure.ceiling);
-    suspicion.evidence = failure.evidence.clone();
+    suspicion.evidence = Evidence { probe: failure.fatal.map(|_| check.id.to_owned()), ..failure.evidence.clone() };
     suspicion.into_finding(failure.tool.clone())
 }
