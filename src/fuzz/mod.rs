@@ -10,6 +10,7 @@ mod follow_up;
 mod harness;
 mod ledger;
 mod lookups;
+mod merge;
 mod obstacle;
 mod overlap;
 mod pace;

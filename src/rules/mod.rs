@@ -16,6 +16,7 @@ mod oversized_response;
 mod quote;
 pub mod read_only_mutates;
 pub mod shape;
+mod sharing;
 mod stack_trace;
 mod stdout_corruption;
 mod verdict;
@@ -25,6 +26,7 @@ pub use crash::last_words;
 pub use hang::{RULE as HANG, SLOW};
 pub use input::is_extreme;
 pub use quote::{quote, quote_json, quote_message, quote_stray};
+pub use sharing::Circumstances;
 pub use verdict::{Call, Verdict, gist, text_of};
 pub use watch::{Observed, Watch};
 pub use {
@@ -114,6 +116,8 @@ pub struct Suspicion {
     pub severity: Severity,
     /// What stays the same when the same fault is met with other input.
     pub cause: String,
+    /// What points to code that tools have in common: a handler's wrapping, a logger's prefix, a stack frame.
+    pub origin: Option<String>,
     pub message: String,
     pub evidence: Evidence,
     /// The call asked for what happened, so it may yet prove to be no fault.
@@ -136,6 +140,7 @@ impl Rule {
             rule: self,
             severity: self.severity,
             cause: cause.into(),
+            origin: None,
             message: message.into(),
             evidence: Evidence::default(),
             was_asked_for: false,
@@ -157,6 +162,7 @@ impl Suspicion {
             rule: self.rule.id.to_owned(),
             section: self.rule.section,
             severity: self.severity,
+            tools: tool.iter().cloned().collect(),
             tool,
             message: self.message,
             called: None,
@@ -170,7 +176,6 @@ impl Suspicion {
             sdk: None,
             baseline_state: None,
             ignored_because: None,
-            tools: Vec::new(),
         }
     }
 
@@ -188,15 +193,16 @@ impl Suspicion {
     /// Shows a failure in its own words, and of a success only the outline.
     pub fn with_reply(self, exchange: &Exchange) -> Self {
         let is_about_shape = self.rule == &malformed_response::RULE;
-        self.quoting(&if is_about_shape { quote_json(exchange) } else { quote(exchange) })
+        self.quoting(exchange, &if is_about_shape { quote_json(exchange) } else { quote(exchange) })
     }
 
     /// For a reply that is a failure, though it passes for a success.
     fn with_failure(self, exchange: &Exchange) -> Self {
-        self.quoting(&gist(exchange).unwrap_or_else(|| exchange.describe()))
+        self.quoting(exchange, &gist(exchange).unwrap_or_else(|| exchange.describe()))
     }
 
-    fn quoting(mut self, reply: &str) -> Self {
+    fn quoting(mut self, exchange: &Exchange, reply: &str) -> Self {
+        self.origin = sharing::wrapping(exchange);
         self.evidence.reply = Some(clip(reply, EVIDENCE_LENGTH));
         self
     }

@@ -1,6 +1,10 @@
+use std::sync::LazyLock;
+
+use regex::Regex;
+
 use super::{Causes, Observation, Proof, Rule, Suspicion};
 use crate::scorecard::{Area, STDOUT_CORRUPTION_ID, Severity};
-use crate::text::{excerpt, signature};
+use crate::text::{excerpt, pattern, signature};
 use crate::transport::StrayKind;
 
 pub static RULE: Rule = Rule {
@@ -31,5 +35,42 @@ fn watch(observation: &Observation) -> Option<Suspicion> {
     };
     let mut suspicion = RULE.suspect(signature(&stray.text, &[]).split(' ').next().unwrap_or_default(), message);
     suspicion.evidence.stdout = Some(shown);
+    suspicion.origin = match stray.kind {
+        StrayKind::Noise => log_format(&stray.text),
+        StrayKind::BrokenJson | StrayKind::InvalidUtf8 => Some("the serialiser".to_owned()),
+    };
     Some(suspicion)
+}
+
+/// How a logger opens each of its lines, whatever the time, the level and the words.
+fn log_format(line: &str) -> Option<String> {
+    static OPENING: LazyLock<Regex> = pattern!(
+        r#"(?x) ^ (?: \x1b\[[\d;]*m | \s )* (?:
+            (?<time> \[? \d{2,4} [-:/] \d\d [-:/] \d\d )
+          | (?<level> \[? (?i: trace | debug | info | warn(?:ing)? | error | log ) [\]:] | (?: TRACE | DEBUG | INFO | WARN(?:ING)? | ERROR ) \b )
+          | \{ " [\w@]+ " :
+          | \[ [\w\ .:-]+ \] )"#
+    );
+    let found = OPENING.captures(line)?;
+    let part = ["time", "level"].into_iter().find(|part| found.name(part).is_some());
+    Some(format!("log {}", part.unwrap_or(&found[0])))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_logger_is_known_by_how_its_lines_open() {
+        for (one, other) in [
+            ("[INFO] Fetching a user", "[DEBUG] Saving"),
+            ("2025-01-04T10:00:00Z fetching", "2025-01-04T10:00:07Z saved"),
+            (r#"{"level":30,"msg":"fetching"}"#, r#"{"level":40,"msg":"saved"}"#),
+            ("[shop] fetching", "[shop] saved"),
+        ] {
+            assert!(log_format(one).is_some() && log_format(one) == log_format(other), "{one}");
+        }
+        assert_ne!(log_format("[shop] saved"), log_format("[INFO] saved"));
+        assert_eq!(log_format("got here"), None);
+    }
 }
