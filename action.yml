@@ -9,6 +9,8 @@ inputs:
     description: The server's command or URL. Optional where mcp-audit.toml, the suite or args names the server
   threshold:
     description: Fail below this score, from 0 to 100, in place of failing on any error
+  min-reach:
+    description: The percentage of the selected tools that must be reached for a score and a pass; 50 if empty
   baseline:
     description: An earlier JSON report. Fail only on what is newly wrong
   suite:
@@ -54,10 +56,10 @@ outputs:
     description: true if the gate passed, else false
     value: ${{ steps.audit.outputs.passed == 'true' }}
   exit-code:
-    description: 0 the gate passed, 1 it failed, 2 bad inputs or files, 3 could not audit
+    description: 0 the gate passed, 1 it failed, 2 bad inputs or files, 3 could not audit, or too little was tested
     value: ${{ steps.audit.outputs.exit-code }}
   score:
-    description: From 0 to 100; empty if nothing was scored
+    description: From 0 to 100; empty if nothing was scored, as under min-reach
     value: ${{ steps.audit.outputs.score }}
   grade:
     description: A, B, C, D or F; empty if nothing was scored
@@ -104,6 +106,7 @@ runs:
         INPUT_BINARY: ${{ steps.install.outputs.binary }}
         INPUT_SERVER: ${{ inputs.server }}
         INPUT_THRESHOLD: ${{ inputs.threshold }}
+        INPUT_MIN_REACH: ${{ inputs.min-reach }}
         INPUT_BASELINE: ${{ inputs.baseline }}
         INPUT_SUITE: ${{ inputs.suite }}
         INPUT_MODEL: ${{ inputs.model }}

@@ -87,6 +87,7 @@ audit() {
   local resume flags=(audit "--json=$reports/$JSON")
   add --server "$INPUT_SERVER"
   add --threshold "$INPUT_THRESHOLD"
+  add --min-reach "$INPUT_MIN_REACH"
   add --baseline "$INPUT_BASELINE"
   add_lines --suite "$INPUT_SUITE"
   add_lines --model "$INPUT_MODEL"
@@ -126,7 +127,13 @@ explain() {
   case $code in
     1) echo "The gate failed. The report says why." ;;
     2) echo "An input or a file is wrong. The log of the step says which." ;;
-    *) echo "The server could not be audited. The log of the step says why." ;;
+    *)
+      if [[ $code == 3 && -f $reports/$JSON ]]; then
+        echo "The gate is undecided: too little was tested. The report says why, and what would help."
+      else
+        echo "The server could not be audited. The log of the step says why."
+      fi
+      ;;
   esac
 }
 

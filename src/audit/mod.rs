@@ -32,7 +32,7 @@ use crate::generate::Values;
 use crate::progress::Listener;
 use crate::safety::Guard;
 use crate::sandbox::{Placeholders, Scratch, ScratchError};
-use crate::scorecard::{Area, Conformance, Finding, Report, Section, Sections, ServerInfo, Support};
+use crate::scorecard::{Area, Conformance, Finding, Reach, Report, Section, Sections, ServerInfo, Support};
 use crate::secrets::Secrets;
 use crate::target::{CommandLine, Target};
 use crate::transport::Stop;
@@ -169,6 +169,8 @@ impl Audit {
         };
         let mut report = Report {
             contained: self.is_contained(),
+            reach: self.reach(),
+            locked_out: Some(self.outside.is_some()),
             tools: reports(|offering| *offering == Offering::Tool),
             prompts: reports(|offering| matches!(offering, Offering::Prompt(_))),
             resources: reports(|offering| matches!(offering, Offering::Resource(_))),
@@ -192,6 +194,15 @@ impl Audit {
             report.tally();
         }
         Some(report)
+    }
+
+    /// `None` for a run that has no minimum.
+    fn reach(&self) -> Option<Reach> {
+        let left_out = self.fuzzer.runs.iter().filter(|run| !self.plan.policy.selects(&run.tool));
+        (self.runs(Area::Robustness) && self.outside.is_none()).then(|| Reach {
+            minimum: self.plan.min_reach,
+            left_out: left_out.map(|run| run.tool.name.clone()).collect(),
+        })
     }
 
     /// The text with no secret in it, and nothing that differs from run to run.

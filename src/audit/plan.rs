@@ -29,6 +29,8 @@ pub struct Plan {
     pub limits: Limits,
     pub startup: Duration,
     pub ignores: Vec<Ignore>,
+    /// In percent of the selected tools.
+    pub min_reach: u8,
     pub sections: Vec<Area>,
     /// Look at the definitions, and call nothing.
     pub lint_only: bool,

@@ -34,6 +34,11 @@ impl OutputArgs {
     }
 }
 
+pub fn percent(text: &str) -> Result<u8, &'static str> {
+    let number = text.strip_suffix('%').unwrap_or(text).parse().ok();
+    number.filter(|number| *number <= 100).ok_or("give a whole number from 0 to 100")
+}
+
 pub type Output = (Format, PathBuf);
 
 pub struct Outputs(Vec<Output>);

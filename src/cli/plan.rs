@@ -12,7 +12,7 @@ use crate::containment::{AllowedHost, Isolation};
 use crate::fuzz::Limits;
 use crate::generate::Supplied;
 use crate::safety::{Names, Policy};
-use crate::scorecard::Area;
+use crate::scorecard::{Area, Reach};
 
 #[derive(Args, Default)]
 #[command(next_help_heading = "What is called")]
@@ -95,6 +95,7 @@ pub fn plan(server: &ServerArgs, scope: &ScopeArgs) -> Result<Plan, CliError> {
         limits: Limits { timeout: server.call_limit(), max_calls: scope.max_calls },
         startup: server.startup_limit(),
         ignores: Vec::new(),
+        min_reach: Reach::DEFAULT_MINIMUM,
         sections: sections(scope)?,
         lint_only: false,
         load: None,

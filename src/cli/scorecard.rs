@@ -11,6 +11,7 @@ use tokio::sync::watch;
 
 use super::console::{Stream, until_interrupted, warn};
 use super::error::{CliError, Exit, usage};
+use super::outputs::percent;
 use crate::fleet::{self, List, Overrides, Record, Redo, Run, Shard, Store, StoreError};
 use crate::report::site;
 use crate::text::{clip, count, duration, printable};
@@ -47,6 +48,9 @@ pub struct ScorecardArgs {
     /// In place of the list's seed
     #[arg(long, value_name = "N")]
     seed: Option<u64>,
+    /// The share of a server's tools that must be reached for a score, unless its own flags say [default: 50]
+    #[arg(long, value_name = "PERCENT", value_parser = percent)]
+    min_reach: Option<u8>,
     /// In place of the list's limit, for servers that have none of their own
     #[arg(long, value_name = "DURATION", value_parser = duration)]
     time_limit: Option<Duration>,
@@ -78,7 +82,11 @@ pub async fn scorecard(args: ScorecardArgs) -> Result<Exit, CliError> {
 
 async fn audit(list: &Path, out: &Path, args: &ScorecardArgs) -> Result<Exit, CliError> {
     let mut warnings = Vec::new();
-    let list = List::read(list, Overrides { seed: args.seed, time_limit: args.time_limit }, &mut warnings);
+    let list = List::read(
+        list,
+        Overrides { seed: args.seed, time_limit: args.time_limit, min_reach: args.min_reach },
+        &mut warnings,
+    );
     warnings.iter().for_each(warn);
     let list = list.map_err(usage)?;
     let previous = args.previous.as_deref().map(|folder| load(Store::read, folder)).transpose()?;

@@ -8,7 +8,7 @@ use super::baseline::{BaselineArgs, BaselineFile};
 use super::error::{CliError, usage};
 use super::evals::{EvalArgs, Extras};
 use super::load::{LoadArgs, Prepared, check_target};
-use super::outputs::{OutputArgs, Outputs};
+use super::outputs::{OutputArgs, Outputs, percent};
 use super::plan::{ScopeArgs, plan};
 use super::server::{ServerArgs, target};
 use crate::audit::Plan;
@@ -42,6 +42,9 @@ pub struct AuditArgs {
     pub shape: LoadArgs,
     #[command(flatten)]
     pub output: OutputArgs,
+    /// The share of the selected tools that an audit must reach for a score and a pass [default: 50]
+    #[arg(long, value_name = "PERCENT", value_parser = percent, help_heading = "Gate and output")]
+    pub min_reach: Option<u8>,
     #[command(flatten)]
     pub against: BaselineArgs,
     /// Write the successes and findings into this folder as YAML tests for mcp-assert
@@ -77,6 +80,7 @@ impl Setup {
             return Err(usage("--env and -H apply to --server, which was not given"));
         }
         let mut plan = Plan { ignores: args.output.ignore.clone(), ..plan(&args.server, &args.scope)? };
+        plan.min_reach = args.min_reach.unwrap_or(plan.min_reach);
         let (mut extras, mut inputs) = (Extras::default(), args.shape.files());
         match mode {
             Mode::Audit if args.load => plan.load = Some(args.shape.brief()?),

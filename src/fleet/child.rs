@@ -101,7 +101,14 @@ impl Ended {
         let (cause, detail) = match (self.report.as_ref().filter(|report| !report.interrupted), code) {
             (Some(report), _) if report.is_locked_out() => (Cause::Credentials, self.complaint()),
             (Some(report), _) => match report.verdict() {
-                _ if report.tested_nothing || report.score.is_none() => (Cause::TestedNothing, why_untested(report)),
+                _ if report.tested_nothing => {
+                    (Cause::TestedNothing, report.shortfall().unwrap_or_else(|| why_untested(report)))
+                }
+                _ if let Some(shortfall) = report.shortfall() => match report.score {
+                    Some(_) => return None,
+                    None => (Cause::LowReach, shortfall),
+                },
+                _ if report.score.is_none() => (Cause::TestedNothing, why_untested(report)),
                 Passed::Undecided(reason) => (Cause::BrokeOff, reason),
                 _ => return None,
             },

@@ -30,6 +30,7 @@ pub struct List {
 pub struct Overrides {
     pub seed: Option<u64>,
     pub time_limit: Option<Duration>,
+    pub min_reach: Option<u8>,
 }
 
 #[derive(Default, Deserialize)]
@@ -75,11 +76,13 @@ impl List {
         let (mut entries, mut lines) = (Vec::new(), HashMap::new());
         for Located { line, value } in written.servers {
             let name = clip(value.name.trim(), 60);
-            let entry =
+            let mut entry =
                 value.check(seed, limit).map_err(|cause| document.problem(line, format!("in `{name}`: {cause}")))?;
             if let Some(first) = lines.insert(slug(&entry.name), line) {
                 return Err(document.problem(line, format!("the name `{name}` is taken on line {first}")).into());
             }
+            let has_own = entry.flags.iter().any(|flag| flag.split('=').next() == Some("--min-reach"));
+            entry.flags.extend(overrides.min_reach.filter(|_| !has_own).map(|share| format!("--min-reach={share}")));
             entries.push(entry);
         }
         Ok(Self { title: given(written.title).unwrap_or(TITLE.to_owned()), entries })

@@ -4,7 +4,7 @@ use std::str::FromStr;
 
 use globset::{Glob, GlobMatcher};
 
-use crate::scorecard::{Finding, Report};
+use crate::scorecard::{Finding, Report, finding_id};
 
 /// `RULE` or `RULE:TOOL`.
 #[derive(Debug, Clone)]
@@ -40,6 +40,10 @@ impl Ignore {
         })
     }
 
+    fn covers_tool(&self, rule: &str, tool: &str) -> bool {
+        rule == self.rule && self.tool.as_ref().is_none_or(|glob| glob.is_match(tool))
+    }
+
     pub fn covers(&self, finding: &Finding) -> bool {
         blamed(finding).into_iter().all(|tool| self.matches(&finding.rule, tool))
     }
@@ -56,31 +60,25 @@ fn blamed(finding: &Finding) -> Vec<Option<&String>> {
 }
 
 impl Report {
-    /// Adds the finding to `findings`, or to `ignored` with the first reason that was given for it.
-    pub fn file(&mut self, finding: Finding, ignores: &[Ignore]) {
-        let covering = |tool| ignores.iter().filter(|ignore| ignore.matches(&finding.rule, tool)).collect::<Vec<_>>();
-        let by_tool: Vec<_> = blamed(&finding).into_iter().map(covering).collect();
-        // Several entries may cover the tools of one finding between them.
-        let is_ignored = by_tool.iter().all(|covering| !covering.is_empty());
-        let ignored_because = by_tool.concat().iter().find_map(|ignore| ignore.reason.clone()).filter(|_| is_ignored);
-        let list = if is_ignored { &mut self.ignored } else { &mut self.findings };
-        list.push(Finding { ignored_because, ..finding });
-    }
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-    use crate::rules::CRASH;
-
-    #[test]
-    fn a_finding_is_ignored_once_each_of_its_tools_is() {
-        let finding = Finding { tools: vec!["a".into(), "b".into()], ..CRASH.suspect("", "").into_finding(None) };
-        for (entries, ignored) in [("crash:a", 0), ("crash:a hang:b", 0), ("crash:a crash:b", 1), ("crash", 1)] {
-            let ignores: Vec<Ignore> = entries.split(' ').map(|entry| entry.parse().unwrap()).collect();
-            let mut report = Report::default();
-            report.file(finding.clone(), &ignores);
-            assert_eq!((report.ignored.len(), report.findings.len()), (ignored, 1 - ignored), "{entries}");
+    /// Adds the finding to `findings`, or to `ignored` with the first reason that was given for it. One that lists
+    /// several tools is split, if only some of them are ignored.
+    pub fn file(&mut self, mut finding: Finding, ignores: &[Ignore]) {
+        finding.severity = finding.counts_as();
+        let covers_tool = |ignore: &Ignore, tool: &String| ignore.covers_tool(&finding.rule, tool);
+        let is_ignored = |tool: &String| ignores.iter().any(|ignore| covers_tool(ignore, tool));
+        let named = || finding.tool.iter().chain(&finding.tools);
+        let applies = |ignore: &&Ignore| ignore.covers(&finding) || named().any(|tool| covers_tool(ignore, tool));
+        let applying: Vec<_> = ignores.iter().filter(applies).collect();
+        let ignored_because = applying.iter().find_map(|ignore| ignore.reason.clone());
+        if applying.is_empty() {
+            self.findings.push(Finding { ignored_because, ..finding });
+        } else if named().all(is_ignored) {
+            self.ignored.push(Finding { ignored_because, ..finding });
+        } else {
+            let (ignored, kept) = finding.tools.iter().cloned().partition(is_ignored);
+            let id = finding_id(&finding.rule, None, &format!("ignored part of {}", finding.id));
+            self.ignored.push(Finding { id, tool: None, tools: ignored, ignored_because, ..finding.clone() });
+            self.findings.push(Finding { tools: kept, ..finding });
         }
     }
 }

@@ -11,16 +11,17 @@ const PADDING: usize = 6;
 /// What the badge says, which is never a server's text, and its colour.
 fn message(report: &Report) -> (String, &'static str) {
     let Some((score, grade)) = wording::score(report).filter(|_| !report.interrupted) else {
-        return ("not scored".to_owned(), "6b7280");
+        let is_short = !report.interrupted && report.shortfall().is_some();
+        return (if is_short { format!("not scored · {}", reach(report)) } else { "not scored".to_owned() }, "6b7280");
     };
     let extent = if report.is_of_evals() {
         "evals only".to_owned()
     } else if report.is_of_load() {
         "load only".to_owned()
-    } else if report.sections.robustness.is_none() {
+    } else if !report.was_fuzzed() {
         "not fuzzed".to_owned()
     } else {
-        format!("{}/{} tools", report.reached(), report.tools.len())
+        reach(report)
     };
     let colour = match Tone::from(grade) {
         Tone::Good => "1a7f45",
@@ -28,6 +29,13 @@ fn message(report: &Report) -> (String, &'static str) {
         Tone::Bad => "c62836",
     };
     (format!("{grade:?} {score} · {extent}"), colour)
+}
+
+fn reach(report: &Report) -> String {
+    match report.tools.len() {
+        0 => "no tools".to_owned(),
+        all => format!("{}/{all} tools", report.reached()),
+    }
 }
 
 pub fn shields(report: &Report) -> String {

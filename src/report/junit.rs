@@ -90,8 +90,15 @@ fn robustness(report: &Report) -> TestSuite {
     let tools = report.offerings().map(|tool| {
         (tool.name.as_str(), (tool.status != ToolStatus::Audited).then(|| tool.reason.as_deref().unwrap_or_default()))
     });
-    let subjects = tools.chain([(SERVER, None)]).filter(|_| report.sections.robustness.is_some());
-    suite("robustness", cases(report, Area::Robustness, subjects, |finding| finding.tool.as_deref().unwrap_or(SERVER)))
+    let subjects = tools.chain([(SERVER, None)]).filter(|_| report.was_fuzzed());
+    suite("robustness", cases(report, Area::Robustness, subjects, blamed))
+}
+
+fn blamed(finding: &Finding) -> Vec<&str> {
+    match &finding.tool {
+        _ if !finding.tools.is_empty() => finding.tools.iter().map(String::as_str).collect(),
+        tool => vec![tool.as_deref().unwrap_or(SERVER)],
+    }
 }
 
 fn conformance(report: &Report) -> TestSuite {
@@ -101,12 +108,12 @@ fn conformance(report: &Report) -> TestSuite {
             check.status == CheckStatus::Passed || report.findings.iter().any(|found| found.rule == check.id);
         (check.id.as_str(), (!is_judged).then(|| check.reason.as_deref().unwrap_or_default()))
     });
-    suite("conformance", cases(report, Area::Conformance, checks, |finding| &finding.rule))
+    suite("conformance", cases(report, Area::Conformance, checks, |finding| vec![&finding.rule]))
 }
 
 fn compatibility(report: &Report) -> TestSuite {
     let subjects = report.sections.compatibility.iter().map(|_| ("lints", None));
-    suite("compatibility", cases(report, Area::Compatibility, subjects, |_| "lints"))
+    suite("compatibility", cases(report, Area::Compatibility, subjects, |_| vec!["lints"]))
 }
 
 /// A case for each subject, and for any other that a finding of the section is `about`.
@@ -114,13 +121,15 @@ fn cases<'a>(
     report: &'a Report,
     section: Area,
     subjects: impl Iterator<Item = Subject<'a>>,
-    about: impl Fn(&'a Finding) -> &'a str,
+    about: impl Fn(&'a Finding) -> Vec<&'a str>,
 ) -> Vec<TestCase> {
     let mut subjects: Vec<(Subject, Vec<&Finding>)> = subjects.map(|subject| (subject, Vec::new())).collect();
     for finding in report.findings.iter().filter(|finding| finding.section == section) {
-        match subjects.iter_mut().find(|((name, _), _)| *name == about(finding)) {
-            Some((_, findings)) => findings.push(finding),
-            None => subjects.push(((about(finding), None), vec![finding])),
+        for subject in about(finding) {
+            match subjects.iter_mut().find(|((name, _), _)| *name == subject) {
+                Some((_, findings)) => findings.push(finding),
+                None => subjects.push(((subject, None), vec![finding])),
+            }
         }
     }
     subjects.into_iter().map(|(subject, findings)| case(subject, findings)).collect()

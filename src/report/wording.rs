@@ -9,7 +9,7 @@ use serde_json::Value;
 
 use crate::registry;
 use crate::scorecard::{
-    AgentSummary, EvalTest, Evals, Finding, Grade, Passed, Report, RevisionResult, Severity, Support, TestStatus,
+    AgentSummary, EvalTest, Evals, Finding, Grade, Passed, Report, RevisionResult, Sdk, Severity, Support, TestStatus,
     ToolReport, readable_name,
 };
 use crate::text::{clip, count};
@@ -63,7 +63,7 @@ pub fn outcome(report: &Report) -> (String, Tone) {
     match report.verdict() {
         _ if report.is_locked_out() => mixed("Not scored: the audit needs credentials"),
         _ if report.interrupted => mixed("Interrupted: this is what was found so far"),
-        Passed::Yes if report.reached() == 0 && report.sections.robustness.is_some() && !report.tools.is_empty() => {
+        Passed::Yes if report.reached() == 0 && report.was_fuzzed() && report.calls() > 0 => {
             mixed("Passed, but no tool was reached, so little was tested")
         }
         Passed::Yes if report.baseline.is_some() => ("Passed: nothing is newly wrong".to_owned(), Tone::Good),
@@ -71,8 +71,12 @@ pub fn outcome(report: &Report) -> (String, Tone) {
             mixed("Passed, though the server broke under load; --max-error-rate can fail that")
         }
         Passed::Yes => ("Passed".to_owned(), Tone::Good),
+        Passed::No(reason) if let Some(shortfall) = report.shortfall().filter(|_| report.score.is_none()) => {
+            (format!("Failed: {reason}. Not scored: {shortfall}"), Tone::Bad)
+        }
         Passed::No(reason) => (format!("Failed: {reason}"), Tone::Bad),
         Passed::Undecided(reason) if report.tested_nothing => mixed(&format!("Nothing was tested: {reason}")),
+        Passed::Undecided(reason) if report.shortfall().is_some() => mixed(&format!("Too little was tested: {reason}")),
         Passed::Undecided(reason) => mixed(&format!("Not all was tested: {reason}")),
     }
 }
@@ -109,7 +113,7 @@ pub fn seconds(milliseconds: u64) -> String {
 
 /// The tool's errors and warnings, with those that it shares with others.
 pub fn faults_of<'a>(report: &'a Report, tool: &ToolReport) -> impl Iterator<Item = &'a Finding> {
-    report.findings.iter().filter(|finding| finding.severity > Severity::Note && finding.concerns(&tool.name))
+    report.findings.iter().filter(|finding| finding.is_fault() && finding.concerns(&tool.name))
 }
 
 /// Their rules, each once.
@@ -118,16 +122,19 @@ pub fn rules_of<'a>(report: &'a Report, tool: &ToolReport) -> Vec<&'a str> {
     faults_of(report, tool).map(|finding| finding.rule.as_str()).filter(|rule| seen.insert(*rule)).collect()
 }
 
-/// Errors and warnings by rule, the worst and then the most widespread first. No group is empty.
+/// Errors and warnings by rule, the worst first, then those on ordinary input, then the most widespread.
+/// No group is empty.
 pub fn priorities(report: &Report) -> Vec<Vec<&Finding>> {
     let mut groups: Vec<Vec<&Finding>> = Vec::new();
-    for finding in report.findings.iter().filter(|finding| finding.severity > Severity::Note) {
+    for finding in report.findings.iter().filter(|finding| finding.is_fault()) {
         match groups.iter_mut().find(|group| (&group[0].rule, group[0].severity) == (&finding.rule, finding.severity)) {
             Some(group) => group.push(finding),
             None => groups.push(vec![finding]),
         }
     }
-    groups.sort_by_key(|group| Reverse((group[0].severity, group.len())));
+    let spread = |group: &[&Finding]| group.iter().map(|finding| finding.tools.len().max(1)).sum::<usize>();
+    groups
+        .sort_by_key(|group| Reverse((group[0].severity, group.iter().any(|finding| !finding.extreme), spread(group))));
     groups
 }
 
@@ -138,6 +145,7 @@ pub fn subject(finding: &Finding) -> String {
         (None, 0) => {
             finding.called.as_deref().filter(|name| readable_name(name).is_some()).unwrap_or("server").to_owned()
         }
+        (None, 1) => finding.tools[0].clone(),
         (None, several) if finding.tools.iter().all(|name| readable_name(name).is_some()) => {
             format!("{several} prompts or resources")
         }
@@ -148,7 +156,14 @@ pub fn subject(finding: &Finding) -> String {
 pub fn message(finding: &Finding) -> String {
     finding.message.clone()
         + if finding.intermittent { " (intermittent: it did not repeat)" } else { "" }
+        + if finding.extreme && finding.severity == Severity::Error { " (on extreme input)" } else { "" }
+        + &finding.sdk.as_ref().map(blame).unwrap_or_default()
         + &super::baseline::remark(finding)
+}
+
+fn blame(Sdk { name, fixed_in }: &Sdk) -> String {
+    let fix = fixed_in.as_ref().map(|version| format!("; fixed in {version}")).unwrap_or_default();
+    format!(" (from the SDK, {name}{fix})")
 }
 
 pub fn call(tool: &str, arguments: Option<&Value>) -> String {
@@ -163,6 +178,7 @@ pub fn evidence(finding: &Finding) -> Vec<(&'static str, String)> {
         ("Request", finding.called.as_ref().map(|tool| call(tool, finding.arguments.as_ref()))),
         ("Request", finding.evidence.request.clone()),
         ("Reply", finding.evidence.reply.clone()),
+        ("Judged by", finding.evidence.signal.clone()),
         ("Shown by", finding.witness.as_ref().map(|read| call(&read.tool, read.arguments.as_ref()))),
         ("stdout", finding.evidence.stdout.clone()),
         ("stderr", finding.evidence.stderr.clone()),

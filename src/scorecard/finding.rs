@@ -53,7 +53,7 @@ pub struct Finding {
     /// Set if a plain server on the same SDK or framework does this too. It then costs nothing.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub sdk: Option<Sdk>,
-    /// For a server-wide finding, the tools that showed it.
+    /// Every tool that shows the cause, if several do.
     #[serde(default)]
     pub tools: Vec<String>,
     /// Under `--baseline`, how it stands to that.
@@ -119,6 +119,15 @@ pub fn finding_id(rule: &str, tool: Option<&str>, cause: &str) -> String {
 impl Finding {
     pub fn worst_first(&self, other: &Self) -> std::cmp::Ordering {
         (other.severity, &self.rule).cmp(&(self.severity, &other.rule))
+    }
+
+    /// Its severity for the score and the gate: what the SDK does is not the author's fault.
+    pub fn counts_as(&self) -> Severity {
+        if self.sdk.is_some() { Severity::Note } else { self.severity }
+    }
+
+    pub fn is_fault(&self) -> bool {
+        self.counts_as() > Severity::Note
     }
 
     /// The blamed call, if there is one.

@@ -3,6 +3,7 @@
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
+use super::score::BEST_WITH_AN_ERROR;
 use super::{LoadLimits, Report, Severity, TestStatus};
 use crate::text::count;
 
@@ -58,10 +59,14 @@ impl Gate {
             Some(threshold) if report.score.is_some_and(|score| score < threshold) => {
                 Passed::No(format!("the score is below {threshold}"))
             }
+            Some(threshold) if threshold > BEST_WITH_AN_ERROR && report.count(Severity::Error) > 0 => {
+                Passed::No(format!("an error keeps any score below {threshold}"))
+            }
             threshold if !faults.is_empty() && (threshold.is_none() || report.baseline.is_some()) => {
                 Passed::No(faults.join(" and "))
             }
             _ if !breaches.is_empty() => Passed::No(breaches.join(", and ")),
+            _ if let Some(shortfall) = report.shortfall() => Passed::Undecided(shortfall),
             _ if errored > 0 => Passed::Undecided(format!("{} could not be run", count(errored, "eval"))),
             _ if report.sections.evals.is_some() && !report.has_judged_evals() => {
                 Passed::Undecided("no eval was run".to_owned())

@@ -3,7 +3,7 @@
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::{Baseline, Conformance, Evals, Finding, Load, Passed, RecordedCall, Schemas, Severity};
+use super::{Baseline, Conformance, Evals, Finding, Load, Passed, Reach, RecordedCall, Schemas, Severity};
 use crate::target::TransportKind;
 
 pub const FORMAT_VERSION: u32 = 1;
@@ -25,12 +25,18 @@ pub struct Report {
     pub auditor_version: String,
     pub server: ServerInfo,
     pub seed: u64,
-    /// From 0 to 100; null if nothing could be scored: the server wanted credentials, or no eval ran to a verdict.
+    /// From 0 to 100; null under `--min-reach`, if the server wanted credentials, or if no eval ran to a verdict.
     pub score: Option<u8>,
     pub grade: Option<Grade>,
     /// The verdict of the gate, under the flags of the run.
     #[serde(default)]
     pub gate: Option<Passed>,
+    /// Null unless the robustness section ran.
+    #[serde(default)]
+    pub reach: Option<Reach>,
+    /// The server wanted credentials, so only the checks that need none ran. Older reports lack it.
+    #[serde(default)]
+    pub locked_out: Option<bool>,
     /// Whether the server ran in the sandbox.
     #[serde(default)]
     pub contained: bool,
@@ -54,7 +60,7 @@ pub struct Report {
     /// The run was stopped by a signal, and holds what was found until then.
     #[serde(default)]
     pub interrupted: bool,
-    /// Tools were to be called, none was, and no error was found. The score then means little.
+    /// Tools were to be called, none was, and no error was found.
     #[serde(default)]
     pub tested_nothing: bool,
     /// A saved list of tools was linted, so `seed` and the server's `transport` mean nothing.
@@ -124,7 +130,7 @@ impl Area {
     pub const ALL: [Self; 3] = [Self::Robustness, Self::Conformance, Self::Compatibility];
 }
 
-/// A section that did not run is null.
+/// A section that did not run is null, and so is robustness under `--min-reach`.
 #[derive(Debug, Clone, Default, Serialize, Deserialize, JsonSchema)]
 pub struct Sections {
     pub robustness: Option<Section>,
@@ -147,12 +153,19 @@ impl Report {
             auditor_version: env!("CARGO_PKG_VERSION").to_owned(),
             server,
             seed,
+            locked_out: Some(false),
             ..Self::default()
         }
     }
 
     pub fn is_locked_out(&self) -> bool {
-        self.score.is_none() && self.sections.conformance.is_some()
+        // In a report without the field, nothing else leaves an audit unscored.
+        self.locked_out.unwrap_or(self.score.is_none() && self.sections.conformance.is_some())
+    }
+
+    /// Whether the robustness section ran, with or without a score.
+    pub fn was_fuzzed(&self) -> bool {
+        self.reach.is_some() || self.sections.robustness.is_some()
     }
 
     pub fn has_judged_evals(&self) -> bool {
@@ -161,8 +174,7 @@ impl Report {
 
     /// Whether any of the audit's own sections ran.
     pub fn is_of_an_audit(&self) -> bool {
-        let Sections { robustness, conformance, compatibility, .. } = &self.sections;
-        robustness.is_some() || conformance.is_some() || compatibility.is_some()
+        self.was_fuzzed() || self.sections.conformance.is_some() || self.sections.compatibility.is_some()
     }
 
     /// Whether evals were all that ran.
@@ -189,7 +201,7 @@ impl Report {
     }
 
     pub fn count(&self, severity: Severity) -> usize {
-        self.findings.iter().filter(|finding| finding.severity == severity).count()
+        self.findings.iter().filter(|finding| finding.counts_as() == severity).count()
     }
 }
 

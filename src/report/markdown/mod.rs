@@ -76,8 +76,12 @@ fn notices(report: &Report) -> Part {
 
 fn priorities(report: &Report) -> Part {
     let items = wording::priorities(report).into_iter().take(PRIORITIES).enumerate().map(|(index, group)| {
-        let mut subjects: Vec<_> = group.iter().map(|finding| wording::subject(finding)).collect();
-        subjects.dedup();
+        let named = |finding: &&Finding| match finding.tools.as_slice() {
+            [] => vec![wording::subject(finding)],
+            tools => tools.to_vec(),
+        };
+        let (mut subjects, mut seen): (Vec<_>, _) = (group.iter().flat_map(named).collect(), HashSet::new());
+        subjects.retain(|name| seen.insert(name.clone()));
         let fix = registry::find(&group[0].rule).map_or(group[0].message.as_str(), |rule| rule.fix);
         format!("{}. {} in {}: {}\n", index + 1, code(&group[0].rule), names(&subjects), prose(fix))
     });

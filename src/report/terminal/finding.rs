@@ -7,9 +7,10 @@ use crate::registry;
 use crate::report::wording;
 use crate::rules::Proof;
 use crate::scorecard::{Finding, Severity};
-use crate::text::{clip, printable};
+use crate::text::{clip, listed, printable};
 
 const STDERR_LINES: usize = 6;
+const TOOLS_SHOWN: usize = 12;
 const SHOWN_LENGTH: usize = 240;
 /// Longer arguments are left to the JSON report.
 const PASTED_LENGTH: usize = 1500;
@@ -23,6 +24,9 @@ impl Style {
         if finding.severity == Severity::Note && !advise {
             return shown;
         }
+        if finding.tools.len() > 1 {
+            shown += &self.field("tools", &listed(&finding.tools, TOOLS_SHOWN));
+        }
         for call in &finding.before {
             shown += &self.field("after", &describe_call(&call.tool, call.arguments.as_ref()));
         }
@@ -32,6 +36,7 @@ impl Style {
         for (label, text) in [
             ("sent", &finding.evidence.request),
             ("got", &finding.evidence.reply),
+            ("signal", &finding.evidence.signal),
             ("stdout", &finding.evidence.stdout),
         ] {
             shown.extend(text.iter().map(|text| self.field(label, &clip(text, SHOWN_LENGTH))));
