@@ -66,6 +66,8 @@ impl Fuzzer {
                 Rejection { tool: &step.tool, schema, arguments, text: &observed.text, message: &observed.message() };
             let repairs = rejection.repairs(&mut self.values).into_iter().take(LEADS_PER_REJECTION);
             self.runs[index].leads.extend(repairs.rev().map(|proposal| proposal.arguments));
+            // A failure weighs more if ordinary input shows it too.
+            self.runs[index].leads.extend(rules::made_ordinary(&step.tool, arguments));
         }
     }
 }

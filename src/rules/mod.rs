@@ -19,14 +19,16 @@ pub mod shape;
 mod sharing;
 mod stack_trace;
 mod stdout_corruption;
+mod unhandled_exception;
 mod verdict;
 mod watch;
 
 pub use crash::last_words;
 pub use hang::{RULE as HANG, SLOW};
-pub use input::is_extreme;
+pub use input::{is_extreme, made_ordinary};
 pub use quote::{quote, quote_json, quote_message, quote_stray};
 pub use sharing::Circumstances;
+pub use unhandled_exception::Stderr;
 pub use verdict::{Call, Verdict, gist, text_of};
 pub use watch::{Observed, Watch};
 pub use {
@@ -42,6 +44,7 @@ use crate::transport::{Closure, Stray};
 
 pub static ROBUSTNESS: &[&Rule] = &[
     &internal_error::RULE,
+    &unhandled_exception::RULE,
     &missing_is_error::RULE,
     &stdout_corruption::RULE,
     &crash::RULE,

@@ -6,7 +6,7 @@ use regex::Regex;
 use serde_json::Value;
 
 use super::failure_text::{self, Certainty, Memory};
-use super::shape;
+use super::{Stderr, shape};
 use crate::catalog::{Offering, Tool};
 use crate::client::{Exchange, Outcome, codes};
 use crate::json::{self, Members};
@@ -73,6 +73,7 @@ pub struct Call<'a> {
     pub verdict: Verdict,
     /// How much we have given the server to keep, in bytes.
     pub written: usize,
+    pub stderr: Stderr<'a>,
 }
 
 impl<'a> Call<'a> {
@@ -82,10 +83,19 @@ impl<'a> Call<'a> {
         exchange: &'a Exchange,
         memory: &Memory,
         written: usize,
+        stderr: Stderr<'a>,
     ) -> Self {
         let (arguments, violation) = (given.unwrap_or(&Value::Null), tool.violation(given));
-        let mut call =
-            Self { tool, exchange, arguments, violation, text: text_of(exchange), verdict: Verdict::Success, written };
+        let mut call = Self {
+            tool,
+            exchange,
+            arguments,
+            violation,
+            text: text_of(exchange),
+            verdict: Verdict::Success,
+            written,
+            stderr,
+        };
         call.verdict = call.classify(memory);
         call
     }

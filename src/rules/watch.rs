@@ -6,7 +6,7 @@ use std::sync::Arc;
 use serde_json::Value;
 
 use super::failure_text::{Memory, message_in};
-use super::{Call, Observation, ROBUSTNESS, Rule, Suspicion, Verdict};
+use super::{Call, Observation, ROBUSTNESS, Rule, Stderr, Suspicion, Verdict};
 use crate::catalog::Tool;
 use crate::client::{Event, Exchange};
 use crate::containment::Interference;
@@ -67,8 +67,21 @@ impl Watch {
         subject: Option<Subject>,
         raised: &mut Vec<Suspicion>,
     ) -> Option<Observed> {
+        self.observe_with(event, subject, Stderr::default(), raised)
+    }
+
+    /// The same, with what the server logged meanwhile.
+    pub fn observe_with(
+        &mut self,
+        event: &Event,
+        subject: Option<Subject>,
+        stderr: Stderr,
+        raised: &mut Vec<Suspicion>,
+    ) -> Option<Observed> {
         let observation = match (event, subject) {
-            (Event::Exchange(exchange), Some(subject)) => return Some(self.observe_call(subject, exchange, raised)),
+            (Event::Exchange(exchange), Some(subject)) => {
+                return Some(self.observe_call(subject, exchange, stderr, raised));
+            }
             (Event::Exchange(exchange), None) => Observation::Exchange(exchange),
             (Event::Stray(stray), _) => Observation::Stray(stray),
             (Event::Closed(closure), _) => Observation::Closed(closure),
@@ -82,9 +95,10 @@ impl Watch {
         &mut self,
         (tool, arguments): Subject,
         exchange: &Arc<Exchange>,
+        stderr: Stderr,
         raised: &mut Vec<Suspicion>,
     ) -> Observed {
-        let call = Call::judge(tool, arguments, exchange, &self.memory, self.written);
+        let call = Call::judge(tool, arguments, exchange, &self.memory, self.written, stderr);
         raised.extend(suspicions(&self.rules, &Observation::Call(&call)));
         self.memory.learn(&call);
         if !tool.reads_only() {

@@ -11,7 +11,7 @@ use crate::containment::{Interference, Refusal};
 use crate::fuzz::Step;
 use crate::generate::harvest;
 use crate::progress::Progress;
-use crate::rules::{Observed, Verdict};
+use crate::rules::{Observed, Stderr, Verdict};
 use crate::transport::Stop;
 
 /// Calls since launch that are kept, to replay a fault that needs them.
@@ -73,7 +73,13 @@ impl Harness {
         let arguments: Vec<_> = steps.iter().map(|step| step.arguments.as_ref().map(localised)).collect();
         let requests =
             steps.iter().zip(&arguments).map(|(step, arguments)| step.tool.request(arguments.as_deref().cloned()));
+        let logged_before = client.stderr_tail();
         let exchanges = join_all(requests.map(|(method, params)| client.request(method, params, limit))).await;
+        let logged = client.stderr_tail();
+        let stderr = match steps {
+            [_] => Stderr::between(&logged_before, &logged),
+            _ => Stderr { text: &logged, is_fresh: false },
+        };
         let (mut raised, mut replies) = (Vec::new(), Vec::with_capacity(steps.len()));
         for event in client.take_events() {
             self.monitor.observe(line, &event);
@@ -81,11 +87,12 @@ impl Harness {
                 .iter()
                 .position(|exchange| matches!(&event, Event::Exchange(seen) if Arc::ptr_eq(seen, exchange)));
             let subject = index.map(|index| (&*steps[index].tool, arguments[index].as_deref()));
-            replies.extend(index.zip(self.watch.observe(&event, subject, &mut raised)));
+            replies.extend(index.zip(self.watch.observe_with(&event, subject, stderr, &mut raised)));
         }
         let sandbox = Interference { at_start: refused_at_start.clone(), ..self.denials.since(sent) };
         replies.iter_mut().for_each(|(_, observed)| observed.sandbox = sandbox.clone());
         raised.iter_mut().for_each(|suspicion| suspicion.excuse_delay(&sandbox, limit));
+        raised.iter_mut().for_each(|suspicion| suspicion.excuse_exception(&sandbox));
         self.raise(raised, steps.last().map(|step| &**step));
         replies.sort_by_key(|(index, _)| *index);
         replies.iter().for_each(|(index, observed)| self.remember(&steps[*index], observed));

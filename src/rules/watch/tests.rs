@@ -46,7 +46,7 @@ fn failures_in_many_dialects_are_caught() {
         "Upstream API error (502): bad gateway",
         "TypeError: x is undefined",
         "An unexpected error occurred.",
-        "division by zero",
+        "math domain error",
         r#"{"success": false, "message": "no stock"}"#,
         r#"{"error": {"code": 4, "message": "no stock"}}"#,
         r#"{"status": "error", "detail": "no stock"}"#,
