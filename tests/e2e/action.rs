@@ -134,3 +134,12 @@ fn the_server_gets_no_token_and_none_of_the_runners_files() {
     assert!(seen.contains("GITHUB_RUN_ID=42"), "{seen}");
     assert!([TOKEN, "INPUT_", "GITHUB_OUTPUT", "GITHUB_PATH"].iter().all(|text| !seen.contains(text)), "{seen}");
 }
+
+#[test]
+fn too_little_reach_is_undecided_and_the_summary_says_what_would_help() {
+    let (server, args) = (faulty("--tools picky"), "--tool get_quote --cases 5 --only robustness");
+    let job = Job::new();
+    let run = job.uses(&[("server", &server), ("min-reach", "75"), ("args", args)]).fails("The gate is undecided");
+    assert_eq!(["score", "grade", "exit-code"].map(|name| run.outputs[name].as_str()), ["", "", "3"]);
+    assert!(run.summary.contains("75%") && run.summary.contains("needs a credential"), "{}", run.summary);
+}

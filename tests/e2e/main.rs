@@ -28,6 +28,7 @@ mod load;
 mod manual;
 mod mcp_assert;
 mod mcpmark;
+mod min_reach;
 mod output;
 mod processes;
 mod providers;

@@ -1,6 +1,6 @@
 //! The JSON report as an outside reader sees it: declared apart from the crate's types, so a rename fails here.
 
-use serde::Deserialize;
+use serde::{Deserialize, Deserializer};
 use serde_json::Value;
 
 #[derive(Debug, Deserialize)]
@@ -8,7 +8,10 @@ pub struct Report {
     pub format_version: u32,
     pub server: Server,
     pub seed: u64,
+    #[serde(deserialize_with = "or_default")]
     pub score: u8,
+    /// Empty if there is no score.
+    #[serde(deserialize_with = "or_default")]
     pub grade: String,
     pub contained: bool,
     pub tools: Vec<Tool>,
@@ -19,6 +22,10 @@ pub struct Report {
     pub ignored: Vec<Finding>,
     pub sections: Value,
     pub interrupted: bool,
+}
+
+fn or_default<'de, D: Deserializer<'de>, T: Deserialize<'de> + Default>(from: D) -> Result<T, D::Error> {
+    Option::deserialize(from).map(Option::unwrap_or_default)
 }
 
 #[derive(Debug, Deserialize)]
