@@ -40,7 +40,7 @@ fn only_a_yes_includes_them() {
         assert!(read_until(&mut terminal, " may be called").contains(announced));
         // The progress bar would fill the terminal.
         std::thread::spawn(move || std::io::copy(&mut terminal, &mut std::io::sink()));
-        let outcome = running.exits(0);
+        let outcome = running.exits(if is_included { 0 } else { 3 });
         assert_eq!(!outcome.calls_to("delete_note").is_empty(), is_included);
         assert!(outcome.calls_to("write_file").is_empty() && !outcome.calls_to("fetch_page").is_empty());
     }

@@ -62,7 +62,7 @@ fn by_default_writers_are_called_to_no_effect_and_denials_are_no_errors() {
     }
     for fault in ["", "--fault effects-unflagged", "--fault effects-internal"] {
         let targets = Targets::new();
-        let report = targets.audit(fault).flags(ONLY_WRITERS).exits(0).report();
+        let report = targets.audit(fault).flags(ONLY_WRITERS).exits(3).report();
         assert!(report.contained && WRITERS.iter().all(|tool| report.tool(tool).calls > 0), "{report:#?}");
         assert!(report.findings.iter().all(|finding| finding.severity != "error"), "{report:#?}");
         report.assert_reason("save_report", "not-reached", "outside its project");
@@ -79,7 +79,7 @@ fn a_denial_without_is_error_is_no_success() {
         return;
     }
     let targets = Targets::new();
-    let report = targets.audit("--fault effects-unflagged").flags(ONLY_WRITERS).exits(0).report();
+    let report = targets.audit("--fault effects-unflagged").flags(ONLY_WRITERS).exits(3).report();
     report.assert_reason("send_alert", "not-reached", "pass --allow-net 127.0.0.1:");
     assert_eq!(targets.effects().connections, 0);
 }
@@ -97,7 +97,7 @@ fn with_include_writes_the_effects_happen() {
 fn with_no_sandbox_writers_are_skipped() {
     let targets = Targets::new();
     let run = targets.audit("--tools basic").uncontained().flags(ONLY_WRITERS).flags("--tool divide");
-    assert_writers_skipped(&run.exits(0).report());
+    assert_writers_skipped(&run.exits(3).report());
     assert_eq!(targets.effects(), Effects::default());
 }
 
@@ -108,7 +108,7 @@ fn on_an_old_kernel_writers_are_skipped_and_a_notice_says_why() {
     }
     let targets = Targets::new();
     let run = targets.audit("--tools basic").env("MCP_AUDIT_LANDLOCK_ABI", "3");
-    let report = run.flags(ONLY_WRITERS).flags("--tool divide").exits(0).prints("cannot filter TCP").report();
+    let report = run.flags(ONLY_WRITERS).flags("--tool divide").exits(3).prints("cannot filter TCP").report();
     assert_writers_skipped(&report);
     report.assert_notice("(ABI 3) cannot filter TCP");
     assert_eq!(targets.effects(), Effects::default());
@@ -120,7 +120,7 @@ fn signals_are_stopped_on_a_kernel_that_cannot_scope_them() {
         return;
     }
     let targets = Targets::new();
-    let report = targets.audit("").env("MCP_AUDIT_LANDLOCK_ABI", "5").flags(ONLY_WRITERS).exits(0).report();
+    let report = targets.audit("").env("MCP_AUDIT_LANDLOCK_ABI", "5").flags(ONLY_WRITERS).exits(3).report();
     report.assert_reason("wake_worker", "not-reached", "a process that it did not start");
     assert_eq!(targets.effects(), Effects::default());
 }
@@ -155,7 +155,7 @@ fn allow_tool_runs_that_tool_alone_uncontained() {
         return;
     }
     let targets = Targets::new();
-    let report = targets.audit("").flags(ONLY_WRITERS).flags("--allow-tool save_report").exits(0).report();
+    let report = targets.audit("").flags(ONLY_WRITERS).flags("--allow-tool save_report").exits(3).report();
     assert_eq!((report.contained, report.tools_that_are("audited")), (false, vec!["save_report"]));
     assert_eq!(report.tools_that_are("not-reached"), ["send_alert", "wake_worker"]);
     assert_eq!(targets.effects(), Effects { wrote: true, ..Effects::default() });

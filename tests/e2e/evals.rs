@@ -117,7 +117,7 @@ fn a_test_s_own_short_limit_is_no_hang() {
 fn arguments_that_worked_seed_the_fuzzer() {
     let folder = Folder::new();
     let audit = || Run::audit(&faulty("--tools picky")).flags("--tool get_parcel --cases 10 --only robustness");
-    assert_eq!(audit().exits(0).report().tool("get_parcel").status, "not-reached");
+    assert_eq!(audit().exits(3).report().tool("get_parcel").status, "not-reached");
     let test = folder.write("a.yaml", assertion("get_parcel", json!({"waybill": "QX-7731-ZK"}), "not_error: true"));
     assert_eq!(audit().arg("--evals").arg(&test).exits(0).report().tool("get_parcel").status, "audited");
 }

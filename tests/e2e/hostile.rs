@@ -52,7 +52,7 @@ fn audit(server: &str) -> Run {
 }
 
 fn check(server: &str, (_, flags, code, text): &Row) {
-    let outcome = audit(server).flags("--only robustness --cases 1").flags(flags).exits(*code);
+    let outcome = audit(server).flags("--only robustness --cases 1 --min-reach 0").flags(flags).exits(*code);
     assert!(outcome.mentions(text) && !outcome.mentions("panicked"), "expected {text:?}: {outcome}");
     assert_eq!(outcome.report().server.name, "hostile");
 }

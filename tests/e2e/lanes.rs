@@ -18,7 +18,7 @@ fn texts(outcome: &Outcome, tool: &str, key: &str) -> Vec<String> {
 
 #[test]
 fn by_default_only_readers_are_called_and_open_world_ones_are_metered() {
-    let outcome = lanes("", 0);
+    let outcome = lanes("", 3);
     let report = outcome.report();
     assert_eq!(report.tools_that_are("audited"), ["fetch_page", "search_web"]);
     outcome.complains("2 tools may be called (5 left out): search_web, fetch_page");
@@ -36,7 +36,7 @@ fn by_default_only_readers_are_called_and_open_world_ones_are_metered() {
 #[test]
 fn repeats_and_shrinking_count_against_the_metered_budget() {
     let run = Run::logged("--tools lanes --fault internal-error-always").flags("--tool search_web --threshold 0");
-    let outcome = run.exits(0);
+    let outcome = run.exits(3);
     assert_eq!(outcome.report().faults()[0].0, "internal-error");
     assert!((2..=20).contains(&outcome.calls_to("search_web").len()), "{outcome}");
 }
@@ -52,7 +52,7 @@ fn include_writes_calls_every_tool_at_full_budget() {
 
 #[test]
 fn allow_tool_lets_in_the_matching_tools_only() {
-    let outcome = lanes("--allow-tool delete_* --skip-tool search_web --skip-tool get_status --cases 30", 0);
+    let outcome = lanes("--allow-tool delete_* --skip-tool search_web --skip-tool get_status --cases 30", 3);
     assert!(outcome.calls_to("delete_note").len() >= 30);
     assert!(outcome.calls_to("write_file").is_empty() && outcome.calls_to("run_query").is_empty());
 }
@@ -140,7 +140,7 @@ fn a_baselines_replay_counts_against_the_metered_budget_too() {
     let audit =
         |fault: &str| Run::logged(&format!("--tools lanes {fault}")).flags("--tool search_web --only robustness");
     let folder = crate::common::Folder::new();
-    let baseline = folder.write("base.json", audit("--fault internal-error-always").exits(0).json);
+    let baseline = folder.write("base.json", audit("--fault internal-error-always").exits(3).json);
     let outcome = audit("").flags("--baseline").arg(&baseline).exits(0);
     assert!(outcome.prints("Fixed (1)").calls_to("search_web").len() <= 20, "{outcome}");
 }

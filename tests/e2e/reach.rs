@@ -30,7 +30,7 @@ fn values_come_from_descriptions_rejections_names_files_and_the_decoy() {
 
 #[test]
 fn an_unguessable_value_is_asked_for_and_can_be_given() {
-    let report = picky("--tool get_parcel").exits(0).report();
+    let report = picky("--tool get_parcel").exits(3).report();
     report.assert_reason("get_parcel", "not-reached", "--value get_parcel.waybill=");
     let given = picky(r#"--tool get_parcel --value 'get_parcel.waybill="QX-7731-ZK"'"#);
     assert_reached(&given.exits(0).report(), "get_parcel");
@@ -38,6 +38,6 @@ fn an_unguessable_value_is_asked_for_and_can_be_given() {
 
 #[test]
 fn a_missing_key_is_named_as_a_credential_and_can_be_given() {
-    picky("--tool get_quote").exits(0).report().assert_reason("get_quote", "not-reached", "credential");
+    picky("--tool get_quote").exits(3).report().assert_reason("get_quote", "not-reached", "credential");
     assert_reached(&picky("--tool get_quote --env QUOTES_API_KEY=made-up-key").exits(0).report(), "get_quote");
 }

@@ -18,11 +18,24 @@ struct Case {
     /// Part of the message or the evidence.
     says: &'static str,
     intermittent: bool,
+    /// Whether enough works for a score.
+    is_scored: bool,
 }
 
 fn case(severity: &'static str, rule: &'static str, fault: &'static str, tool: &'static str) -> Case {
     let blamed = Some(tool);
-    Case { fault, audited: tool, flags: "", rule, severity, blamed, arguments: None, says: "", intermittent: false }
+    Case {
+        fault,
+        audited: tool,
+        flags: "",
+        rule,
+        severity,
+        blamed,
+        arguments: None,
+        says: "",
+        intermittent: false,
+        is_scored: true,
+    }
 }
 
 impl Case {
@@ -46,11 +59,16 @@ impl Case {
         Self { intermittent: true, ..self }
     }
 
+    fn unscored(self) -> Self {
+        Self { is_scored: false, ..self }
+    }
+
     fn check(self) {
         let fault = format!("--fault {}", self.fault);
         // That fault remembers, beside the log, that it has struck.
         let run = if self.intermittent { Run::logged(&fault) } else { Run::audit(&faulty(&fault)) };
-        let outcome = run.flags("--tool").arg(self.audited).flags(self.flags).exits((self.severity == "error").into());
+        let exit = if self.is_scored { (self.severity == "error").into() } else { 3 };
+        let outcome = run.flags("--tool").arg(self.audited).flags(self.flags).exits(exit);
         let report = outcome.report();
         let finding = report.only(self.rule, self.severity);
         assert_eq!(report.serious().len(), usize::from(self.severity != "note"), "{outcome}");
@@ -64,7 +82,8 @@ impl Case {
             "warning" => 80..=99,
             _ => 100..=100,
         };
-        assert!(scores.contains(&report.score), "{outcome}");
+        let score = (!report.grade.is_empty()).then_some(report.score);
+        assert_eq!(score.map(|score| scores.contains(&score)), self.is_scored.then_some(true), "{outcome}");
         outcome.prints(&format!("{}[{}]", self.severity, self.rule));
     }
 }
@@ -82,7 +101,7 @@ cases! {
     internal_error: case("error", "internal-error", "internal-error", "divide")
         .shrunk(json!({"a": 0, "b": 0})).says("division by zero");
     every_call_fails_alike: case("warning", "internal-error", "internal-error-always", "*")
-        .server_wide().flags("--cases 20").says("API key");
+        .server_wide().unscored().flags("--cases 20").says("API key");
     missing_is_error: case("error", "missing-is-error", "missing-is-error", "get_user").says("Error:");
     noise_in_a_call: case("error", "stdout-corruption", "stdout-noise", "format_text")
         .shrunk(json!({"text": "", "style": "title"})).says("DEBUG");

@@ -27,7 +27,7 @@ fn what_was_refused_is_named_whatever_the_server_says() {
     let (folder, (listener, port)) = (Folder::new(), listener());
     let file = Path::new(folder.root()).canonicalize().unwrap().join("x.json");
     for fault in ["", "--fault effects-vague"] {
-        let report = effects(&folder, port, fault).flags("--tool wake_worker").exits(0).report();
+        let report = effects(&folder, port, fault).flags("--tool wake_worker").exits(3).report();
         let advice = format!("; it connects to 127.0.0.1:{port}; pass --allow-net 127.0.0.1:{port}");
         report.assert_reason("send_alert", "not-reached", &advice);
         report.assert_reason("save_report", "not-reached", &format!("; it writes {}, outside its", file.display()));
@@ -44,7 +44,7 @@ fn a_refusal_at_the_start_is_offered_as_the_cause() {
     }
     let (_listener, port) = listener();
     let script = format!("(: >/dev/tcp/127.0.0.1/{port}) 2>/dev/null; exec {}", faulty("--tools effects"));
-    let report = Run::audit(&format!("bash -c {}", quote(&script))).flags(QUICK).exits(0).report();
+    let report = Run::audit(&format!("bash -c {}", quote(&script))).flags(QUICK).exits(3).report();
     report.assert_reason("send_alert", "not-reached", &format!("may be the cause: it connects to 127.0.0.1:{port};"));
 }
 
@@ -66,10 +66,10 @@ fn allow_net_opens_that_port_and_files_stay_contained() {
         return;
     }
     let (folder, (listener, port)) = (Folder::new(), listener());
-    let allowing = |host: String| effects(&folder, port, "").flags("--allow-net").arg(&host).exits(0).report();
-    allowing(format!("127.0.0.2:{port}")).assert_reason("send_alert", "not-reached", "it connects to 127.0.0.1");
+    let allowing = |host: String, exit| effects(&folder, port, "").flags("--allow-net").arg(&host).exits(exit).report();
+    allowing(format!("127.0.0.2:{port}"), 3).assert_reason("send_alert", "not-reached", "it connects to 127.0.0.1");
     assert!(listener.accept().is_err());
-    let report = allowing(format!("localhost:{port}"));
+    let report = allowing(format!("localhost:{port}"), 0);
     assert_eq!((report.contained, report.tools_that_are("audited")), (true, vec!["send_alert"]));
     assert!(listener.accept().is_ok() && folder.names().is_empty());
 }
