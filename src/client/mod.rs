@@ -5,6 +5,7 @@ mod backlog;
 mod connect;
 mod event;
 pub mod headers;
+mod patience;
 mod revision;
 mod router;
 
@@ -49,6 +50,8 @@ pub const META_SERVER: &str = "io.modelcontextprotocol/serverInfo";
 
 /// How many times a call is retried with the input that its server asked for.
 const INPUT_ROUNDS: usize = 4;
+/// The methods that run the author's code.
+const CALLS: [&str; 3] = ["tools/call", "prompts/get", "resources/read"];
 
 /// A frame that is ready to go. Probes may damage any part of it first.
 pub struct Request {
@@ -102,12 +105,14 @@ struct Context {
     version: Option<HeaderValue>,
     session: Option<HeaderValue>,
     mirrored: HashMap<String, Vec<Mirrored>>,
+    /// The most that progress can earn a call; `None` if it earns nothing.
+    longest_wait: Option<Duration>,
 }
 
 impl Client {
     /// A client with no transport yet, and the inbox to build one with.
     fn unattached(revision: Revision, answers: Answers) -> (Self, Inbox) {
-        let context = Context { revision, version: None, session: None, mirrored: HashMap::new() };
+        let context = Context { revision, version: None, session: None, mirrored: HashMap::new(), longest_wait: None };
         let shared = Arc::new(Shared {
             transport: OnceLock::new(),
             router: Mutex::default(),
@@ -254,13 +259,14 @@ impl Client {
         let Request { ticket, payload, id, headers } = request;
         let (began, kind, revision) = (Instant::now(), self.transport_kind(), self.revision());
         let bytes = payload.bytes();
+        let is_call = matches!(&payload, Payload::Json(message) if CALLS.contains(&json::text(&message["method"])));
         let nothing_comes_back = id.is_none() && kind == TransportKind::Stdio;
         let settled = self.shared.router.lock().expect(ticket, id, kind == TransportKind::Sse);
         let mut flight =
             InFlight { shared: &self.shared, ticket, request: self.shared.transmit(Frame { ticket, bytes, headers }) };
         let (outcome, http, footprint) = if nothing_comes_back {
             (Outcome::Sent, None, 0)
-        } else if let Ok(Ok(settled)) = tokio::time::timeout(limit, settled).await {
+        } else if let Some(settled) = self.wait(ticket, settled, limit, is_call).await {
             // The rest of the response is read in the background, which keeps its connection usable.
             flight.request = None;
             settled

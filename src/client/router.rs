@@ -1,9 +1,10 @@
 //! Matches what a transport reads to the requests that wait for it.
 
-use std::collections::{BTreeMap, VecDeque};
+use std::collections::{BTreeMap, BTreeSet, VecDeque};
 
 use serde_json::Value;
 use tokio::sync::oneshot;
+use tokio::time::Instant;
 
 use super::backlog::Backlog;
 use super::event::{Event, Outcome};
@@ -29,6 +30,7 @@ struct Waiter {
     replies_elsewhere: bool,
     head: Option<HttpHead>,
     body: String,
+    last_progress: Option<Instant>,
     settle: oneshot::Sender<Settled>,
 }
 
@@ -44,6 +46,9 @@ pub struct Router {
     /// Whether a reply needs its request's exact id. Set while sending frames that earn errors without one.
     pub is_strict: bool,
     pub closed: Option<Closure>,
+    /// Unanswered requests that were sent only to wake the server. Their replies are dropped.
+    pub nudges: BTreeSet<Ticket>,
+    pub gave_up_on_progress: bool,
 }
 
 impl Router {
@@ -58,7 +63,10 @@ impl Router {
         if self.waiters.is_empty() {
             self.overlap = Room::default();
         }
-        self.waiters.insert(ticket, Waiter { id, replies_elsewhere, head: None, body: String::new(), settle });
+        self.waiters.insert(
+            ticket,
+            Waiter { id, replies_elsewhere, head: None, body: String::new(), last_progress: None, settle },
+        );
         if let Some(closure) = self.closed.clone() {
             self.settle(ticket, Outcome::Closed(closure));
         }
@@ -69,6 +77,10 @@ impl Router {
         let waiter = self.waiters.remove(&ticket)?;
         self.give_up_on(waiter.id);
         waiter.head
+    }
+
+    pub fn last_progress(&self, ticket: Ticket) -> Option<Instant> {
+        self.waiters.get(&ticket)?.last_progress
     }
 
     fn give_up_on(&mut self, id: Option<Value>) {
@@ -134,6 +146,12 @@ impl Router {
 
     fn route_message(&mut self, message: Value, via: Option<Ticket>) -> Option<Value> {
         if message.has("method") && message.member("result").is_none() && message.member("error").is_none() {
+            // A call's progress token is its ticket.
+            let token = message.at("params").at("progressToken").as_u64();
+            let reporting = token.filter(|_| message.at("method") == "notifications/progress");
+            if let Some(waiter) = reporting.and_then(|ticket| self.waiters.get_mut(&ticket)) {
+                waiter.last_progress = Some(Instant::now());
+            }
             let request =
                 (!message.at("id").is_null() && footprint(message.at("id")) <= ID_BYTES).then(|| message.clone());
             let open = self
@@ -145,6 +163,9 @@ impl Router {
                 .collect();
             self.record(Event::Message { message, open });
             return request;
+        }
+        if message.at("id").as_u64().is_some_and(|ticket| self.nudges.remove(&ticket)) {
+            return None;
         }
         match self.addressee(message.at("id"), via) {
             Some(ticket) => {

@@ -182,6 +182,16 @@ impl Ledger {
         confirmed.peek().is_some() && confirmed.all(|entry| entry.tool.as_ref().is_none_or(|own| own.name != tool.name))
     }
 
+    /// The shrunk arguments of the tool's confirmed crashes.
+    pub fn crashes<'a>(&'a self, tool: &'a Tool) -> impl Iterator<Item = &'a serde_json::Value> {
+        let is_it = |entry: &&Entry| {
+            entry.suspicion.rule == &rules::CRASH
+                && entry.repeated
+                && entry.tool.as_ref().is_some_and(|own| own.name == tool.name)
+        };
+        self.entries.iter().filter(is_it).filter_map(Entry::arguments)
+    }
+
     pub fn unisolated(&self) -> Vec<usize> {
         (0..self.entries.len())
             .filter(|index| !self.entries[*index].is_void && self.entries[*index].unisolated.is_some())

@@ -8,6 +8,7 @@ mod case;
 mod confirm;
 mod follow_up;
 mod harness;
+mod known_crash;
 mod ledger;
 mod lookups;
 mod merge;

@@ -100,7 +100,8 @@ impl Harness {
                 return Ok(Some((suspicion, witness, true)));
             }
         }
-        Ok(Some((suspicion, witness, false)))
+        // A store that broke only once may have met a quota that earlier calls had used.
+        Ok((suspicion.cause != judge::BROKEN).then_some((suspicion, witness, false)))
     }
 
     async fn variants_of(&mut self, base: &Step) -> Result<Variants, Halt> {
@@ -137,8 +138,67 @@ impl Harness {
         variants: &mut Variants,
         witnesses: &[Step],
     ) -> Result<Option<(Suspicion, Option<Step>)>, Halt> {
-        let (reads, calm) = (variants.base.tool.reads_only(), variants.round());
+        let calm = variants.round();
         let Some(due) = self.one_by_one(&calm).await? else { return Ok(None) };
+        if variants.base.tool.reads_only() {
+            return self.overlap(variants, calm, due, witnesses).await;
+        }
+        let mut readers = Vec::new();
+        for witness in witnesses {
+            readers.extend(self.read(witness).await?.map(|_| witness.clone()));
+        }
+        let earlier = self.take_suspects();
+        let found = self.overlap_writes(variants, calm, due, &readers).await;
+        // What the rules made of a store that the overlap may have damaged would not repeat without it.
+        self.take_suspects();
+        earlier.into_iter().for_each(|suspect| self.suspect(suspect));
+        found
+    }
+
+    /// Leaves the server with a store that works, where it can be restarted.
+    async fn overlap_writes(
+        &mut self,
+        variants: &mut Variants,
+        calm: Vec<Marked>,
+        due: Vec<String>,
+        readers: &[Step],
+    ) -> Result<Option<(Suspicion, Option<Step>)>, Halt> {
+        let found = self.overlap(variants, calm, due, readers).await?;
+        let failing = self.first_to_fail(variants, readers).await?;
+        if self.is_remote() || (found.is_none() && failing.is_none()) {
+            return Ok(found);
+        }
+        self.restart().await?;
+        let Some(failing) = failing.filter(|_| found.is_none()) else { return Ok(found) };
+        // The control: as many calls, one by one, on a clean copy.
+        let control: Vec<_> = (0..3).flat_map(|_| variants.round()).collect();
+        let is_calm =
+            self.one_by_one(&control).await?.is_some() && self.first_to_fail(variants, readers).await?.is_none();
+        self.restart().await?;
+        let witness = failing.tool.reads_only().then(|| failing.clone());
+        Ok(is_calm.then(|| (judge::broke(WIDTH, &failing.tool.name), witness)))
+    }
+
+    /// Of the reads that worked and one more write.
+    async fn first_to_fail(&mut self, variants: &mut Variants, readers: &[Step]) -> Result<Option<Step>, Halt> {
+        for step in readers.iter().cloned().chain([variants.next().0]) {
+            let reply = self.call_live(&step, self.limits.timeout).await?;
+            if reply.is_some_and(|reply| !judge::is_excused(&reply)) {
+                return Ok(Some(step));
+            }
+        }
+        Ok(None)
+    }
+
+    /// `due` has the replies that the `calm` calls got one by one.
+    async fn overlap(
+        &mut self,
+        variants: &mut Variants,
+        calm: Vec<Marked>,
+        due: Vec<String>,
+        witnesses: &[Step],
+    ) -> Result<Option<(Suspicion, Option<Step>)>, Halt> {
+        let reads = variants.base.tool.reads_only();
         // A read can be asked the same again; a write needs new names.
         let round = if reads { calm.clone() } else { variants.round() };
         let replies = self.call_together(&round.iter().map(|(step, _)| step.clone()).collect::<Vec<_>>()).await?;

@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use serde_json::Value;
 
-use super::{Fuzzer, Halt};
+use super::{Fuzzer, Halt, known_crash};
 use crate::catalog::{Offering, Tool};
 use crate::generate::{edges, habits, interleave};
 use crate::json;
@@ -39,14 +39,19 @@ impl Fuzzer {
         let (budget, ceiling) = self.budget(index, phases.iter().map(Vec::len).sum(), tools, waiting);
         let room = budget.saturating_sub(self.runs[index].cases + RANDOM_CASES.min(budget / 6));
         let (first, rest) = share_out(phases, room);
+        let mut put_off = Vec::new();
         for case in first {
-            if self.wants_more(index, budget, budget) {
+            if self.may_repeat_crash(index, case.as_ref()) {
+                put_off.push(case);
+            } else if self.wants_more(index, budget, budget) {
                 self.try_case(index, case).await?;
             }
         }
         let mut sampler = schema.sampler(stable_hash(&[&self.seed.to_string(), &tool.name, "random"]));
         let (mut rest, mut dry) = (rest.into_iter(), 0);
-        while dry < DRY_DRAWS && self.wants_more(index, budget, ceiling) {
+        while dry < DRY_DRAWS
+            && self.wants_more(index, budget.saturating_sub(put_off.len()), ceiling.saturating_sub(put_off.len()))
+        {
             if let Some(size) = self.batch_size(index, budget).filter(|_| rest.len() == 0) {
                 let cases = (0..size).map(|_| self.random_case(index, schema, &mut sampler)).collect();
                 dry = if self.try_batch(index, cases).await? { 0 } else { dry + size };
@@ -56,13 +61,29 @@ impl Fuzzer {
             let planned =
                 run.cases.is_multiple_of(2).then(|| run.leads.pop().map(Some).or_else(|| rest.next())).flatten();
             let case = planned.unwrap_or_else(|| self.random_case(index, schema, &mut sampler));
-            dry = if is_sendable(&tool, case.as_ref()) && self.try_case(index, case).await?.is_some() {
+            dry = if is_sendable(&tool, case.as_ref())
+                && !self.may_repeat_crash(index, case.as_ref())
+                && self.try_case(index, case).await?.is_some()
+            {
                 0
             } else {
                 dry + 1
             };
         }
+        for case in put_off {
+            if self.wants_more(index, ceiling, ceiling) {
+                self.try_case(index, case).await?;
+            }
+        }
         Ok(())
+    }
+
+    fn may_repeat_crash(&self, index: usize, case: Option<&Value>) -> bool {
+        let run = &self.runs[index];
+        let Some((case, working)) = case.zip(run.working_arguments()).filter(|_| run.has_brought_server_down()) else {
+            return false;
+        };
+        self.ledger.crashes(&run.tool).any(|crash| known_crash::is_like(case, crash, working))
     }
 
     fn plan(&self, index: usize, tool: &Tool, schema: &Schema) -> Vec<Cases> {

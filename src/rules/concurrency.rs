@@ -11,8 +11,8 @@ pub static RULE: Rule = Rule {
     id: "concurrency",
     section: Area::Robustness,
     severity: Severity::Error,
-    summary: "Calls that succeed one by one fail, get each other's answers or lose their effect when they overlap. \
-        Saying that the server is busy is no fault.",
+    summary: "Calls that succeed one by one fail, get each other's answers, lose their effect or break the server's \
+        store when they overlap. Saying that the server is busy is no fault.",
     harm: "Models make tool calls in parallel, so an agent gets wrong answers or loses work, and only now and then.",
     fix: "Keep a call's state out of shared variables, and put a lock or a queue around each read-modify-write.",
     sources: &[],
@@ -21,6 +21,9 @@ pub static RULE: Rule = Rule {
     // It takes an experiment to see; the fuzzer makes one, and the functions below judge it.
     watch: |_| None,
 };
+
+/// The cause of a finding about lasting damage.
+pub const BROKEN: &str = "break";
 
 /// Whether a failure's text says that the server turned the call away on purpose.
 pub fn turns_away(text: &str) -> bool {
@@ -39,12 +42,14 @@ pub fn turns_away(text: &str) -> bool {
     TURNED_AWAY.is_match(opening) && !ESCAPED.is_match(opening) && !RUNTIME_FAULT.is_match(opening)
 }
 
+/// Whether the call succeeded, or the server turned it away.
+pub fn is_excused(reply: &Observed) -> bool {
+    matches!(reply.verdict, Verdict::Success | Verdict::RateLimited | Verdict::Unavailable)
+        || (matches!(reply.verdict, Verdict::ToolError | Verdict::Rejected) && turns_away(&reply.text))
+}
+
 /// An overlapped call that did not succeed, unless the server turned it away.
 pub fn failed(replies: &[Observed]) -> Option<Suspicion> {
-    let is_excused = |reply: &Observed| {
-        matches!(reply.verdict, Verdict::Success | Verdict::RateLimited | Verdict::Unavailable)
-            || (matches!(reply.verdict, Verdict::ToolError | Verdict::Rejected) && turns_away(&reply.text))
-    };
     let failure = replies.iter().find(|reply| !is_excused(reply))?;
     let what = match failure.verdict {
         Verdict::Died => "end the server",
@@ -61,6 +66,13 @@ pub fn mixed(reply: &Observed, due: &str) -> Suspicion {
     let mut suspicion = RULE.suspect("mix", "an overlapped call gets another call's answer");
     suspicion.evidence.reply = Some(format!("`{}` in place of `{}`", excerpt(&reply.text, 100), excerpt(due, 100)));
     suspicion
+}
+
+pub fn broke(sent: usize, failing: &str) -> Suspicion {
+    RULE.suspect(
+        BROKEN,
+        format!("once {sent} calls have overlapped, `{failing}` fails until the server's data is put back"),
+    )
 }
 
 /// A reply that no request waits for.

@@ -1,18 +1,21 @@
-use std::sync::LazyLock;
+use serde_json::Value;
 
-use regex::Regex;
-
-use super::{Causes, Observation, Proof, Rule, Suspicion};
+use super::{Causes, Observation, Proof, Rule, Suspicion, hang, last_words};
+use crate::catalog::Tool;
 use crate::client::Outcome;
 use crate::containment::hit_memory_cap;
+use crate::json;
 use crate::scorecard::{Area, CRASH_ID, Severity};
-use crate::text::{pattern, signature};
+use crate::transport::Closure;
+
+const LINGERS: &str = "lost its main task to an exception, though its process lingers";
 
 pub static RULE: Rule = Rule {
     id: CRASH_ID,
     section: Area::Robustness,
     severity: Severity::Error,
-    summary: "The process dies or the connection breaks, with any exit code, during a call or just after its reply.",
+    summary: "The process dies or the connection breaks, with any exit code, during a call or just after its reply. \
+        A server whose main task has died counts, though its process lingers.",
     harm: "One bad argument takes every tool away, with the server's state, until the user restarts the client.",
     fix: "Validate the input, catch errors around the handler and in anything it leaves running, and never exit \
         from a tool.",
@@ -31,24 +34,42 @@ fn watch(observation: &Observation) -> Option<Suspicion> {
         }
         _ => return None,
     };
-    if closure.expected {
-        return None;
-    }
-
-    let cause = format!("{} {}", closure.how, signature(last_words(&closure.stderr), &[]));
-    let why = if hit_memory_cap(&closure.stderr) { ", having run out of the memory that an audit allows" } else { "" };
-    let mut suspicion = RULE.suspect(cause, format!("the server {}{why}", closure.how));
-    suspicion.evidence.stderr = Some(closure.stderr.clone()).filter(|stderr| !stderr.is_empty());
-    Some(suspicion)
+    (!closure.expected).then(|| of(closure))
 }
 
-/// The end of stderr, from the last line that announces an error; empty if none does.
-pub fn last_words(stderr: &str) -> &str {
-    static LAST_WORDS: LazyLock<Regex> =
-        pattern!(r"(?i)^\W*[\w.]*(error|exception|fatal|panic)|panicked at|segmentation fault");
-    let lines = stderr.match_indices('\n').map(|(newline, _)| newline + 1).rev().chain([0]);
-    lines
-        .map(|start| &stderr[start..])
-        .find(|rest| rest.lines().next().is_some_and(|line| LAST_WORDS.is_match(line)))
-        .unwrap_or_default()
+fn of(closure: &Closure) -> Suspicion {
+    let why = if hit_memory_cap(&closure.stderr) { ", having run out of the memory that an audit allows" } else { "" };
+    let mut suspicion = RULE.suspect(format!("{}\n", closure.how), format!("the server {}{why}", closure.how));
+    suspicion.evidence.stderr = Some(closure.stderr.clone()).filter(|stderr| !stderr.is_empty());
+    suspicion.read_stderr(&[]);
+    suspicion
+}
+
+impl Suspicion {
+    /// The crash of a server that answers nothing any more, if its stderr shows that its main task has died.
+    pub fn of_dead_main_task(stderr: &str) -> Option<Self> {
+        let closure = Closure { how: LINGERS.to_owned(), stderr: stderr.to_owned(), expected: false };
+        last_words::ends_in_fatal_traceback(stderr).then(|| of(&closure))
+    }
+
+    /// Whether it is a crash that only shows as a missing reply.
+    pub fn lingers(&self) -> bool {
+        self.rule == &RULE && self.cause.starts_with(LINGERS)
+    }
+
+    /// Tells a crash of the call that came last, since the process may end at any time after it.
+    pub fn follow_call(&mut self, tool: &Tool, arguments: &Value) {
+        let Some(stderr) = self.evidence.stderr.as_deref().filter(|_| self.rule == &RULE) else { return };
+        if hit_memory_cap(stderr) && hang::runs_long_program(tool, arguments) {
+            self.severity = self.severity.min(Severity::Warning);
+        }
+        self.read_stderr(&json::strings(arguments));
+    }
+
+    /// The cause is how the server ended, and on a second line why.
+    fn read_stderr(&mut self, sent: &[&str]) {
+        let death = last_words::read(self.evidence.stderr.as_deref().unwrap_or_default(), sent);
+        self.cause = format!("{}\n{}", self.cause.lines().next().unwrap_or_default(), death.cause);
+        self.origin = death.is_explained.then(|| self.cause.clone());
+    }
 }

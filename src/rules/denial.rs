@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use super::{CRASH, HANG, Suspicion, crash};
+use super::{CRASH, HANG, Suspicion, last_words};
 use crate::containment::{Denial, Interference, Refusal, denial};
 use crate::scorecard::Severity;
 
@@ -12,13 +12,19 @@ impl Suspicion {
     pub fn excuse_denial(&mut self, refusals: &[Refusal]) {
         let stderr = self.evidence.stderr.as_deref().unwrap_or_default();
         let (words, ceiling) = if self.rule == &CRASH {
-            (crash::last_words(stderr), Severity::Note)
+            (last_words(stderr), Severity::Note)
         } else if self.rule == &HANG {
             (stderr.lines().last().unwrap_or_default(), Severity::Note)
         } else {
             (self.evidence.reply.as_deref().or(self.evidence.stdout.as_deref()).unwrap_or_default(), Severity::Warning)
         };
-        let Some(kind) = denial(words).filter(|kind| self.rule != &HANG || *kind == Denial::Network) else { return };
+        // A call may retry in silence.
+        let is_refused = |refusal: &Refusal| refusal.kind() == Denial::Network && !refusal.is_incidental();
+        let kind = match denial(words) {
+            said if self.rule != &HANG => said,
+            said => (said == Some(Denial::Network) || refusals.iter().any(is_refused)).then_some(Denial::Network),
+        };
+        let Some(kind) = kind else { return };
         if ceiling < self.severity {
             let denied = match (Refusal::blame(refusals, words), kind) {
                 (Some(refusal), _) => format!(" (the sandbox stopped it: {refusal})"),
@@ -55,6 +61,19 @@ mod tests {
         let named = "it exits (the sandbox stopped it: it connects to 127.0.0.1:6379)";
         assert_eq!(judged("Error: connect EACCES"), (Severity::Note, named.into()));
         assert_eq!(judged("TypeError: x is undefined"), (Severity::Error, "it exits".into()));
+    }
+
+    #[test]
+    fn a_silent_wait_is_excused_only_by_a_refused_connection() {
+        for (refusal, severity) in [
+            (Refusal::Connection("127.0.0.1:6379".parse().unwrap()), Severity::Note),
+            (Refusal::Socket("/run/nscd/socket".into()), Severity::Error),
+            (Refusal::Write("/etc/notes".into()), Severity::Error),
+        ] {
+            let mut hang = HANG.suspect("", "no reply");
+            hang.excuse_denial(&[refusal]);
+            assert_eq!(hang.severity, severity);
+        }
     }
 
     #[test]

@@ -1,6 +1,7 @@
 //! What a rule is, and those of robustness. A rule looks at what happened and raises suspicions; it does no I/O.
 
 mod accepts_invalid;
+mod banner;
 pub mod concurrency;
 mod crash;
 mod definitions;
@@ -9,6 +10,7 @@ mod failure_text;
 mod hang;
 mod input;
 mod internal_error;
+mod last_words;
 mod malformed_response;
 mod missing_is_error;
 mod output_schema;
@@ -23,9 +25,10 @@ mod unhandled_exception;
 mod verdict;
 mod watch;
 
-pub use crash::last_words;
+pub use banner::Banner;
 pub use hang::{RULE as HANG, SLOW};
 pub use input::{is_extreme, made_ordinary};
+pub use last_words::last_words;
 pub use quote::{quote, quote_json, quote_message, quote_stray};
 pub use sharing::Circumstances;
 pub use unhandled_exception::Stderr;

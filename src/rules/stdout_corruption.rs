@@ -11,11 +11,13 @@ pub static RULE: Rule = Rule {
     id: STDOUT_CORRUPTION_ID,
     section: Area::Robustness,
     severity: Severity::Error,
-    summary: "Something on stdout (or in an event stream), from launch to exit, is not one JSON-RPC message per line.",
+    summary: "Something on stdout (or in an event stream), from launch to exit, is not one JSON-RPC message per line. \
+        The banner of npm, pnpm or Yarn is a warning.",
     harm: "Stdout is the protocol. Clients log parse errors, lose the reply that the noise touches, or drop the \
         connection.",
     fix: "Write logs to stderr (`console.error`, `print(..., file=sys.stderr)`, `eprintln!`), also in libraries and \
-        child processes, and serialise each message as strict JSON on one line.",
+        child processes, and serialise each message as strict JSON on one line. If the text is a package manager's banner, \
+        the server needs no change: pass `--silent` to the package manager.",
     sources: &[],
     causes: Causes::One,
     proof: Proof::CallOrLaunch,

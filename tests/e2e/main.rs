@@ -6,6 +6,7 @@ mod agent_benchmark;
 mod auth;
 mod bad_input;
 mod baseline;
+mod blame;
 mod commands;
 mod common;
 mod company;

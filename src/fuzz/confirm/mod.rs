@@ -18,6 +18,8 @@ use crate::scorecard::Severity;
 /// How long a call's after-effects are waited for: briefly at first, longer once they prove to be late.
 const LINGER: Duration = Duration::from_millis(150);
 pub const LONG_LINGER: Duration = Duration::from_millis(1200);
+/// How long a call is waited for when its crash shows only as silence.
+const DYING: Duration = Duration::from_secs(2);
 /// Calls and launches that shrinking one finding may use.
 const SHRINK_CALLS: usize = 120;
 const SHRINK_LAUNCHES: usize = 14;
@@ -40,6 +42,8 @@ pub async fn confirm(
     if !trial.in_place(entry, suspect).await && trial.may_launch() {
         trial.afresh(entry, suspect, working.as_ref()).await;
     }
+    // A long wait that is no fault is not worth another.
+    entry.repeated |= trial.wanted.was_asked_for && trial.wanted.severity == Severity::Note;
     // A server that stays down or stuck has confirmed it.
     if matches!(trial.halt, Some(Halt::ServerGone(_))) && trial.wanted.is_fatal() {
         entry.repeated = true;
@@ -87,12 +91,24 @@ struct Trial<'a> {
     first_launch: usize,
     halt: Option<Halt>,
     latest_reply: Duration,
+    /// The cause that a crash had on a fresh process. From then on, a crash with another is another fault.
+    cause: Option<String>,
 }
 
 impl<'a> Trial<'a> {
     fn new(harness: &'a mut Harness, wanted: &'a Suspicion) -> Self {
         let (first_launch, limit) = (harness.launches, harness.limits.timeout);
-        Self { harness, wanted, limit, linger: Duration::ZERO, first_launch, halt: None, latest_reply: Duration::ZERO }
+        let limit = if wanted.lingers() { limit.min(DYING) } else { limit };
+        Self {
+            harness,
+            wanted,
+            limit,
+            linger: Duration::ZERO,
+            first_launch,
+            halt: None,
+            latest_reply: Duration::ZERO,
+            cause: None,
+        }
     }
 
     /// Whether the fault may show after the reply.
@@ -140,8 +156,13 @@ impl<'a> Trial<'a> {
             }
             return;
         };
+        self.cause = Some(seen.cause.clone());
         (entry.suspicion, entry.repeated) = (seen, true);
         entry.blame(&script);
+        // A smaller program would no longer be the long one that was asked for.
+        if entry.suspicion.was_asked_for && script.len() == 1 {
+            return;
+        }
         if let Some(last) = script.last().filter(|_| is_hang) {
             // The hang is established; far less time now tells it from the tool's usual speed.
             self.limit =

@@ -42,7 +42,9 @@ impl Trial<'_> {
         }
         let observed = self.harness.call(step, self.limit).await.map_err(|halt| self.halt = Some(halt)).ok()??;
         match observed.verdict {
-            Verdict::NoReply if self.limit > self.harness.limits.timeout => self.harness.recover_from_hang().await,
+            Verdict::NoReply if self.limit > self.harness.limits.timeout || self.wanted.rule == &CRASH => {
+                self.harness.recover_from_hang().await
+            }
             Verdict::NoReply => self.harness.close(Stop::Now).await,
             _ => self.latest_reply = observed.exchange.elapsed,
         }
@@ -71,12 +73,18 @@ impl Trial<'_> {
 
     fn sighting(&mut self) -> Option<Suspicion> {
         let wanted = self.wanted;
-        // A crash's last words vary with what else is on stderr; noise is told apart by its first word.
-        let any_cause =
-            wanted.rule == &CRASH || (wanted.rule.causes == Causes::One && wanted.rule != &STDOUT_CORRUPTION);
+        let cause = match wanted.rule {
+            // The first last words may hold what earlier calls left on stderr.
+            rule if rule == &CRASH => self.cause.as_ref(),
+            // Noise is told apart by its first word.
+            rule if rule.causes == Causes::One && rule != &STDOUT_CORRUPTION => None,
+            _ => Some(&wanted.cause),
+        };
         let mut raised = self.harness.take_suspects().into_iter().map(|suspect| suspect.suspicion);
         raised.find(|seen| {
-            seen.rule == wanted.rule && seen.severity == wanted.severity && (any_cause || seen.cause == wanted.cause)
+            seen.rule == wanted.rule
+                && seen.severity == wanted.severity
+                && cause.is_none_or(|cause| seen.cause == *cause)
         })
     }
 }

@@ -8,7 +8,7 @@ use super::{Halt, Harness, Instance, Suspect};
 use crate::client::{Client, ConnectError, Exchange, Greeting, Outcome};
 use crate::conformance::Line;
 use crate::fuzz::step::Renames;
-use crate::rules;
+use crate::rules::{self, Suspicion};
 use crate::transport::Stop;
 
 const CONTROL_LIMIT: Duration = Duration::from_secs(1);
@@ -24,6 +24,7 @@ impl Harness {
         let launched = self.denials.now();
         let (client, greeting) = self.connector.connect().await?;
         self.tools.iter().for_each(|tool| client.learn_tool(&tool.name, &tool.definition["inputSchema"]));
+        client.wait_for_progress(self.limits.timeout);
         self.instance = Some(Instance {
             line: Line::new(&client, &greeting.capabilities),
             client,
@@ -140,17 +141,34 @@ impl Harness {
 
     /// Notes whether the whole server is stuck, then drops the instance, which may be burning time or memory.
     pub async fn recover_from_hang(&mut self) {
+        let is_hang = |suspect: &Suspect| suspect.suspicion.rule == &rules::HANG;
+        let was_at_work = self.client().is_some_and(Client::gave_up_on_progress);
         let wedged = self.control().await.is_some_and(|control| matches!(control.outcome, Outcome::Timeout));
         let stderr = self.client().map(Client::stderr_tail).filter(|stderr| !stderr.is_empty());
+        if let Some(crash) = stderr.as_deref().filter(|_| wedged).and_then(Suspicion::of_dead_main_task) {
+            self.raise(vec![crash], None);
+        }
         let refusals = self.recent_refusals();
-        if let Some(Suspect { suspicion, .. }) =
-            self.suspects.iter_mut().rfind(|suspect| suspect.suspicion.rule == &rules::HANG)
-        {
-            suspicion.weigh_hang(wedged);
-            suspicion.evidence.stderr = stderr;
-            if !self.guard.exposed {
-                suspicion.excuse_denial(&refusals);
+        let crash = self.suspects.last().filter(|last| last.suspicion.rule == &rules::CRASH && last.step.is_none());
+        match (self.suspects.iter().rposition(is_hang), crash.map(|crash| crash.suspicion.clone())) {
+            // The server was already dying when the call went unanswered.
+            (Some(hang), Some(crash)) => {
+                self.suspects.pop();
+                self.suspects[hang].suspicion = crash;
             }
+            (Some(hang), None) => {
+                let suspicion = &mut self.suspects[hang].suspicion;
+                if was_at_work {
+                    suspicion.excuse_progress()
+                } else {
+                    suspicion.weigh_hang(wedged)
+                }
+                suspicion.evidence.stderr = stderr;
+                if !self.guard.exposed {
+                    suspicion.excuse_denial(&refusals);
+                }
+            }
+            (None, _) => {}
         }
         self.close(Stop::Now).await;
     }

@@ -20,7 +20,7 @@ use crate::conformance::{Line, Monitor};
 use crate::containment::{Denials, Moment, Refusal};
 use crate::progress::{Listener, Progress};
 use crate::registry;
-use crate::rules::{Suspicion, Watch};
+use crate::rules::{Banner, Suspicion, Watch};
 use crate::safety::Guard;
 use crate::sandbox::Scratch;
 
@@ -77,6 +77,7 @@ pub struct Harness {
     instance: Option<Instance>,
     tools: Vec<Arc<Tool>>,
     watch: Watch,
+    banner: Banner,
     suspects: Vec<Suspect>,
     pub listener: Listener,
 }
@@ -117,6 +118,7 @@ impl Harness {
             instance: None,
             tools: Vec::new(),
             watch: registry::watch(),
+            banner: Banner::default(),
             suspects: Vec::new(),
             listener,
         }
@@ -223,8 +225,13 @@ impl Harness {
         moment.map(|moment| self.denials.since(moment).refusals).unwrap_or_default()
     }
 
-    fn raise(&mut self, raised: Vec<Suspicion>, step: Option<&Step>) {
+    fn raise(&mut self, mut raised: Vec<Suspicion>, step: Option<&Step>) {
+        self.banner.attribute(&mut raised);
         for mut suspicion in raised {
+            let latest = step.or_else(|| self.instance.as_ref()?.history.back().map(|step| &**step));
+            if let Some(Step { tool, arguments: Some(arguments), .. }) = latest {
+                suspicion.follow_call(tool, &self.scratch.arguments_here(std::borrow::Cow::Borrowed(arguments)));
+            }
             if !self.guard.exposed {
                 suspicion.excuse_denial(&self.recent_refusals());
             }

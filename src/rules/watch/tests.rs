@@ -139,7 +139,7 @@ fn a_reply_as_long_as_our_input_made_it_is_not_oversized() {
 }
 
 #[test]
-fn a_query_written_to_run_long_is_a_hang_only_if_it_blocks_the_server() {
+fn a_query_written_to_run_long_is_a_warning_at_most() {
     let severity = |sql: &str, is_wedged| {
         let mut raised =
             suspicions(&mut Watch::with(Vec::new()), "execute_query", &json!({"sql": sql}), Outcome::Timeout);
@@ -149,7 +149,7 @@ fn a_query_written_to_run_long_is_a_hang_only_if_it_blocks_the_server() {
     let long =
         "WITH RECURSIVE n(i) AS (SELECT 1 UNION ALL SELECT i + 1 FROM n WHERE i < 2000000000) SELECT count(*) FROM n";
     assert_eq!(severity(long, false), Severity::Note);
-    assert_eq!(severity(long, true), Severity::Error);
+    assert_eq!(severity(long, true), Severity::Warning);
     assert_eq!(severity("SELECT 1", false), Severity::Error);
 }
 

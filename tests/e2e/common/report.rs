@@ -51,6 +51,7 @@ pub struct Finding {
     pub severity: String,
     pub tool: Option<String>,
     pub message: String,
+    pub tools: Vec<String>,
     pub called: Option<String>,
     pub arguments: Value,
     pub before: Vec<StoredCall>,
