@@ -1,4 +1,6 @@
-//! Holds a finished run against its baseline, and replays the baseline's findings that the run did not meet.
+//! Holds a finished run against its baseline, and replays the findings and examples that the run did not meet.
+
+mod examples;
 
 use std::collections::BTreeMap;
 
@@ -6,9 +8,12 @@ use super::replay::Status;
 use super::{Audit, Plan};
 use crate::fuzz::Limits;
 use crate::progress::Listener;
+use crate::registry;
+use crate::rules::{Causes, last_words};
 use crate::safety::Lane;
 use crate::scorecard::{Area, Baseline, BaselineState, CheckStatus, Finding, Report, Severity, ToolReport, Unchecked};
 use crate::target::Target;
+use crate::text::signature;
 
 const STOPPED: &str = "the run did not get that far";
 
@@ -18,7 +23,10 @@ const CALLS_FOR_REPLAY: usize = 4;
 /// The metered calls that an audit leaves unspent, so that this baseline can be replayed within the same allowance.
 pub fn reserve(earlier: &Report) -> BTreeMap<String, usize> {
     let serious = earlier.findings.iter().filter(|finding| finding.severity > Severity::Note);
-    let tools = serious.flat_map(|finding| finding.before.iter().map(|call| &call.tool).chain(&finding.called));
+    let examples = examples::of(earlier);
+    let tools = serious
+        .chain(&examples)
+        .flat_map(|finding| finding.before.iter().map(|call| &call.tool).chain(&finding.called));
     tools.map(|tool| (tool.clone(), CALLS_FOR_REPLAY)).collect()
 }
 
@@ -34,14 +42,16 @@ pub struct Recheck<'a> {
 
 enum Fate {
     Fixed,
-    StillFailing,
+    /// With what was seen this time.
+    StillFailing(String),
     Unchecked(String),
 }
 
 impl Recheck<'_> {
     /// Stores the comparison in the report. The replay ends early when `stop` does.
     pub async fn run(&self, report: &mut Report, listener: Listener, stop: impl Future<Output = ()>) {
-        let mut unmet = report.match_findings(self.earlier);
+        let mut unmet = report.match_findings(self.earlier, cause);
+        unmet.extend(examples::of(self.earlier).into_iter().filter(|example| self.is_due(example, report)));
         unmet.retain(|finding| !self.plan.ignores.iter().any(|ignore| ignore.covers(finding)));
         let (mut fates, mut doubtful) = (Vec::new(), Vec::new());
         for finding in unmet {
@@ -56,7 +66,7 @@ impl Recheck<'_> {
             fates.extend(stored.findings.into_iter().enumerate().map(|(place, finding)| match &replayed {
                 Ok(all) => match &all[place] {
                     (Status::Fixed, _) => (finding, Fate::Fixed),
-                    (Status::StillFailing, _) => (finding, Fate::StillFailing),
+                    (Status::StillFailing, seen) => (finding, Fate::StillFailing(seen.clone())),
                     (Status::CouldNotRun, reason) => (finding, Fate::Unchecked(reason.clone())),
                 },
                 Err(reason) => (finding, Fate::Unchecked(reason.clone())),
@@ -73,20 +83,38 @@ impl Recheck<'_> {
             baseline.breaking_changes =
                 report.breaking_changes(self.earlier, |name| self.plan.policy.selects_name(name));
         }
+        let has_more = fates.iter().any(|(_, fate)| matches!(fate, Fate::StillFailing(_)));
         for (finding, fate) in fates {
+            let is_example = examples::is_example(&finding);
             match fate {
+                Fate::Fixed if is_example => {}
+                Fate::Unchecked(_) if is_example && examples::reached(&finding, report).is_some() => {}
+                Fate::StillFailing(message) if is_example => {
+                    let (severity, baseline_state) = (Severity::Error, Some(BaselineState::New));
+                    if report.findings.iter().all(|own| own.id != finding.id) {
+                        report.findings.push(Finding { severity, message, baseline_state, ..finding });
+                    }
+                }
                 Fate::Fixed => baseline.fixed.push(finding),
                 Fate::Unchecked(reason) => baseline.unchecked.push(Unchecked { finding, reason }),
-                Fate::StillFailing => {
+                Fate::StillFailing(_) => {
                     // What the run only guessed at, the replay has shown.
                     report.findings.retain(|own| own.id != finding.id);
                     report.findings.push(Finding { baseline_state: Some(BaselineState::Replayed), ..finding });
-                    report.tally();
                 }
             }
         }
+        if has_more {
+            report.tally();
+        }
         report.findings.sort_by_key(|finding| std::cmp::Reverse(finding.severity));
         report.baseline = Some(baseline);
+    }
+
+    /// A tool that is gone is a breaking change already, and only an audit's calls are held against an example.
+    fn is_due(&self, example: &Finding, report: &Report) -> bool {
+        let is_listed = report.tools.iter().any(|tool| example.concerns(&tool.name));
+        report.is_of_an_audit() && (is_listed || !self.is_listed) && !examples::has_worked(example, report)
     }
 
     /// `None` if only a replay can tell.
@@ -94,7 +122,8 @@ impl Recheck<'_> {
         let unchecked = |reason: &str| Some(Fate::Unchecked(reason.to_owned()));
         let is_called = |name: &String| report.offerings().any(|tool| tool.name == *name && tool.successes > 0);
         // A crash in a probe is a finding of robustness, but only the probe shows it.
-        let is_of_a_probe = finding.called.is_none() && finding.tool.is_none() && finding.evidence.request.is_some();
+        let is_of_a_probe = finding.evidence.probe.is_some()
+            || (finding.called.is_none() && finding.tool.is_none() && finding.evidence.request.is_some());
         let section = if is_of_a_probe { Area::Conformance } else { finding.section };
         let checks = || report.sections.conformance.iter().flat_map(|section| &section.checks);
         let has_passed = |id: &str| checks().any(|check| check.id == id && check.status == CheckStatus::Passed);
@@ -112,9 +141,8 @@ impl Recheck<'_> {
             }
         } else if self.audited.is_none() || !self.plan.sections.contains(&section) {
             unchecked("this run left its section out")
-        } else if is_of_a_probe && finding.section == Area::Robustness {
-            let probe = finding.message.rsplit_once("(the probe of ").map(|(_, id)| id.trim_end_matches(')'));
-            if probe.is_some_and(has_passed) { Some(Fate::Fixed) } else { unchecked("its probe did not pass") }
+        } else if let Some(probe) = &finding.evidence.probe {
+            has_passed(probe).then_some(Fate::Fixed)
         } else {
             // The probes are the same in every run; the calls are only under the same seed.
             let is_repeated = is_of_a_probe
@@ -149,11 +177,18 @@ impl Recheck<'_> {
         let replayed = tokio::select! {
             biased;
             () = stop => None,
-            replayed = audit.replay(stored) => Some(replayed),
+            replayed = audit.replay(stored, Some(report)) => Some(replayed),
         };
         report.interrupted = replayed.is_none();
         audit.finish(report.interrupted).await;
         let findings = replayed.ok_or(STOPPED)?.map_err(|error| error.to_string())?.findings;
         Ok(findings.into_iter().map(|found| (found.status, found.reason.unwrap_or_default())).collect())
     }
+}
+
+fn cause(finding: &Finding) -> Option<String> {
+    let rule = registry::find(&finding.rule).ok().filter(|rule| rule.causes == Causes::Several)?;
+    let sent = finding.arguments.as_ref().map(crate::json::strings).unwrap_or_default();
+    let stderr = finding.evidence.stderr.as_deref().unwrap_or_default();
+    Some(signature(if rule.is_fatal() { last_words(stderr) } else { &finding.message }, &sent))
 }

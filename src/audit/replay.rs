@@ -2,6 +2,8 @@
 
 mod attempt;
 mod definitions;
+mod example;
+mod rerun;
 mod script;
 
 use std::cell::OnceCell;
@@ -12,6 +14,7 @@ use serde::Serialize;
 
 use super::{Audit, AuditError};
 use crate::catalog::Tool;
+use crate::containment::Denial;
 use crate::fuzz::{Halt, PerformError};
 use crate::progress::Progress;
 use crate::registry;
@@ -36,6 +39,8 @@ pub struct Replayed {
     pub rule: String,
     pub severity: Severity,
     pub tool: Option<String>,
+    /// For a finding that several share.
+    pub tools: Vec<String>,
     pub called: Option<String>,
     /// As the report has it.
     pub message: String,
@@ -67,8 +72,20 @@ impl Status {
 enum Obstacle {
     #[error("replay cannot run findings of this rule")]
     OtherRule,
-    #[error("it showed under load; run the load again")]
-    UnderLoad,
+    #[error("no stored call can settle it")]
+    Needs(rerun::Rerun),
+    #[error("it showed under load, and replay loads only this machine; use `mcp-audit load --allow-remote`")]
+    RemoteLoad,
+    #[error("the load found no working call of `{0}`; use `mcp-audit load`, with the flags of the report's run")]
+    NotLoaded(String),
+    #[error("its requests go only to a server that we launched, or with --include-writes")]
+    Spared,
+    #[error("the check `{id}` could not tell: {reason}")]
+    Check { id: String, reason: String },
+    #[error("the sandbox may be the cause: {0}")]
+    Refused(String),
+    #[error("the call came to no verdict: {0}")]
+    Unjudged(&'static str),
     #[error("the report holds no call that shows it")]
     NoCall,
     #[error("the server no longer lists `{0}`")]
@@ -111,6 +128,18 @@ impl From<Halt> for Obstacle {
     }
 }
 
+impl From<AuditError> for Obstacle {
+    fn from(error: AuditError) -> Self {
+        Self::Stopped(error.to_string())
+    }
+}
+
+impl From<Denial> for Obstacle {
+    fn from(denial: Denial) -> Self {
+        if denial == Denial::Network { Self::NoNetwork } else { Self::Denied }
+    }
+}
+
 impl From<PerformError> for Obstacle {
     fn from(error: PerformError) -> Self {
         Self::Stopped(error.to_string())
@@ -123,6 +152,10 @@ type Attempt = Result<Option<Suspicion>, Obstacle>;
 struct Replayer<'a> {
     audit: &'a mut Audit,
     report: &'a Report,
+    /// Under `--baseline`, the run that is held against `report`.
+    audited: Option<&'a Report>,
+    /// Whether a rerun made calls outside the sandbox.
+    left_sandbox: bool,
     tools: Vec<Arc<Tool>>,
     /// Whether each tool's example still succeeds, where that could be tried.
     working: HashMap<String, Option<bool>>,
@@ -130,22 +163,28 @@ struct Replayer<'a> {
 }
 
 impl Audit {
-    pub async fn replay(&mut self, report: &Report) -> Result<Replay, AuditError> {
+    pub async fn replay(&mut self, report: &Report, audited: Option<&Report>) -> Result<Replay, AuditError> {
         let tools = self.open().await?;
         self.fuzzer.harness.announce(Progress::Planned { steps: report.findings.len() });
-        let attempts =
-            Replayer { audit: self, report, tools, working: HashMap::new(), reviewed: OnceCell::new() }.all().await;
+        let (working, reviewed) = Default::default();
+        let mut replayer = Replayer { audit: self, report, audited, left_sandbox: false, tools, working, reviewed };
+        let mut attempts = replayer.all().await;
+        replayer.rerun(&mut attempts).await;
+        let contained = !replayer.left_sandbox && self.is_contained();
         let findings = report.findings.iter().zip(attempts).map(|(finding, attempt)| self.write_up(finding, attempt));
         Ok(Replay {
             format_version: FORMAT_VERSION,
-            contained: self.is_contained(),
+            contained,
             findings: findings.collect(),
             notices: self.notices.iter().map(|notice| self.presentable(notice)).collect(),
         })
     }
 
     fn write_up(&self, finding: &Finding, attempt: Attempt) -> Replayed {
+        // What has proved to be the SDK's fails nothing.
+        let is_note = matches!(&attempt, Ok(Some(seen)) if seen.severity == Severity::Note);
         let (status, reason) = match attempt {
+            Ok(None) if finding.under_load => (Status::Fixed, Some("it did not show in a short load".to_owned())),
             Ok(Some(seen)) => (Status::StillFailing, Some(seen.message)),
             Ok(None) => (
                 Status::Fixed,
@@ -157,8 +196,9 @@ impl Audit {
         Replayed {
             id: shown(&finding.id),
             rule: shown(&finding.rule),
-            severity: finding.severity,
+            severity: if is_note { Severity::Note } else { finding.severity },
             tool: finding.tool.as_deref().map(shown),
+            tools: finding.tools.iter().map(|name| shown(name)).collect(),
             called: finding.called.as_deref().map(shown),
             message: shown(&finding.message),
             status,
@@ -169,7 +209,7 @@ impl Audit {
 
 impl Replayer<'_> {
     /// As in the audit, tools that the user allowed run last and uncontained.
-    async fn all(mut self) -> Vec<Attempt> {
+    async fn all(&mut self) -> Vec<Attempt> {
         let (findings, mut inside) = (&self.report.findings, Vec::new());
         for finding in findings {
             let is_outside = !self.is_inside() || self.lane_outside(finding) == Some(Lane::Vouched);
@@ -206,7 +246,10 @@ impl Replayer<'_> {
                 return Ok(Some(seen));
             }
         }
-        Ok(None)
+        // Its one stored call says nothing of the other tools.
+        let is_shared =
+            finding.called.is_some() && finding.tools.iter().any(|name| Some(name) != finding.called.as_ref());
+        if is_shared { Err(Obstacle::Needs(rerun::Rerun::Audit)) } else { Ok(None) }
     }
 
     fn is_inside(&self) -> bool {

@@ -43,7 +43,7 @@ pub struct ScopeArgs {
     /// Cap the calls of the whole run
     #[arg(long, value_name = "N")]
     pub max_calls: Option<usize>,
-    /// The same seed and the same replies give the same calls [default: random]
+    /// The same seed and the same replies give the same calls [default: the baseline's, or random]
     #[arg(long, value_name = "N")]
     pub seed: Option<u64>,
 }

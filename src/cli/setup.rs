@@ -81,6 +81,10 @@ impl Setup {
         }
         let mut plan = Plan { ignores: args.output.ignore.clone(), ..plan(&args.server, &args.scope)? };
         plan.min_reach = args.min_reach.unwrap_or(plan.min_reach);
+        let secrets = target.as_ref().map_or_else(Secrets::inherited, Secrets::of);
+        let baseline = args.against.baseline.as_deref().map(|path| BaselineFile::read(path, &secrets)).transpose()?;
+        // The same seed makes the same calls, so what differs is the server's doing.
+        plan.seed = args.scope.seed.or(baseline.as_ref().map(|baseline| baseline.report.seed)).unwrap_or(plan.seed);
         let (mut extras, mut inputs) = (Extras::default(), args.shape.files());
         match mode {
             Mode::Audit if args.load => plan.load = Some(args.shape.brief()?),
@@ -114,9 +118,7 @@ impl Setup {
         inputs.extend(evals.paths.iter().chain(&evals.record).chain(&evals.replay).chain(&args.server.config).cloned());
         let inputs: Vec<_> = inputs.iter().map(PathBuf::as_path).collect();
         let outputs = Outputs::prepare([args.output.files(), outputs].concat(), &inputs)?;
-        let secrets = target.as_ref().map_or_else(Secrets::inherited, Secrets::of);
         let gate = Gate::new(args.output.threshold, args.shape.limits.limits());
-        let baseline = args.against.baseline.as_deref().map(|path| BaselineFile::read(path, &secrets)).transpose()?;
         plan.held_back.extend(baseline.iter().flat_map(|baseline| recheck::reserve(&baseline.report)));
         let clash = baseline.as_ref().and_then(|baseline| outputs.aimed_at(&baseline.path));
         if let Some(format) = clash.filter(|format| *format != Format::Json) {

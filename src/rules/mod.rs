@@ -2,6 +2,7 @@
 
 mod accepts_invalid;
 mod banner;
+pub mod broken_tool;
 pub mod concurrency;
 mod crash;
 mod definitions;
@@ -61,6 +62,7 @@ pub static ROBUSTNESS: &[&Rule] = &[
     &concurrency::RULE,
     &oversized_response::RULE,
     &definitions::UNSATISFIABLE,
+    &broken_tool::RULE,
 ];
 
 const EVIDENCE_LENGTH: usize = 1000;
@@ -101,6 +103,8 @@ pub enum Proof {
     Overlap,
     /// A call, with a look at the state before and after.
     Effect,
+    /// A call that must succeed.
+    Example,
     /// The probes of conformance, or the review of all definitions together.
     Review,
 }

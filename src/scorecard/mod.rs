@@ -10,6 +10,7 @@ mod load;
 mod merge;
 mod model;
 mod reach;
+mod released;
 mod rewrite;
 mod score;
 mod stored;

@@ -23,6 +23,10 @@ pub struct Report {
     pub format_version: u32,
     /// The version of mcp-audit that wrote the report.
     pub auditor_version: String,
+    /// How the findings' ids were made. Under 0, a shared cause had a finding for each tool, and unlike crashes could
+    /// share one.
+    #[serde(default)]
+    pub id_version: u32,
     pub server: ServerInfo,
     pub seed: u64,
     /// From 0 to 100; null under `--min-reach`, if the server wanted credentials, or if no eval ran to a verdict.
@@ -151,6 +155,7 @@ impl Report {
         Self {
             format_version: FORMAT_VERSION,
             auditor_version: env!("CARGO_PKG_VERSION").to_owned(),
+            id_version: 1,
             server,
             seed,
             locked_out: Some(false),

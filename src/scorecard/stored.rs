@@ -31,8 +31,12 @@ impl Report {
             None => Err(StoredError::NotAReport { path, problem: "it has no `format_version` number".to_owned() }),
             Some(version) if version > FORMAT_VERSION.into() => Err(StoredError::Newer { path, version }),
             // Parsed from the text again, so that an error has a line number.
-            Some(_) => serde_json::from_str(&text)
-                .map_err(|error| StoredError::NotAReport { path, problem: clip(&error.to_string(), 300) }),
+            Some(_) => {
+                let mut report: Self = serde_json::from_str(&text)
+                    .map_err(|error| StoredError::NotAReport { path, problem: clip(&error.to_string(), 300) })?;
+                report.fill_in_probes();
+                Ok(report)
+            }
         }
     }
 }

@@ -2,8 +2,9 @@
 
 use std::time::Duration;
 
+use super::rerun::Rerun;
 use super::{Attempt, Obstacle, Replayer};
-use crate::containment::{Denial, denial};
+use crate::containment::denial;
 use crate::fuzz::Step;
 use crate::registry;
 use crate::rules::read_only_mutates::steady;
@@ -19,25 +20,30 @@ const OVERLAP_SUCCESSES: usize = 10;
 
 impl Replayer<'_> {
     pub(super) async fn attempt(&mut self, finding: &Finding) -> Attempt {
-        if finding.under_load {
-            return Err(Obstacle::UnderLoad);
-        }
         let rule =
             registry::find(&finding.rule).ok().filter(|rule| rule.id == finding.rule).ok_or(Obstacle::OtherRule)?;
         match (rule.proof, finding.call()) {
+            _ if finding.under_load => Err(Obstacle::Needs(Rerun::Load)),
+            _ if finding.evidence.probe.is_some() => Err(Obstacle::Needs(Rerun::Probes)),
             (Proof::Definition, _) => {
-                let tool = self.tool(finding.tool.as_ref().ok_or(Obstacle::NoCall)?)?;
-                Ok(same_fault(finding, &Watch::review(&tool)))
+                let tools: Result<Vec<_>, _> = finding.subjects().map(|name| self.tool(name)).collect();
+                let tools = Some(tools?).filter(|tools| !tools.is_empty()).ok_or(Obstacle::NoCall)?;
+                Ok(tools.iter().find_map(|tool| same_fault(finding, &Watch::review(tool))))
             }
-            (Proof::Review, None) => self.review(rule, finding),
+            (Proof::Review, _) => self.review(rule, finding),
+            // A tool that no longer claims to be a read may change what it likes.
+            (Proof::Effect, Some(call)) if !self.tool(&call.tool)?.reads_only() => Ok(None),
             (Proof::Overlap | Proof::Effect, Some(call)) => {
                 self.experiment(finding, &call, rule.proof == Proof::Overlap).await
             }
+            (Proof::Example, Some(call)) => self.example(finding, &call).await,
             // Such a note is about raw bytes, which a report cannot hold.
-            (_, None) if rule.is_fatal() && finding.severity == Severity::Note => Err(Obstacle::NoCall),
-            (Proof::CallOrLaunch, None) => self.launch_alone(finding).await,
+            (_, None) if rule.is_fatal() && finding.severity == Severity::Note => Err(Obstacle::Needs(Rerun::Audit)),
             (Proof::Call | Proof::CallOrLaunch, Some(call)) => self.repeat(finding, &call).await,
-            (Proof::Call | Proof::Overlap | Proof::Effect, None) | (Proof::Review, Some(_)) => Err(Obstacle::OtherRule),
+            (Proof::Call | Proof::CallOrLaunch, None) if finding.subjects().next().is_none() => {
+                self.launch_alone(finding).await
+            }
+            (_, None) => Err(Obstacle::Needs(Rerun::Audit)),
         }
     }
 
@@ -93,7 +99,7 @@ impl Replayer<'_> {
     fn denied(&self, finding: &Finding, observed: &Observed) -> Option<Obstacle> {
         let is_new = finding.evidence.reply.as_deref().and_then(denial).is_none() || !self.report.contained;
         let denied = denial(&observed.text).filter(|_| is_new && self.is_inside() && observed.verdict.is_failure())?;
-        Some(if matches!(denied, Denial::Network) { Obstacle::NoNetwork } else { Obstacle::Denied })
+        Some(denied.into())
     }
 
     async fn experiment(&mut self, finding: &Finding, call: &RecordedCall, is_race: bool) -> Attempt {

@@ -2,6 +2,7 @@
 
 use std::collections::HashSet;
 
+use super::rerun::Rerun;
 use super::{Attempt, Obstacle, Replayer};
 use crate::catalog::Offering;
 use crate::client::Revision;
@@ -28,8 +29,10 @@ impl Replayer<'_> {
 
     pub(super) fn review(&self, rule: &'static Rule, finding: &Finding) -> Attempt {
         let Review { findings: now, judged } = self.reviewed.get_or_init(|| self.review_all());
-        if rule.section == Area::Conformance && !judged.contains(&finding.rule) {
-            return Err(Obstacle::OtherRule);
+        let is_of_traffic = finding.evidence.request.is_some() || !judged.contains(&finding.rule);
+        if rule.section == Area::Conformance && is_of_traffic {
+            // It names a tool if it took one of the fuzzer's calls to show it.
+            return Err(Obstacle::Needs(if subjects(finding).next().is_some() { Rerun::Audit } else { Rerun::Probes }));
         }
         let blamed: HashSet<_> = subjects(finding).collect();
         let gone = subjects(finding).find(|name| self.tool(name).is_err());

@@ -8,7 +8,7 @@ use super::{Obstacle, Replayer};
 use crate::catalog::{Role, Tool};
 use crate::fuzz::{Step, resolve};
 use crate::json;
-use crate::rules::Verdict;
+use crate::rules::{Observed, Verdict};
 use crate::safety::Lane;
 use crate::scorecard::RecordedCall;
 use crate::secrets::MASK;
@@ -27,6 +27,11 @@ impl Replayer<'_> {
         before.iter().chain(later.iter().copied()).try_for_each(|call| self.permitted(call).map(drop))?;
         self.audit.fuzzer.harness.setup.clear();
         self.audit.fuzzer.harness.restart().await?;
+        self.proceed(before).await
+    }
+
+    /// Makes the calls on the instance as it is.
+    pub(super) async fn proceed(&mut self, before: &[RecordedCall]) -> Result<Script, Obstacle> {
         let mut script = Script::default();
         for call in before {
             let step = self.step(call, &mut script)?;
@@ -40,9 +45,13 @@ impl Replayer<'_> {
     }
 
     pub(super) async fn verdict_of(&mut self, step: &Step) -> Result<Verdict, Obstacle> {
+        Ok(self.observe(step).await?.verdict)
+    }
+
+    pub(super) async fn observe(&mut self, step: &Step) -> Result<Observed, Obstacle> {
         let harness = &mut self.audit.fuzzer.harness;
         let observed = harness.call_live(step, harness.limits.timeout).await?;
-        observed.map(|observed| observed.verdict).ok_or_else(|| Obstacle::Metered(step.tool.name.clone()))
+        observed.ok_or_else(|| Obstacle::Metered(step.tool.name.clone()))
     }
 
     /// The guard comes last, so that a report cannot get a value past it by having the server echo it into a capture.

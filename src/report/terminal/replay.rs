@@ -2,9 +2,10 @@
 
 use super::Style;
 use crate::audit::replay::{Replay, Status};
-use crate::text::{clip, count, printable};
+use crate::text::{clip, count, listed, printable};
 
 const SHOWN_LENGTH: usize = 300;
+const NAMES_SHOWN: usize = 3;
 
 pub fn render(replay: &Replay, style: &Style) -> String {
     let mut shown = String::new();
@@ -15,7 +16,8 @@ pub fn render(replay: &Replay, style: &Style) -> String {
             Status::StillFailing => status.red(),
             Status::CouldNotRun => status.yellow(),
         };
-        let subject = finding.tool.as_deref().or(finding.called.as_deref()).unwrap_or("server");
+        let shared = (!finding.tools.is_empty()).then(|| listed(&finding.tools, NAMES_SHOWN));
+        let subject = finding.tool.as_deref().or(shared.as_deref()).or(finding.called.as_deref()).unwrap_or("server");
         let heading = format!("{}[{}] {}", finding.severity.title(), clip(&finding.rule, 60), clip(subject, 60));
         let text = clip(finding.reason.as_ref().unwrap_or(&finding.message), SHOWN_LENGTH);
         let was = if finding.reason.is_none() { "was: " } else { "" };

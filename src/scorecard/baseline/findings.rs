@@ -1,90 +1,193 @@
 //! Tells which findings of two runs are the same fault.
 //!
-//! Ids are not enough. With another seed, a fault's cause may be worded differently, it may be merged into a finding
-//! for the server or split from one, and noise or a late crash may land in another call.
+//! Ids are not enough. A cause may be worded differently, it may be merged into one finding for several tools or split
+//! from one, and noise or a late crash may land in another call. So findings are paired tool by tool.
 
-use std::collections::HashSet;
+use std::collections::{HashMap, HashSet};
 
 use super::BaselineState;
 use crate::scorecard::{Area, CRASH_ID, Finding, Report, STDOUT_CORRUPTION_ID, Severity};
 use crate::text::signature;
 
+/// The words that tell a finding's cause from others; `None` if its rule knows only one cause in a tool.
+pub type Cause = fn(&Finding) -> Option<String>;
+
+/// Rules that report what reports of `id_version` 0 may have under another: the earlier id, and the present one.
+const SUCCESSORS: [(&str, &str); 3] =
+    [("hang", CRASH_ID), ("internal-error", "unhandled-exception"), ("stack-trace", "unhandled-exception")];
+
 impl Report {
     /// Gives each finding its `baseline_state`, and returns the `earlier` errors and warnings that none stands for.
-    pub fn match_findings(&mut self, earlier: &Self) -> Vec<Finding> {
+    pub fn match_findings(&mut self, earlier: &Self, cause: Cause) -> Vec<Finding> {
         let carried = earlier.baseline.iter().flat_map(|baseline| &baseline.unchecked).map(|entry| &entry.finding);
         let open: Vec<_> = earlier.findings.iter().chain(carried).collect();
         let before: Vec<_> = open.iter().copied().chain(&earlier.ignored).collect();
         let now: Vec<_> = self.findings.iter().chain(&self.ignored).collect();
-        let pairing = Pairing { before: &before, now: &now, has_same_seed: self.seed == earlier.seed };
+        let mut pairing = Pairing {
+            before: claims(&before, cause),
+            now: claims(&now, cause),
+            pairs: HashMap::new(),
+            taken: HashSet::new(),
+            has_same_seed: self.seed == earlier.seed,
+            has_same_ids: self.id_version == earlier.id_version,
+        };
+        pairing.pair_all();
         // Without robustness, a check reports what one of its rules otherwise would.
         let checks = earlier.sections.conformance.iter().flat_map(|section| &section.checks);
-        let state = |finding: &Finding| {
+        let state = |(place, finding): (usize, &Finding)| {
             let rule =
                 checks.clone().find(|check| check.id == finding.rule).and_then(|check| check.reported_as.as_ref());
             let is_known = before.iter().any(|old| Some(&old.rule) == rule && old.severity >= finding.severity);
-            if is_known && self.sections.robustness.is_none() { BaselineState::Known } else { pairing.state(finding) }
+            if is_known && self.sections.robustness.is_none() {
+                BaselineState::Known
+            } else {
+                pairing.state(place).unwrap_or_else(|| unpaired_state(finding, &before))
+            }
         };
-        let states: Vec<_> = self.findings.iter().map(state).collect();
-        let unmet = open.into_iter().filter(|old| old.severity > Severity::Note && !pairing.is_met(old));
-        let unmet = unmet.map(|old| Finding { baseline_state: None, ..old.clone() }).collect();
+        let states: Vec<_> = self.findings.iter().enumerate().map(state).collect();
+        let met: HashSet<_> = pairing.taken.iter().map(|old| pairing.before[*old].place).collect();
+        let is_unmet = |(place, old): &(usize, &Finding)| {
+            old.severity > Severity::Note && !met.contains(place) && !now.iter().any(|new| includes(new, old))
+        };
+        let unmet = open.into_iter().enumerate().filter(is_unmet);
+        let unmet = unmet.map(|(_, old)| Finding { baseline_state: None, ..old.clone() }).collect();
         self.findings.iter_mut().zip(states).for_each(|(finding, state)| finding.baseline_state = Some(state));
         unmet
     }
 }
 
+/// That one tool, or the server, has the fault of an error or a warning.
+struct Claim<'a> {
+    finding: &'a Finding,
+    /// Of the finding, in its list.
+    place: usize,
+    subject: Option<&'a String>,
+    cause: Option<String>,
+}
+
+/// In the order of their findings.
+fn claims<'a>(findings: &[&'a Finding], cause: Cause) -> Vec<Claim<'a>> {
+    let mut claims = Vec::new();
+    for (place, finding) in findings.iter().enumerate().filter(|(_, finding)| finding.severity > Severity::Note) {
+        let (cause, mut seen) = (cause(finding), HashSet::new());
+        let subjects = finding.subjects().filter(|name| seen.insert(*name)).map(Some);
+        let subjects = subjects.chain(is_of_server(finding).then_some(None));
+        claims.extend(subjects.map(|subject| Claim { finding, place, subject, cause: cause.clone() }));
+    }
+    claims
+}
+
+/// What two claims have in common, the most telling first.
+#[derive(Clone, Copy)]
+enum Likeness {
+    Id,
+    Call,
+    Cause,
+    Subject,
+    /// It is of a kind that lands on whichever tool is called.
+    Moved,
+    Succeeded,
+}
+
 struct Pairing<'a> {
-    before: &'a [&'a Finding],
-    now: &'a [&'a Finding],
+    before: Vec<Claim<'a>>,
+    now: Vec<Claim<'a>>,
+    /// From a claim of `now` to one of `before`.
+    pairs: HashMap<usize, usize>,
+    taken: HashSet<usize>,
     has_same_seed: bool,
+    has_same_ids: bool,
 }
 
 impl Pairing<'_> {
-    fn state(&self, new: &Finding) -> BaselineState {
-        // What did not repeat was reported below its rule's severity, and may well repeat with another seed.
-        if self.is_covered(new, |old| old.severity >= new.severity || old.intermittent) {
-            BaselineState::Known
-        } else if self.is_covered(new, |old| old.severity > Severity::Note || old.id == new.id) {
-            BaselineState::Worse
-        } else {
-            BaselineState::New
+    fn pair_all(&mut self) {
+        use Likeness::{Call, Cause, Id, Moved, Subject, Succeeded};
+        for likeness in [Id, Call, Cause, Subject, Moved, Succeeded] {
+            for new in 0..self.now.len() {
+                let fits = |old: &usize| self.fits(*old, &self.now[new], likeness);
+                let free_first = |old: &usize| self.taken.contains(old);
+                if !self.pairs.contains_key(&new)
+                    && let Some(old) = (0..self.before.len()).filter(fits).min_by_key(free_first)
+                {
+                    self.pairs.insert(new, old);
+                    self.taken.insert(old);
+                }
+            }
         }
     }
 
-    /// Whether the earlier findings that `counts` takes stand for all of this one.
-    fn is_covered(&self, new: &Finding, counts: impl Fn(&Finding) -> bool) -> bool {
-        let kin: Vec<_> = self.before.iter().copied().filter(|old| old.rule == new.rule && counts(old)).collect();
-        if kin.iter().any(|old| old.id == new.id) {
-            return true;
+    /// An earlier claim stands for one claim only, unless it may hold several. So a second cause is new.
+    fn fits(&self, place: usize, new: &Claim, likeness: Likeness) -> bool {
+        let old = &self.before[place];
+        let (was, is, is_free) = (old.finding, new.finding, || !self.taken.contains(&place));
+        let is_in_place = old.subject == new.subject;
+        let has_same_call = || was.called.is_some() && was.called == is.called && was.arguments == is.arguments;
+        match likeness {
+            Likeness::Succeeded => {
+                let is_successor = !self.has_same_ids && SUCCESSORS.contains(&(was.rule.as_str(), is.rule.as_str()));
+                is_successor && is_in_place && (is_free() || has_same_call())
+            }
+            _ if was.rule != is.rule => false,
+            Likeness::Moved => has_moved(old, new, is_free),
+            _ if !is_in_place => false,
+            Likeness::Id => was.id == is.id,
+            Likeness::Call => has_same_call() && is_free(),
+            Likeness::Cause => old.cause == new.cause && (old.cause.is_none() || !self.has_same_ids || is_free()),
+            // Other calls may show one cause in other words.
+            Likeness::Subject => {
+                was.under_load != is.under_load || (!(self.has_same_seed && self.has_same_ids) && is_free())
+            }
         }
-        // The same seed makes the same calls, so a cause beside those that were met again is another fault.
-        let kin: Vec<_> = kin.into_iter().filter(|old| !(self.has_same_seed && has_twin(self.now, old))).collect();
-        let blamed: HashSet<_> = kin.iter().flat_map(|old| old.subjects()).collect();
-        kin.iter().any(|old| has_moved(old, new))
-            || (new.subjects().next().is_some() && new.subjects().all(|subject| blamed.contains(subject)))
     }
 
-    fn is_met(&self, old: &Finding) -> bool {
-        let mut kin = self.now.iter().filter(|new| new.rule == old.rule && new.severity > Severity::Note);
-        let overlaps = |new: &Finding| new.subjects().any(|subject| old.subjects().any(|own| own == subject));
-        kin.any(|new| new.id == old.id || ((overlaps(new) || has_moved(old, new)) && !has_twin(self.before, new)))
+    /// `None` for a note, and for a finding that says of a tool what no earlier error or warning did.
+    fn state(&self, place: usize) -> Option<BaselineState> {
+        let first = self.now.partition_point(|claim| claim.place < place);
+        let mut state = None;
+        for (index, new) in self.now.iter().enumerate().skip(first).take_while(|(_, claim)| claim.place == place) {
+            let old = self.before[*self.pairs.get(&index)?].finding;
+            // What did not repeat was reported below its rule's severity, and may well repeat another time.
+            let is_worse = old.severity < new.finding.severity && !old.intermittent;
+            state = if is_worse { Some(BaselineState::Worse) } else { state.or(Some(BaselineState::Known)) };
+        }
+        state
     }
 }
 
-fn has_twin(others: &[&Finding], finding: &Finding) -> bool {
-    others.iter().any(|other| other.id == finding.id)
+fn unpaired_state(new: &Finding, before: &[&Finding]) -> BaselineState {
+    let kin = || before.iter().filter(|old| old.rule == new.rule);
+    let blames_all = |old: &Finding| new.subjects().all(|name| old.subjects().any(|own| own == name));
+    if new.severity == Severity::Note && kin().any(|old| old.id == new.id || blames_all(old)) {
+        BaselineState::Known
+    } else if kin().any(|old| old.id == new.id && old.severity == Severity::Note) {
+        BaselineState::Worse
+    } else {
+        BaselineState::New
+    }
 }
 
-/// Whether two findings of one rule are the same fault, whichever tools they blame.
-fn has_moved(old: &Finding, new: &Finding) -> bool {
-    let is_of_server = |finding: &Finding| finding.subjects().next().is_none();
-    let reads_alike = || gist(old) == gist(new);
-    (is_of_server(old) && is_of_server(new))
-        // A check of the traffic names whichever tool showed it first.
-        || (old.section == Area::Conformance && new.evidence.reply.is_some() && old.evidence.reply.is_some())
-        || (old.rule == STDOUT_CORRUPTION_ID && reads_alike())
-        || (old.rule == CRASH_ID && (is_of_server(old) || is_of_server(new)) && reads_alike())
-        || (old.tools.len() > 1 && reads_alike())
+/// Whether an earlier finding that has no pair is still reported: as the SDK's, or within a finding of the server.
+fn includes(new: &Finding, old: &Finding) -> bool {
+    let overlaps = || is_of_server(old) || is_of_server(new) || new.subjects().any(|name| old.concerns(name));
+    let is_same_noise = || {
+        old.rule == STDOUT_CORRUPTION_ID && new.severity > Severity::Note && gist(old) == gist(new) && is_of_server(new)
+    };
+    new.rule == old.rule && ((new.sdk.is_some() && (old.section == Area::Conformance || overlaps())) || is_same_noise())
+}
+
+fn is_of_server(finding: &Finding) -> bool {
+    finding.subjects().next().is_none()
+}
+
+/// Whether two claims of one rule are the same fault, whichever tools they blame.
+fn has_moved(old: &Claim, new: &Claim, is_free: impl Fn() -> bool) -> bool {
+    let (was, is) = (old.finding, new.finding);
+    let is_unplaced = old.subject.is_none() || new.subject.is_none();
+    let is_of_probes = was.evidence.probe.is_some() || is.evidence.probe.is_some();
+    // A check of the traffic names whichever tool showed it first.
+    (was.section == Area::Conformance && is.evidence.reply.is_some() && was.evidence.reply.is_some())
+        || (was.rule == STDOUT_CORRUPTION_ID && (is_unplaced || is_free()) && gist(was) == gist(is))
+        || (was.rule == CRASH_ID && is_unplaced && !is_of_probes && is_free() && old.cause == new.cause)
 }
 
 fn gist(finding: &Finding) -> String {
@@ -92,69 +195,4 @@ fn gist(finding: &Finding) -> String {
 }
 
 #[cfg(test)]
-mod tests {
-    use serde_json::json;
-
-    use super::BaselineState::{Known, New, Worse};
-    use super::*;
-
-    /// From `RULE TOOLS SEVERITY MESSAGE`, where the tools are `-` for none, or are joined by `+`.
-    fn report(seed: u64, lines: &[&str]) -> Report {
-        let finding = |line: &&str| {
-            let [rule, tools, severity, message] = line.split(' ').collect::<Vec<_>>()[..] else { panic!("{line}") };
-            let tools: Vec<_> = tools.split('+').filter(|tool| *tool != "-").collect();
-            let (tool, tools) = if tools.len() == 1 { (Some(tools[0]), Vec::new()) } else { (None, tools) };
-            let id = crate::scorecard::finding_id(rule, tool, message);
-            let stored = json!({
-                "id": id, "rule": rule, "tool": tool, "tools": tools, "message": message, "evidence": {},
-                "severity": severity.replace("intermittent", "warning"), "intermittent": severity == "intermittent",
-            });
-            serde_json::from_value(stored).unwrap()
-        };
-        Report { seed, findings: lines.iter().map(finding).collect(), ..Report::default() }
-    }
-
-    fn matched(before: &[&str], seed: u64, now: &[&str]) -> (Vec<BaselineState>, usize) {
-        let mut now = report(seed, now);
-        let unmet = now.match_findings(&report(1, before)).len();
-        (now.findings.iter().filter_map(|finding| finding.baseline_state).collect(), unmet)
-    }
-
-    #[test]
-    fn a_fault_is_known_under_another_id() {
-        for (before, now) in [
-            (&["crash a error one"][..], "crash a error other"),
-            (&["crash a+b error one"], "crash b error one"),
-            (&["crash a+b error one"], "crash c error one"),
-            (&["crash a error one", "crash b error one"], "crash a+b error one"),
-            (&["crash - error late"], "crash a error late"),
-            (&["crash a intermittent one"], "crash a error one"),
-            (&["stdout-corruption a error tick"], "stdout-corruption b error tick"),
-        ] {
-            assert_eq!(matched(before, 2, &[now]), (vec![Known], 0), "{before:?} and {now}");
-        }
-    }
-
-    #[test]
-    fn a_known_fault_hides_no_other() {
-        for (before, now, expected) in [
-            ("crash a error one", "crash b error one", (vec![New], 1)),
-            ("crash a error one", "hang a error one", (vec![New], 1)),
-            ("crash a error one", "crash a+b error one", (vec![New], 0)),
-            ("stdout-corruption - error banner", "stdout-corruption a error debug", (vec![New], 1)),
-            ("internal-error a+b note habit", "internal-error a error zero", (vec![New], 0)),
-            ("internal-error a error zero", "internal-error a+b note habit", (vec![New], 1)),
-            ("internal-error a warning zero", "internal-error a error zero", (vec![Worse], 0)),
-        ] {
-            assert_eq!(matched(&[before], 2, &[now]), expected, "{before} and {now}");
-        }
-    }
-
-    #[test]
-    fn a_second_cause_is_new_only_under_the_same_seed() {
-        let (one, both) = (["crash a error one"], ["crash a error one", "crash a error two"]);
-        assert_eq!(matched(&one, 1, &both), (vec![Known, New], 0));
-        assert_eq!(matched(&one, 2, &both), (vec![Known, Known], 0));
-        assert_eq!(matched(&both, 2, &one), (vec![Known], 1));
-    }
-}
+mod tests;

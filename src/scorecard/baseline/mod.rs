@@ -8,9 +8,14 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use super::{EvalTest, Finding, Report, Severity, TestStatus};
-use crate::text::count;
+use super::{EvalTest, Finding, Report, Severity, TestStatus, ToolStatus};
+use crate::text::{clip, count, listed};
 
+pub const BROKEN_TOOL_ID: &str = "broken-tool";
+
+/// Of the broken tools, in the gate's reason.
+const NAMES_SHOWN: usize = 5;
+const NAME_LENGTH: usize = 60;
 /// A larger schema is not stored, so that a report stays readable as a baseline.
 const LARGEST_SCHEMA: usize = 256 << 10;
 
@@ -25,6 +30,7 @@ pub struct Baseline {
     /// Its errors and warnings that were tried again and did not show.
     pub fixed: Vec<Finding>,
     /// Those that this run did not meet and could not try. They stay known if this report becomes the baseline.
+    /// An example that could not be tried is here as a note of `broken-tool`.
     pub unchecked: Vec<Unchecked>,
     /// The evals that fail in either run.
     pub evals: Vec<ComparedEval>,
@@ -115,13 +121,19 @@ impl Report {
     /// What fails the gate under a baseline, each kind counted.
     pub(super) fn newly_wrong(&self, baseline: &Baseline) -> Vec<String> {
         let errors = self.findings.iter().filter(|finding| finding.severity == Severity::Error && !finding.is_known());
+        let (broken, errors): (Vec<_>, Vec<_>) = errors.partition(|finding| finding.rule == BROKEN_TOOL_ID);
+        let names: Vec<_> =
+            broken.iter().flat_map(|finding| &finding.tool).map(|name| clip(name, NAME_LENGTH)).collect();
+        let broken = (!broken.is_empty())
+            .then(|| format!("{} ({})", count(broken.len(), "broken tool"), listed(&names, NAMES_SHOWN)));
         let misses_its_rate = self.sections.evals.as_ref().is_some_and(|evals| evals.unexcused(TestStatus::Failed) > 0);
         let kinds = [
-            (errors.count(), "new error"),
+            (errors.len(), "new error"),
             (baseline.evals_that_are(EvalState::New).filter(|_| misses_its_rate).count(), "newly failed eval"),
             (baseline.breaking_changes.len(), "breaking change"),
         ];
-        kinds.into_iter().filter(|(number, _)| *number > 0).map(|(number, noun)| count(number, noun)).collect()
+        let counted = kinds.into_iter().filter(|(number, _)| *number > 0).map(|(number, noun)| count(number, noun));
+        broken.into_iter().chain(counted).collect()
     }
 
     /// Among the `earlier` report's tools that `is_selected` takes. This report must list every tool.
@@ -144,8 +156,11 @@ impl Report {
     pub fn is_narrower_than(&self, earlier: &Self) -> bool {
         let ran = self.sections.scores();
         let is_uncalled = |name: &str| self.tools.iter().any(|tool| tool.name == name && tool.calls == 0);
+        let is_unreached =
+            |name: &str| self.tools.iter().any(|tool| tool.name == name && tool.status != ToolStatus::Audited);
         earlier.sections.scores().iter().any(|(section, _)| ran.iter().all(|(own, _)| own != section))
             || earlier.tools.iter().any(|tool| tool.calls > 0 && is_uncalled(&tool.name))
+            || earlier.tools.iter().any(|tool| tool.status == ToolStatus::Audited && is_unreached(&tool.name))
             || self.baseline.iter().any(|baseline| baseline.evals_that_are(EvalState::Unchecked).next().is_some())
     }
 }
