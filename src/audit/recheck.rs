@@ -97,13 +97,10 @@ impl Recheck<'_> {
                 }
                 Fate::Fixed => baseline.fixed.push(finding),
                 Fate::Unchecked(reason) => baseline.unchecked.push(Unchecked { finding, reason }),
-                Fate::StillFailing(_) => {
-                    // What the run only guessed at, the replay has shown.
-                    report.findings.retain(|own| own.id != finding.id);
-                    report.findings.push(Finding { baseline_state: Some(BaselineState::Replayed), ..finding });
-                }
+                Fate::StillFailing(_) => report.put_back(finding, self.earlier),
             }
         }
+        baseline.unchecked.sort_by_key(|entry| std::cmp::Reverse(entry.finding.severity));
         if has_more {
             report.tally();
         }

@@ -39,7 +39,6 @@ pub struct Replayed {
     pub rule: String,
     pub severity: Severity,
     pub tool: Option<String>,
-    /// For a finding that several share.
     pub tools: Vec<String>,
     pub called: Option<String>,
     /// As the report has it.
@@ -247,8 +246,7 @@ impl Replayer<'_> {
             }
         }
         // Its one stored call says nothing of the other tools.
-        let is_shared =
-            finding.called.is_some() && finding.tools.iter().any(|name| Some(name) != finding.called.as_ref());
+        let is_shared = finding.called.is_some() && finding.tools.len() > 1;
         if is_shared { Err(Obstacle::Needs(rerun::Rerun::Audit)) } else { Ok(None) }
     }
 

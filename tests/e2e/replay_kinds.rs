@@ -15,9 +15,10 @@ fn replay(report: &Value, server: &str, code: i32) -> Outcome {
 
 #[test]
 fn probes_and_checks_of_the_traffic_run_again() {
-    for check in ["ping", "wire-damaged", "meta-key-format", "tool-name-unique"] {
+    // Without --full there is no `_meta` left to judge.
+    for check in ["ping", "wire-damaged", "meta-key-format --full", "tool-name-unique"] {
         let broken = format!("--break {check}");
-        let report = audit(&broken, "--only conformance --threshold 100 --cases 5");
+        let report = audit(&broken, "--only conformance --threshold 100 --cases 5 --tool divide");
         replay(&report, &faulty(&broken), 1).prints("0 fixed").prints("0 could not run");
         replay(&report, &faulty(""), 0).prints("0 still failing, 0 could not run");
     }

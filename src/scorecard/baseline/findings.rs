@@ -3,7 +3,7 @@
 //! Ids are not enough. A cause may be worded differently, it may be merged into one finding for several tools or split
 //! from one, and noise or a late crash may land in another call. So findings are paired tool by tool.
 
-use std::collections::{HashMap, HashSet};
+use std::collections::{BTreeSet, HashMap, HashSet};
 
 use super::BaselineState;
 use crate::scorecard::{Area, CRASH_ID, Finding, Report, STDOUT_CORRUPTION_ID, Severity};
@@ -53,6 +53,27 @@ impl Report {
         let unmet = unmet.map(|(_, old)| Finding { baseline_state: None, ..old.clone() }).collect();
         self.findings.iter_mut().zip(states).for_each(|(finding, state)| finding.baseline_state = Some(state));
         unmet
+    }
+
+    /// Adds a finding of the `earlier` report that only a replay has shown.
+    pub fn put_back(&mut self, old: Finding, earlier: &Self) {
+        // What the run only guessed at, the replay has shown.
+        self.findings.retain(|own| own.id != old.id || own.severity > Severity::Note);
+        let has_absorbed = |own: &Finding| {
+            own.rule == old.rule && own.severity >= old.severity && old.subjects().all(|name| own.concerns(name))
+        };
+        if self.id_version != earlier.id_version && !is_of_server(&old) && self.findings.iter().any(has_absorbed) {
+            return;
+        }
+        match self.findings.iter_mut().find(|own| own.id == old.id) {
+            // The run met the same cause in other tools.
+            Some(own) => {
+                let tools: BTreeSet<_> = own.subjects().chain(old.subjects()).cloned().collect();
+                own.tool = own.tool.take().filter(|_| tools.len() == 1);
+                own.tools = tools.into_iter().collect();
+            }
+            None => self.findings.push(Finding { baseline_state: Some(BaselineState::Replayed), ..old }),
+        }
     }
 }
 
@@ -105,7 +126,9 @@ impl Pairing<'_> {
         for likeness in [Id, Call, Cause, Subject, Moved, Succeeded] {
             for new in 0..self.now.len() {
                 let fits = |old: &usize| self.fits(*old, &self.now[new], likeness);
-                let free_first = |old: &usize| self.taken.contains(old);
+                let severity = self.now[new].finding.severity;
+                let free_first =
+                    |old: &usize| (self.taken.contains(old), self.before[*old].finding.severity != severity);
                 if !self.pairs.contains_key(&new)
                     && let Some(old) = (0..self.before.len()).filter(fits).min_by_key(free_first)
                 {
@@ -135,7 +158,8 @@ impl Pairing<'_> {
             Likeness::Cause => old.cause == new.cause && (old.cause.is_none() || !self.has_same_ids || is_free()),
             // Other calls may show one cause in other words.
             Likeness::Subject => {
-                was.under_load != is.under_load || (!(self.has_same_seed && self.has_same_ids) && is_free())
+                let is_steady = self.has_same_seed && self.has_same_ids && !was.intermittent && !is.intermittent;
+                was.under_load != is.under_load || (!is_steady && is_free())
             }
         }
     }

@@ -101,3 +101,13 @@ fn what_has_become_the_sdks_is_not_fixed() {
     now.findings[0].sdk = Some(crate::scorecard::Sdk { name: "an SDK".to_owned(), fixed_in: None });
     assert_eq!(compared(&report(1, &["tool-unknown - warning flagged"]), now), (vec![Known], 0));
 }
+
+#[test]
+fn a_replayed_finding_does_not_displace_a_new_tool_with_its_cause() {
+    let (before, mut now) = (report(1, &["crash a error one"]), report(1, &["crash b error one"]));
+    now.findings[0].id.clone_from(&before.findings[0].id);
+    let unmet = now.match_findings(&before, |_| None).remove(0);
+    now.put_back(unmet, &before);
+    let [both] = &now.findings[..] else { panic!("{:?}", now.findings) };
+    assert_eq!((both.baseline_state, &both.tool, both.tools.join("+")), (Some(New), &None, "a+b".to_owned()));
+}
