@@ -33,6 +33,7 @@ mod safety;
 mod sandbox;
 mod schema;
 mod scorecard;
+mod sdk;
 mod secrets;
 mod target;
 mod text;

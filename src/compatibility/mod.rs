@@ -15,6 +15,7 @@ use std::sync::Arc;
 use crate::catalog::{Offering, Tool};
 use crate::rules::Rule;
 use crate::scorecard::{Finding, Severity, finding_id};
+use crate::sdk;
 use crate::text::excerpt;
 use lint::{Hit, LINTS};
 use subschemas::Outline;
@@ -38,7 +39,8 @@ pub fn review(server_name: &str, tools: &[Arc<Tool>]) -> Vec<Finding> {
                 (None, "similar-tools") => twin.iter().cloned().collect(),
                 (None, _) => continue,
             };
-            found.extend(lint.suspect(hits).map(|suspicion| suspicion.into_finding(Some(tool.name.clone()))));
+            let finding = lint.suspect(hits).map(|suspicion| suspicion.into_finding(Some(tool.name.clone())));
+            found.extend(finding.map(|finding| with_sdk(finding, tool)));
         }
     }
     let of_server = [("tool-count", definitions::too_many(&tools)), ("tool-list-cost", definitions::cost(&tools))];
@@ -48,8 +50,17 @@ pub fn review(server_name: &str, tools: &[Arc<Tool>]) -> Vec<Finding> {
     findings
 }
 
-/// The merged note keeps the message and the pointers of its first tool.
-fn merge_notes(findings: Vec<Finding>) -> Vec<Finding> {
+/// The forms that SDKs generate are notes, so a warning is the author's whatever wrote the rest of the definition.
+fn with_sdk(mut finding: Finding, tool: &Tool) -> Finding {
+    if finding.severity == Severity::Note && sdk::needs_signal(&finding.rule, &finding.message, &finding.evidence) {
+        finding.evidence.signal = sdk::signal_in(&tool.definition).map(str::to_owned);
+    }
+    sdk::attribute(finding)
+}
+
+/// The merged note keeps the message and the pointers of its first tool, or of the first that is not the SDK's doing.
+fn merge_notes(mut findings: Vec<Finding>) -> Vec<Finding> {
+    findings.sort_by_key(|finding| finding.sdk.is_some());
     let (mut notes, mut merged): (Vec<_>, Vec<_>) =
         findings.into_iter().partition(|finding| finding.severity == Severity::Note);
     if let [first, _, ..] = notes.as_slice() {

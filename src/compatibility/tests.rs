@@ -159,7 +159,7 @@ fn warnings_stay_with_their_tools_and_notes_are_shared() {
     let found = reviewed(&tools);
     let subjects: Vec<_> =
         found.iter().map(|found| (found.tool.as_deref(), found.tools.len(), found.evidence.pointers.len())).collect();
-    assert_eq!(subjects, [(Some("t0"), 0, 2), (Some("t1"), 0, 2), (None, 2, 1)]);
+    assert_eq!(subjects, [(Some("t0"), 1, 2), (Some("t1"), 1, 2), (None, 2, 1)]);
 }
 
 #[test]
@@ -216,4 +216,20 @@ fn text_must_not_say_more_than_structured_content() {
     for text in [r#"{"id": 7.0, "by": "Bront\u00eb"}"#, "Found 1 book, and its number is 7."] {
         assert!(raised(text, json!({"id": 7, "by": "Brontë"}), false).is_empty(), "{text}");
     }
+}
+
+#[test]
+fn a_lint_is_the_sdks_only_where_the_sdk_wrote_the_form() {
+    let listed = |name: &str, title: &str, list: Value| {
+        tool(json!({"name": name, "inputSchema": {"type": "object", "title": title, "properties": {"a": list}}}))
+    };
+    let blamed = |definitions: &[Value]| {
+        let found = reviewed(definitions).into_iter().find(|finding| finding.rule == "array-without-items").unwrap();
+        (found.severity, found.sdk.map(|sdk| sdk.name))
+    };
+    let tuple = json!({"type": "array", "prefixItems": [{"type": "number"}]});
+    let generated = listed("find", "findArguments", tuple.clone());
+    assert_eq!(blamed(std::slice::from_ref(&generated)), (Note, Some("Python SDK".to_owned())));
+    assert_eq!(blamed(&[generated, listed("sell", "Mine", tuple)]), (Note, None));
+    assert_eq!(blamed(&[listed("find", "findArguments", json!({"type": "array"}))]), (Warning, None));
 }

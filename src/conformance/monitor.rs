@@ -45,7 +45,7 @@ pub struct Seen<'a> {
 #[derive(Default, Clone)]
 pub struct Tally {
     pub passed: bool,
-    /// The worst for the server, or for each tool.
+    /// The worst for the server, or for each tool. The SDK's is kept apart, so that it never hides the author's.
     pub failures: Vec<Failure>,
     pub not_applicable: Option<String>,
 }
@@ -56,8 +56,9 @@ pub struct Monitor {
 }
 
 impl Tally {
-    fn fail(&mut self, failure: Failure) {
-        match self.failures.iter().position(|known| known.tool == failure.tool) {
+    fn fail(&mut self, check: &str, failure: Failure) {
+        let is_sdks = failure.is_sdks(check);
+        match self.failures.iter().position(|known| known.tool == failure.tool && known.is_sdks(check) == is_sdks) {
             Some(known) if self.failures[known].ceiling < failure.ceiling => self.failures[known] = failure,
             None if self.failures.len() < FAILURES_PER_CHECK => self.failures.push(failure),
             _ => {}
@@ -171,7 +172,7 @@ impl Monitor {
         match checked {
             Ok(()) => tally.passed = true,
             Err(NotPassed::NotApplicable(reason)) => tally.not_applicable = Some(reason),
-            Err(NotPassed::Failed(failure)) => tally.fail(*failure),
+            Err(NotPassed::Failed(failure)) => tally.fail(check.id, *failure),
         }
     }
 
@@ -181,7 +182,7 @@ impl Monitor {
             let own = self.tallies.entry(key).or_default();
             own.passed |= passed;
             own.not_applicable = not_applicable.or(own.not_applicable.take());
-            failures.into_iter().for_each(|failure| own.fail(failure));
+            failures.into_iter().for_each(|failure| own.fail(key.1, failure));
         }
     }
 
@@ -190,7 +191,9 @@ impl Monitor {
     pub fn has_grave_failure(&self, scored: Revision) -> bool {
         let is_must = |id: &str| super::checks().any(|check| check.id == id && check.severity == Severity::Error);
         self.tallies.iter().any(|((revision, id), tally)| {
-            let is_error = |failure: &Failure| *revision == scored && failure.ceiling == Severity::Error && is_must(id);
+            let is_error = |failure: &Failure| {
+                *revision == scored && failure.ceiling == Severity::Error && is_must(id) && !failure.is_sdks(id)
+            };
             tally.failures.iter().any(|failure| failure.fatal.is_some() || is_error(failure))
         })
     }

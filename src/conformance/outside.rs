@@ -47,6 +47,6 @@ pub async fn from_outside(
         result.reason = Some(CheckResult::NEEDS_CREDENTIALS.to_owned());
     }
     // No revision was tried.
-    section.revisions.iter_mut().for_each(|row| (row.passed, row.failed) = Default::default());
+    section.revisions.iter_mut().for_each(|row| (row.passed, row.failed, row.failed_by_sdk) = Default::default());
     (section, findings)
 }

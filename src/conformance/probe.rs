@@ -9,11 +9,13 @@ use serde_json::{Value, json};
 use super::check::{Check, Checked, NotPassed, Qualify, fail, skip};
 use super::monitor::{Line, Monitor};
 use super::opening::{self, Opened};
+use super::pages::{LISTS, UNKNOWN};
 use crate::auth::{LoginError, Signs};
 use crate::catalog::{self, Tool};
 use crate::client::{Client, Connector, Event, Exchange, Outcome, Request, Revision};
 use crate::json::Room;
 use crate::rules::{CRASH, HANG};
+use crate::sdk::{self, Refusals};
 use crate::transport::Stop;
 
 /// How long a notification that may follow is waited for.
@@ -70,6 +72,7 @@ pub struct Probe<'a> {
     /// We have closed it, which over HTTP leaves no trace in the client.
     is_spoilt: bool,
     is_rough: bool,
+    refusals: Option<Refusals>,
 }
 
 impl<'a> Probe<'a> {
@@ -89,6 +92,7 @@ impl<'a> Probe<'a> {
             reconnects: 0,
             is_spoilt: false,
             is_rough: false,
+            refusals: None,
         };
         early.iter().for_each(|event| probe.see(event));
         probe.early = std::mem::take(&mut probe.messages);
@@ -121,7 +125,31 @@ impl<'a> Probe<'a> {
                 break;
             }
         }
+        if let Err(NotPassed::Failed(failure)) = &mut checked
+            && sdk::needs_signal(check.id, &failure.message, &failure.evidence)
+        {
+            failure.evidence.signal = self.sdk_signal().await.map(str::to_owned);
+        }
         self.monitor.record(self.revision, check, checked);
+    }
+
+    /// Asks, once, for the refusals by which an SDK is known.
+    async fn sdk_signal(&mut self) -> Option<&'static str> {
+        if self.refusals.is_none() && self.is_up().await {
+            self.look();
+            self.is_rough = true;
+            let refusal = async |method: &str, params: Value| {
+                let exchange = self.client.send(self.client.prepare(method, params), self.bench.limit).await;
+                exchange.error().map(Value::to_string).unwrap_or_default()
+            };
+            let mut refusals = Refusals { unknown_method: refusal(UNKNOWN, json!({})).await, ..Refusals::default() };
+            if let Some((_, list, _)) = LISTS.iter().find(|(capability, ..)| self.line.declares(capability)) {
+                refusals.numeric_cursor = refusal(list, json!({"cursor": 0})).await;
+            }
+            self.refusals = Some(refusals);
+            self.look();
+        }
+        self.refusals.as_ref()?.signal()
     }
 
     async fn is_up(&mut self) -> bool {

@@ -49,7 +49,13 @@ impl Summary<'_> {
                 reported_as: fatal.or(taken_over).map(str::to_owned),
             });
             if taken_over.is_none() {
-                findings.extend(tally.failures.iter().map(|failure| finding(check, rule, failure)));
+                // Where the author and the SDK both break a check, the author's finding stands for it.
+                let is_hidden = |failure: &Failure| {
+                    let is_authors = |other: &Failure| other.tool == failure.tool && !other.is_sdks(check.id);
+                    failure.is_sdks(check.id) && tally.failures.iter().any(is_authors)
+                };
+                let shown = tally.failures.iter().filter(|failure| !is_hidden(failure));
+                findings.extend(shown.map(|failure| finding(check, rule, failure)));
             }
             findings.extend(self.older_failure(check, rule).filter(|_| tally.failures.is_empty()));
         }
@@ -89,7 +95,7 @@ impl Summary<'_> {
     }
 
     fn status(&self, revision: Revision, check: &Check, tally: &Tally) -> (CheckStatus, Option<String>) {
-        let worst = tally.failures.iter().rev().max_by_key(|failure| failure.ceiling);
+        let worst = tally.failures.iter().rev().max_by_key(|failure| (failure.ceiling, !failure.is_sdks(check.id)));
         let unseen = if self.was_probed { "nothing that it judges was seen" } else { "it needs a probe or a call" };
         match (check.out_of_scope(revision, self.transport), worst) {
             (Some(reason), _) => (CheckStatus::NotApplicable, Some(reason)),
@@ -105,15 +111,14 @@ impl Summary<'_> {
     /// One note for all the older revisions on which the check fails.
     fn older_failure(&self, check: &Check, rule: &'static Rule) -> Option<Finding> {
         let failure_on = |revision: Revision| {
-            Some((
-                revision,
-                self.tally(revision, check).failures.into_iter().find(|failure| failure.ceiling > Severity::Note)?,
-            ))
+            let failures = self.tally(revision, check).failures.into_iter();
+            let serious = failures.filter(|failure| failure.ceiling > Severity::Note);
+            Some((revision, serious.min_by_key(|failure| failure.is_sdks(check.id))?))
         };
         let failing: Vec<_> =
             Revision::ALL.into_iter().filter(|revision| *revision != self.scored).filter_map(failure_on).collect();
         let revisions = failing.iter().map(|(revision, _)| revision.date()).collect::<Vec<_>>().join(", ");
-        let (_, failure) = failing.into_iter().next_back()?;
+        let (_, failure) = failing.into_iter().max_by_key(|(_, failure)| !failure.is_sdks(check.id))?;
         let message = format!("on {revisions}: {}", failure.message);
         Some(finding(check, rule, &Failure { message, ceiling: Severity::Note, fatal: None, ..failure }))
     }
@@ -125,12 +130,19 @@ impl Summary<'_> {
                 .map(|check| check.id.to_owned())
                 .collect()
         };
+        let is_sdks = |check: &&Check| {
+            let mut tally = self.tally(revision, check);
+            tally.failures.retain(|failure| failure.ceiling > Severity::Note);
+            self.status(revision, check, &tally).0 == CheckStatus::Failed
+                && tally.failures.iter().all(|failure| failure.is_sdks(check.id))
+        };
         let support = self.support.get(&revision).copied().unwrap_or(Support::NotTried);
         RevisionResult {
             revision: revision.to_string(),
             support,
             passed: with(CheckStatus::Passed),
             failed: with(CheckStatus::Failed),
+            failed_by_sdk: checks().filter(is_sdks).map(|check| check.id.to_owned()).collect(),
         }
     }
 }
@@ -149,5 +161,68 @@ fn finding(check: &Check, rule: &'static Rule, failure: &Failure) -> Finding {
     };
     suspicion.severity = suspicion.severity.min(failure.ceiling);
     suspicion.evidence = Evidence { probe: failure.fatal.map(|_| check.id.to_owned()), ..failure.evidence.clone() };
-    suspicion.into_finding(failure.tool.clone())
+    crate::sdk::attribute(suspicion.into_finding(failure.tool.clone()))
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+    use crate::client::Event;
+    use crate::conformance::Line;
+
+    const CHECK: &str = "meta-key-format";
+
+    /// After one notification for each `_meta`: the finding, and whether the matrix lays the failure to the SDK.
+    fn after(metas: &[Value]) -> (Finding, bool) {
+        let (mut monitor, scored, transport) = (Monitor::default(), Revision::NEWEST_LEGACY, TransportKind::Stdio);
+        let mut line = Line {
+            revision: scored,
+            transport,
+            capabilities: Value::Null,
+            has_session: false,
+            is_bare: false,
+            asked_for_logs: false,
+            listen_id: None,
+            progress: Default::default(),
+            event_ids: Default::default(),
+            last_call: None,
+        };
+        for meta in metas {
+            let message = json!({"jsonrpc": "2.0", "method": "notifications/hello", "params": {"_meta": meta}});
+            monitor.observe(&mut line, &Event::Message { message, open: Vec::new() });
+        }
+        let (section, findings) = Summary {
+            monitor: &monitor,
+            scored,
+            transport,
+            support: &BTreeMap::from([(scored, Support::Scored)]),
+            capabilities: &Value::Null,
+            was_probed: true,
+            fuzzed: &[],
+            reported: &[],
+            called: &[],
+        }
+        .write();
+        let row = section.revisions.iter().find(|row| row.support == Support::Scored).unwrap();
+        assert!(row.failed.iter().any(|id| id == CHECK));
+        (findings.into_iter().find(|finding| finding.rule == CHECK).unwrap(), row.failed_by_sdk == [CHECK])
+    }
+
+    #[test]
+    fn an_sdks_fault_fails_the_check_but_is_a_note() {
+        let (finding, is_sdks) = after(&[json!({"_fastmcp": {}})]);
+        assert_eq!((finding.severity, finding.sdk.unwrap().name.as_str(), is_sdks), (Severity::Note, "FastMCP", true));
+    }
+
+    #[test]
+    fn an_sdks_fault_does_not_hide_the_authors() {
+        let (sdks, own) = (json!({"_fastmcp": {}}), json!({"_mine": 1}));
+        for metas in [vec![json!({"_fastmcp": {}, "_mine": 1})], vec![sdks.clone(), own.clone()], vec![own, sdks]] {
+            let (finding, is_sdks) = after(&metas);
+            assert!(finding.message.contains("_mine"), "{}", finding.message);
+            assert_eq!((finding.severity, finding.sdk, is_sdks), (Severity::Error, None, false));
+        }
+    }
 }

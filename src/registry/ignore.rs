@@ -62,7 +62,8 @@ fn blamed(finding: &Finding) -> Vec<Option<&String>> {
 impl Report {
     /// Adds the finding to `findings`, or to `ignored` with the first reason that was given for it. One that lists
     /// several tools is split, if only some of them are ignored.
-    pub fn file(&mut self, mut finding: Finding, ignores: &[Ignore]) {
+    pub fn file(&mut self, finding: Finding, ignores: &[Ignore]) {
+        let mut finding = crate::sdk::attribute(finding);
         finding.severity = finding.counts_as();
         let covers_tool = |ignore: &Ignore, tool: &String| ignore.covers_tool(&finding.rule, tool);
         let is_ignored = |tool: &String| ignores.iter().any(|ignore| covers_tool(ignore, tool));

@@ -52,6 +52,9 @@ pub struct RevisionResult {
     /// Ids of checks; the others did not apply.
     pub passed: Vec<String>,
     pub failed: Vec<String>,
+    /// Those of `failed` that a plain server on the same SDK fails too.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub failed_by_sdk: Vec<String>,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]

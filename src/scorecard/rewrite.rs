@@ -13,8 +13,8 @@ use crate::json;
 use crate::secrets::mask_unknown;
 
 /// Fields that hold only our own ids and figures, by which reports are compared and read back.
-const OWN_FIELDS: [&str; 8] =
-    ["id", "rule", "reported_as", "passed", "failed", "revision", "auditor_version", "histogram"];
+const OWN_FIELDS: [&str; 9] =
+    ["id", "rule", "reported_as", "passed", "failed", "failed_by_sdk", "revision", "auditor_version", "histogram"];
 /// Fields that hold any JSON at all, in which no key is ours.
 const FREE_FIELDS: [&str; 3] = ["arguments", "input", "output"];
 /// Fields that quote the server, which may know credentials that we do not.

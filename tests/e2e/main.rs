@@ -45,6 +45,7 @@ mod rules;
 mod samples;
 mod sandbox;
 mod scorecard;
+mod sdks;
 mod secrets;
 mod sequences;
 mod settings;

@@ -29,6 +29,13 @@ pub struct Failure {
     pub fatal: Option<&'static Rule>,
 }
 
+impl Failure {
+    /// Whether a plain server on some SDK fails the check with this id in the same way.
+    pub fn is_sdks(&self, check: &str) -> bool {
+        self.fatal.is_none() && crate::sdk::behind(check, &self.message, &self.evidence).is_some()
+    }
+}
+
 pub fn fail(message: impl Into<String>) -> NotPassed {
     let failure = Failure {
         message: message.into(),

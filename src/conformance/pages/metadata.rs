@@ -7,6 +7,8 @@ use crate::client::{META_CAPABILITIES, META_CLIENT, META_SERVER};
 use crate::json::pointer;
 use crate::text::pattern;
 
+const KEY_FORMAT: &str = "meta-key-format";
+
 pub static PAGE: Page =
     Page {
         paths: ("basic", "basic"),
@@ -21,7 +23,7 @@ pub static PAGE: Page =
                 .modern()
                 .probes("A list as the first request of a connection.", probe!(|probe| stateless(probe).await)),
             Check::must(
-                "meta-key-format",
+                KEY_FORMAT,
                 "A `_meta` key is an optional dotted prefix and a slash, then a name that starts and ends with a \
                  letter or digit.",
             )
@@ -168,8 +170,10 @@ fn meta_keys(seen: &Seen) -> Option<Checked> {
         .flat_map(|meta| meta.keys())
         .peekable();
     keys.peek()?;
-    Some(
-        keys.find(|key| !KEY.is_match(key))
-            .map_or(Ok(()), |key| Err(fail(format!("the `_meta` key \"{}\" breaks the grammar", excerpt(key, 80))))),
-    )
+    let faults = keys
+        .filter(|key| !KEY.is_match(key))
+        .map(|key| format!("the `_meta` key \"{}\" breaks the grammar", excerpt(key, 80)));
+    // The author's key comes before the SDK's.
+    let first = faults.min_by_key(|message| crate::sdk::behind(KEY_FORMAT, message, &Default::default()).is_some());
+    Some(first.map_or(Ok(()), |message| Err(fail(message))))
 }

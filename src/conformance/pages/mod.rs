@@ -52,14 +52,14 @@ pub static ALL: &[&Page] = &[
 ];
 
 /// A capability, its list method, and the key of the items in a page.
-const LISTS: [(&str, &str, &str); 3] = [
+pub(super) const LISTS: [(&str, &str, &str); 3] = [
     ("tools", "tools/list", "tools"),
     ("prompts", "prompts/list", "prompts"),
     ("resources", "resources/list", "resources"),
 ];
 
 /// A name that no server has.
-const UNKNOWN: &str = "mcp-audit-no-such-thing";
+pub(super) const UNKNOWN: &str = "mcp-audit-no-such-thing";
 
 /// What every page needs.
 mod prelude {

@@ -15,7 +15,7 @@ pub use browser::Browser;
 pub use model::{Heard, Say, ScriptedModel};
 pub use report::{Finding, Report};
 pub use run::{Call, Outcome, Run};
-pub use servers::{Listening, Website, clean, faulty, faulty_path, hostile, loadable, protected, serve};
+pub use servers::{Listening, Website, clean, faulty, faulty_path, hostile, loadable, plain, protected, serve};
 
 pub const BINARY: &str = env!("CARGO_BIN_EXE_mcp-audit");
 

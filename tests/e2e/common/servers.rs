@@ -46,6 +46,11 @@ pub fn clean(flags: &str) -> String {
     format!("{} {flags}", quote(&example("clean-server")))
 }
 
+/// The command line of the plain server on rmcp.
+pub fn plain(flags: &str) -> String {
+    format!("{} {flags}", quote(&example("plain-server")))
+}
+
 /// The hostile server's command line.
 pub fn hostile(mode: &str) -> String {
     format!("{} {mode}", quote(&example("hostile-server")))
