@@ -49,12 +49,15 @@ struct Pattern {
     compiled: OnceLock<Regex>,
 }
 
-/// The errors, as JSON, with which a server refused two requests that an SDK answers by itself.
+/// Things that an SDK writes by itself, as JSON; empty where the server gave none.
 #[derive(Default)]
-pub struct Refusals {
+pub struct Traits {
+    /// The error for a method that does not exist.
     pub unknown_method: String,
-    /// Of a list whose `cursor` is a number.
+    /// The error for a list whose `cursor` is a number.
     pub numeric_cursor: String,
+    /// The definition of a tool.
+    pub definition: String,
 }
 
 impl Pattern {
@@ -63,11 +66,13 @@ impl Pattern {
     }
 }
 
-impl Refusals {
+impl Traits {
     pub fn signal(&self) -> Option<&'static str> {
-        let fits = |pattern: &Option<Pattern>, error| pattern.as_ref().is_some_and(|pattern| pattern.is_in(error));
+        let fits = |pattern: &Option<Pattern>, error| pattern.as_ref().is_none_or(|pattern| pattern.is_in(error));
         let found = CORPUS.signal.iter().find(|signal| {
-            fits(&signal.unknown_method, &self.unknown_method) || fits(&signal.numeric_cursor, &self.numeric_cursor)
+            fits(&signal.unknown_method, &self.unknown_method)
+                && fits(&signal.numeric_cursor, &self.numeric_cursor)
+                && signal.definition.iter().all(|pattern| pattern.is_in(&self.definition))
         });
         found.map(|signal| signal.name.as_str())
     }
@@ -75,11 +80,7 @@ impl Refusals {
 
 /// The signal of the SDK that generated a tool's definition.
 pub fn signal_in(definition: &Value) -> Option<&'static str> {
-    let text = definition.to_string();
-    let fits = |signal: &&Signal| {
-        !signal.definition.is_empty() && signal.definition.iter().all(|pattern| pattern.is_in(&text))
-    };
-    CORPUS.signal.iter().find(fits).map(|signal| signal.name.as_str())
+    Traits { definition: definition.to_string(), ..Traits::default() }.signal()
 }
 
 /// The known faults that fit, signals aside.
@@ -142,7 +143,7 @@ mod tests {
             let is_documented = |id: &String| rules.lines().any(|line| line.trim_matches(['#', ' ', '`']) == id);
             assert!(fault.rules.iter().all(is_documented), "{:?}", fault.rules);
         }
-        assert_eq!((Refusals::default().signal(), signal_in(&json!({}))), (None, None));
+        assert_eq!((Traits::default().signal(), signal_in(&json!({}))), (None, None));
     }
 
     #[test]
@@ -163,9 +164,21 @@ mod tests {
     }
 
     #[test]
+    fn an_internal_error_is_the_sdks_only_where_it_serves_the_prompts() {
+        let blamed = |definition: Value| {
+            let numeric_cursor = r#"{"code":-32602,"message":"Invalid request parameters","data":""}"#.to_owned();
+            let traits = Traits { numeric_cursor, definition: definition.to_string(), ..Traits::default() };
+            attributed("prompt-unknown", "error -32603: Internal server error", traits.signal())
+        };
+        assert_eq!(blamed(json!({"inputSchema": {"title": "addArguments"}})), of("Python SDK", Some("2.4.0")));
+        assert_eq!(blamed(json!({"inputSchema": {}})), (Severity::Warning, None));
+    }
+
+    #[test]
     fn refusals_tell_the_sdks_apart() {
         let signal = |unknown_method: &str, numeric_cursor: &str| {
-            Refusals { unknown_method: unknown_method.to_owned(), numeric_cursor: numeric_cursor.to_owned() }.signal()
+            let (unknown_method, numeric_cursor) = (unknown_method.to_owned(), numeric_cursor.to_owned());
+            Traits { unknown_method, numeric_cursor, ..Traits::default() }.signal()
         };
         let pydantic = r#"{"code":-32602,"message":"Invalid request parameters","data":""}"#;
         let missing = r#"{"code":-32601,"message":"Method not found"}"#;

@@ -15,7 +15,7 @@ use crate::catalog::{self, Tool};
 use crate::client::{Client, Connector, Event, Exchange, Outcome, Request, Revision};
 use crate::json::Room;
 use crate::rules::{CRASH, HANG};
-use crate::sdk::{self, Refusals};
+use crate::sdk::{self, Traits};
 use crate::transport::Stop;
 
 /// How long a notification that may follow is waited for.
@@ -72,7 +72,7 @@ pub struct Probe<'a> {
     /// We have closed it, which over HTTP leaves no trace in the client.
     is_spoilt: bool,
     is_rough: bool,
-    refusals: Option<Refusals>,
+    traits: Option<Traits>,
 }
 
 impl<'a> Probe<'a> {
@@ -92,7 +92,7 @@ impl<'a> Probe<'a> {
             reconnects: 0,
             is_spoilt: false,
             is_rough: false,
-            refusals: None,
+            traits: None,
         };
         early.iter().for_each(|event| probe.see(event));
         probe.early = std::mem::take(&mut probe.messages);
@@ -135,21 +135,22 @@ impl<'a> Probe<'a> {
 
     /// Asks, once, for the refusals by which an SDK is known.
     async fn sdk_signal(&mut self) -> Option<&'static str> {
-        if self.refusals.is_none() && self.is_up().await {
+        if self.traits.is_none() && self.is_up().await {
             self.look();
             self.is_rough = true;
             let refusal = async |method: &str, params: Value| {
                 let exchange = self.client.send(self.client.prepare(method, params), self.bench.limit).await;
                 exchange.error().map(Value::to_string).unwrap_or_default()
             };
-            let mut refusals = Refusals { unknown_method: refusal(UNKNOWN, json!({})).await, ..Refusals::default() };
+            let mut traits = Traits { unknown_method: refusal(UNKNOWN, json!({})).await, ..Traits::default() };
             if let Some((_, list, _)) = LISTS.iter().find(|(capability, ..)| self.line.declares(capability)) {
-                refusals.numeric_cursor = refusal(list, json!({"cursor": 0})).await;
+                traits.numeric_cursor = refusal(list, json!({"cursor": 0})).await;
             }
-            self.refusals = Some(refusals);
+            traits.definition = self.bench.definitions.first().map(Value::to_string).unwrap_or_default();
+            self.traits = Some(traits);
             self.look();
         }
-        self.refusals.as_ref()?.signal()
+        self.traits.as_ref()?.signal()
     }
 
     async fn is_up(&mut self) -> bool {

@@ -71,7 +71,7 @@ def answer(method: str, params: dict[str, str]) -> dict[str, object]:
     try:
         TOOLS[params["name"]]()
         return {"result": {"content": [{"type": "text", "text": "done"}]}}
-    except Exception as error:
+    except Exception as error:  # noqa: BLE001 - any failure is the reply
         return {"result": {"content": [{"type": "text", "text": repr(error)}], "isError": True}}
 
 
