@@ -11,7 +11,7 @@ use super::allowance::Share;
 use super::definition::Definition;
 use super::{Role, Verb};
 use crate::json;
-use crate::schema::{Schema, SchemaError, Violation};
+use crate::schema::{Place, Schema, SchemaError, Violation};
 use crate::scorecard::Schemas;
 use crate::text::{head, pattern, words};
 
@@ -84,6 +84,20 @@ impl Tool {
         params.insert("name".to_owned(), name.as_str().into());
         params.extend(arguments.map(|arguments| ("arguments".to_owned(), arguments)));
         (method, params.into())
+    }
+
+    /// Whether it returns whatever fits, so that finding nothing is an answer.
+    pub fn lists(&self) -> bool {
+        let is_listing = |word| ["list", "ls", "search", "find", "query", "grep", "count", "browse"].contains(&word);
+        self.title.split(' ').any(is_listing)
+    }
+
+    /// The first required argument that names one thing by its id.
+    pub fn identifier(&self) -> Option<&Place> {
+        self.input().ok()?.places().iter().find(|place| {
+            let is_id = words(&place.name).last().is_some_and(|last| ["id", "uuid", "sku", "slug"].contains(&&**last));
+            is_id && place.required && !place.is_item && place.choices.is_empty()
+        })
     }
 
     pub fn description(&self) -> &str {

@@ -96,6 +96,12 @@ impl Budget {
         self.left = self.left.map(|left| left.saturating_sub(calls));
     }
 
+    pub fn forget_successes(&mut self, tool: &Tool) {
+        if let Some(tally) = self.tallies.get_mut(&tool.name) {
+            tally.successes = 0;
+        }
+    }
+
     pub fn record(&mut self, tool: &Tool, observed: &Observed) {
         self.pace.heed(observed);
         if let Some(tally) = self.tallies.get_mut(&tool.name).filter(|_| observed.verdict == Verdict::Success) {

@@ -33,7 +33,11 @@ impl Fuzzer {
         let run = &self.runs[index];
         let (timeout, was_reached) = (self.harness.limits.timeout, run.base.is_some());
         let limit = run.patience(&step, timeout, self.harness.tally(&run.tool).slowest_success);
-        let Some(observed) = self.harness.call_live(&step, limit).await? else { return Ok(None) };
+        let Some(mut observed) = self.harness.call_live(&step, limit).await? else { return Ok(None) };
+        if !was_reached && observed.was_valid && self.is_false_success(index, &step, &observed).await? {
+            let Some(again) = self.harness.call_live(&step, limit).await? else { return Ok(None) };
+            observed = again;
+        }
         if self.runs[index].record(&step, &observed) {
             self.learn(index, &step, &observed, was_reached);
         }

@@ -9,6 +9,7 @@ mod confirm;
 mod follow_up;
 mod harness;
 mod known_crash;
+mod invented;
 mod ledger;
 mod lookups;
 mod merge;

@@ -42,6 +42,8 @@ pub struct ToolRun {
     pub lane: Lane,
     /// The call that succeeded first, from which other cases are made.
     pub base: Option<Step>,
+    /// The reply to the base, if it was a bare phrase that may yet prove to be a failure.
+    pub first_words: Option<String>,
     /// The base, after the calls that it needs.
     pub example: Vec<RecordedCall>,
     /// What its example read that the server had stored before the audit.
@@ -81,6 +83,7 @@ impl ToolRun {
             tool,
             lane,
             base: None,
+            first_words: None,
             example: Vec::new(),
             found: Vec::new(),
             leads: Vec::new(),
@@ -116,6 +119,13 @@ impl ToolRun {
 
     pub fn working_arguments(&self) -> Option<&Value> {
         self.base.as_ref()?.arguments.as_ref()
+    }
+
+    pub fn forget_success(&mut self) {
+        self.base = None;
+        self.example.clear();
+        self.found.clear();
+        self.kinds.retain(|(verdict, _)| *verdict != Verdict::Success);
     }
 
     /// What failed before may work now that the server's state has grown.

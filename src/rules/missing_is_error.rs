@@ -8,7 +8,8 @@ pub static RULE: Rule = Rule {
     section: Area::Robustness,
     severity: Severity::Error,
     summary: "A reply reports that the call failed, without `isError: true`. Logs, linters, echoes and empty \
-        searches do not count. It is a note when the evidence is thin.",
+        searches do not count. It is a note when the evidence is thin, as when a lookup says the same of invented \
+        ids; such a reply is still no success.",
     harm: "The client records a success, so the agent may build on work that was never done, and retries and alerts \
         never fire.",
     fix: "Set `isError: true` on the result, or throw and let the SDK set it.",
@@ -23,7 +24,8 @@ fn watch(observation: &Observation) -> Option<Suspicion> {
     let Verdict::Unflagged(certainty) = call.verdict else { return None };
     let verb = if certainty == Certainty::Sure { "is" } else { "may be" };
     let message = format!("a failure {verb} reported as a success: {}", excerpt(&message_in(&call.text), 120));
-    let suspicion = RULE.suspect(call.signature(), message);
+    let mut suspicion = RULE.suspect(call.signature(), message);
+    suspicion.evidence.signal = call.signal.map(str::to_owned);
     Some(match certainty {
         Certainty::Sure => suspicion.with_failure(call.exchange),
         // It may be one of the user's records that reads like a failure.

@@ -71,6 +71,8 @@ pub struct Call<'a> {
     /// The reply's text blocks, or its error message.
     pub text: String,
     pub verdict: Verdict,
+    /// Why a reply without `isError` is taken for a failure.
+    pub signal: Option<&'static str>,
     /// How much we have given the server to keep, in bytes.
     pub written: usize,
     pub stderr: Stderr<'a>,
@@ -93,10 +95,16 @@ impl<'a> Call<'a> {
             violation,
             text: text_of(exchange),
             verdict: Verdict::Success,
+            signal: None,
             written,
             stderr,
         };
-        call.verdict = call.classify(memory);
+        call.verdict = call.classify();
+        if let Some(result) = exchange.result().filter(|_| call.verdict == Verdict::Success && call.is_tool())
+            && let Some((signal, certainty)) = failure_text::assess(&call, result.at("structuredContent"), memory)
+        {
+            (call.verdict, call.signal) = (Verdict::Unflagged(certainty), Some(signal));
+        }
         call
     }
 
@@ -115,7 +123,7 @@ impl<'a> Call<'a> {
         self.exchange.request().at("params").member("arguments").is_none_or(Value::is_object)
     }
 
-    fn classify(&self, memory: &Memory) -> Verdict {
+    fn classify(&self) -> Verdict {
         static RATE_LIMIT: LazyLock<Regex> = pattern!(
             r"(?i)\brate.?limit|too many requests|quota exceeded|\bthrottled|slow down|(try again|retry) (in|after) \d|retry.after|(request|call|usage|daily) limit|(HTTP|status|code) 429"
         );
@@ -150,13 +158,7 @@ impl<'a> Call<'a> {
                 None => Verdict::ToolError,
             };
         }
-        if shape::is_interim(exchange) {
-            return Verdict::Unfinished;
-        }
-        if !self.is_tool() {
-            return Verdict::Success;
-        }
-        failure_text::assess(self, result.at("structuredContent"), memory).map_or(Verdict::Success, Verdict::Unflagged)
+        if shape::is_interim(exchange) { Verdict::Unfinished } else { Verdict::Success }
     }
 }
 

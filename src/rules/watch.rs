@@ -54,6 +54,15 @@ impl Watch {
         Self { rules: [ROBUSTNESS, &others].concat(), memory: Memory::default(), written: 0 }
     }
 
+    /// From now on these words, which the tool gave for invented input, are no success.
+    pub fn learn_miss(&mut self, tool: &Tool, words: String) {
+        self.memory.learn_miss(tool, words);
+    }
+
+    pub fn is_miss(&self, tool: &Tool, words: &str) -> bool {
+        self.memory.is_miss(tool, words)
+    }
+
     /// What the rules make of a definition.
     pub fn review(tool: &Tool) -> Vec<Suspicion> {
         suspicions(ROBUSTNESS, &Observation::Listed(tool)).collect()

@@ -40,6 +40,7 @@ mod readables;
 mod released;
 mod replay;
 mod replay_kinds;
+mod replies;
 mod reports;
 mod rules;
 mod samples;

@@ -6,6 +6,7 @@ use std::time::Duration;
 use futures_util::future::join_all;
 
 use super::{Halt, Harness, Instance, Suspect};
+use crate::catalog::Tool;
 use crate::client::Event;
 use crate::containment::{Interference, Refusal};
 use crate::fuzz::Step;
@@ -107,6 +108,20 @@ impl Harness {
             self.repair();
         }
         Ok(replies.into_iter().map(|(_, observed)| observed).collect())
+    }
+
+    pub fn learn_miss(&mut self, tool: &Tool, words: String) {
+        self.watch.learn_miss(tool, words);
+    }
+
+    pub fn is_miss(&self, tool: &Tool, words: &str) -> bool {
+        self.watch.is_miss(tool, words)
+    }
+
+    /// For a tool whose successes have proved false.
+    pub fn forget_successes(&mut self, tool: &Tool) {
+        self.budget.forget_successes(tool);
+        self.setup.retain(|step| step.tool.name != tool.name);
     }
 
     fn remember(&mut self, step: &Arc<Step>, observed: &Observed) {

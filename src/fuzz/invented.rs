@@ -1,0 +1,77 @@
+//! A check on a first success that needs no language: a lookup that says the same of invented things has found nothing.
+
+use serde_json::Value;
+
+use super::{Fuzzer, Halt, Step};
+use crate::catalog::{Offering, Role, Tool, Verb};
+use crate::json;
+use crate::rules::{Observed, Verdict, bare_words};
+
+impl Fuzzer {
+    /// Whether the reply, which passes for the tool's first success, is what it says whatever it is asked for.
+    /// If so, the rules are told, and no tool keeps that reply as its success.
+    pub(super) async fn is_false_success(&mut self, index: usize, step: &Step, first: &Observed) -> Result<bool, Halt> {
+        let (tool, Some(arguments)) = (&step.tool, &step.arguments) else { return Ok(false) };
+        let Some(words) = words_of(tool, arguments, first) else { return Ok(false) };
+        self.runs[index].first_words = Some(words.clone());
+        let others = with_invented(tool, arguments);
+        let has_calls = self.cases.is_none_or(|cases| self.runs[index].cases + others.len() + 1 < cases);
+        if others.is_empty() || !has_calls || !self.runs[index].is_unmetered() {
+            return Ok(false);
+        }
+        for other in others {
+            let control = self.harness.guarded(tool, Some(other.clone()));
+            let reply = self.harness.call_live(&control, self.harness.limits.timeout).await?;
+            self.runs[index].cases += 1;
+            if reply.and_then(|reply| words_of(tool, &other, &reply)).as_ref() != Some(&words) {
+                return Ok(false);
+            }
+        }
+        self.runs[index].cases += 1;
+        self.harness.learn_miss(tool, words);
+        for run in &mut self.runs {
+            if run.first_words.take_if(|words| self.harness.is_miss(&run.tool, words)).is_some() {
+                self.harness.forget_successes(&run.tool);
+                run.forget_success();
+            }
+        }
+        Ok(true)
+    }
+}
+
+fn words_of(tool: &Tool, arguments: &Value, reply: &Observed) -> Option<String> {
+    let blocks = json::items(&reply.exchange.result()?["content"]);
+    let is_text = reply.verdict == Verdict::Success && blocks.iter().all(|block| block["type"] == "text");
+    let id = tool.identifier().and_then(|place| arguments.pointer(&place.pointer));
+    bare_words(&reply.text, id).filter(|_| is_text)
+}
+
+/// Two calls that ask a lookup for things that do not exist. None for other tools: one that writes, searches or
+/// judges may fairly say the same every time.
+fn with_invented(tool: &Tool, arguments: &Value) -> Vec<Value> {
+    let answers_yes_or_no =
+        tool.title.split(' ').any(|word| ["is", "has", "exists", "check", "validate", "verify"].contains(&word));
+    if tool.offering != Offering::Tool || !tool.reads_only() || tool.lists() || answers_yes_or_no {
+        return Vec::new();
+    }
+    let mut places = tool.input().map(|schema| schema.places()).unwrap_or_default().iter();
+    let name = places.find(|place| {
+        let is_text = arguments.pointer(&place.pointer).is_some_and(Value::is_string);
+        tool.verb == Verb::Read && place.required && is_text && tool.role(&place.pointer) == Role::Plain
+    });
+    let Some(place) = tool.identifier().or(name) else { return Vec::new() };
+    let invent = |serial: u32| {
+        let number = 987_650 + serial;
+        let candidates: Vec<Value> = match arguments.pointer(&place.pointer)? {
+            // The same form with other digits, for an id that has a pattern.
+            Value::String(real) => vec![
+                format!("no-such-{number}").into(),
+                real.replace(|letter: char| letter.is_ascii_digit(), &(7 + serial).to_string()).into(),
+            ],
+            _ => vec![number.into()],
+        };
+        let mut cases = candidates.into_iter().filter_map(|value| json::replaced(arguments, &place.pointer, value));
+        cases.find(|case| case != arguments && tool.violation(Some(case)).is_none())
+    };
+    (1..=2).map(invent).collect::<Option<_>>().unwrap_or_default()
+}
