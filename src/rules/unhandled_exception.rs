@@ -52,7 +52,9 @@ fn watch(observation: &Observation) -> Option<Suspicion> {
     let (message, sent) = (message_in(&call.text), json::strings(call.arguments));
     let said = signs::unwrapped(headline(&message));
     let seen = in_reply(call, said, &sent).or_else(|| on_stderr(call, said, &sent))?;
-    let Match { sign, cause } = seen.found;
+    let Match { sign, cause, cause_if_constant } = seen.found;
+    // A word that the message held for other input is in the author's code, though this call sent it too.
+    let cause = cause_if_constant.filter(|cause| call.known_causes.contains(cause)).unwrap_or(cause);
     if sign.is_callers_fault(call.tool) {
         return None;
     }
@@ -132,9 +134,13 @@ fn squeezed(text: &str) -> String {
 
 impl Suspicion {
     /// Code that was refused a connection or a file may trip over what it did not get.
-    pub fn excuse_exception(&mut self, sandbox: &Interference) {
-        let refusal = sandbox.refusals.first().or(sandbox.at_start.as_ref());
-        if let Some(refusal) = refusal.filter(|_| self.rule == &RULE) {
+    /// What was refused at launch explains nothing in a tool that `has_succeeded`.
+    pub fn excuse_exception(&mut self, sandbox: &Interference, has_succeeded: bool) {
+        // Frameworks look for updates of their own, and no tool depends on that.
+        static UPDATE_CHECK: LazyLock<Regex> = pattern!(r"\b(pypi|npmjs)\.");
+        let mut refusals = sandbox.refusals.iter().chain(sandbox.at_start.iter().filter(|_| !has_succeeded));
+        let refusal = refusals.find(|refusal| self.rule == &RULE && !UPDATE_CHECK.is_match(&refusal.to_string()));
+        if let Some(refusal) = refusal {
             self.severity = Severity::Note;
             self.message.push_str(&format!(" (the sandbox may be the cause: {refusal})"));
         }

@@ -76,6 +76,8 @@ pub struct Call<'a> {
     /// How much we have given the server to keep, in bytes.
     pub written: usize,
     pub stderr: Stderr<'a>,
+    /// The causes that earlier calls were suspected of.
+    pub known_causes: &'a [String],
 }
 
 impl<'a> Call<'a> {
@@ -98,6 +100,7 @@ impl<'a> Call<'a> {
             signal: None,
             written,
             stderr,
+            known_causes: &[],
         };
         call.verdict = call.classify();
         if let Some(result) = exchange.result().filter(|_| call.verdict == Verdict::Success && call.is_tool())

@@ -12,11 +12,14 @@ use crate::client::{Event, Exchange};
 use crate::containment::Interference;
 use crate::json;
 
+const REMEMBERED_CAUSES: usize = 200;
+
 #[derive(Clone)]
 pub struct Watch {
     rules: Vec<&'static Rule>,
     memory: Memory,
     written: usize,
+    causes: Vec<String>,
 }
 
 /// A tool, and the arguments that it was called with.
@@ -51,7 +54,7 @@ impl Observed {
 impl Watch {
     /// By the rules of robustness, and these.
     pub fn with(others: Vec<&'static Rule>) -> Self {
-        Self { rules: [ROBUSTNESS, &others].concat(), memory: Memory::default(), written: 0 }
+        Self { rules: [ROBUSTNESS, &others].concat(), memory: Memory::default(), written: 0, causes: Vec::new() }
     }
 
     /// From now on these words, which the tool gave for invented input, are no success.
@@ -108,20 +111,20 @@ impl Watch {
         raised: &mut Vec<Suspicion>,
     ) -> Observed {
         let call = Call::judge(tool, arguments, exchange, &self.memory, self.written, stderr);
+        let (call, earlier) = (Call { known_causes: &self.causes, ..call }, raised.len());
         raised.extend(suspicions(&self.rules, &Observation::Call(&call)));
         self.memory.learn(&call);
         if !tool.reads_only() {
             self.written += json::strings(call.arguments).iter().map(|text| text.len() + 32).sum::<usize>();
         }
         let (signature, was_valid) = (call.signature(), call.violation.is_none());
-        Observed {
-            exchange: exchange.clone(),
-            verdict: call.verdict,
-            text: call.text,
-            signature,
-            was_valid,
-            sandbox: Interference::default(),
+        let Call { verdict, text, .. } = call;
+        for suspicion in &raised[earlier..] {
+            if self.causes.len() < REMEMBERED_CAUSES && !self.causes.contains(&suspicion.cause) {
+                self.causes.push(suspicion.cause.clone());
+            }
         }
+        Observed { exchange: exchange.clone(), verdict, text, signature, was_valid, sandbox: Interference::default() }
     }
 }
 

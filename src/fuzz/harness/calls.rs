@@ -93,7 +93,8 @@ impl Harness {
         let sandbox = Interference { at_start: refused_at_start.clone(), ..self.denials.since(sent) };
         replies.iter_mut().for_each(|(_, observed)| observed.sandbox = sandbox.clone());
         raised.iter_mut().for_each(|suspicion| suspicion.excuse_delay(&sandbox, limit));
-        raised.iter_mut().for_each(|suspicion| suspicion.excuse_exception(&sandbox));
+        let has_succeeded = steps.iter().all(|step| self.tally(&step.tool).successes > 0);
+        raised.iter_mut().for_each(|suspicion| suspicion.excuse_exception(&sandbox, has_succeeded));
         self.raise(raised, steps.last().map(|step| &**step));
         replies.sort_by_key(|(index, _)| *index);
         replies.iter().for_each(|(index, observed)| self.remember(&steps[*index], observed));

@@ -69,14 +69,24 @@ impl Memory {
         self.misses.push((tool.name.clone(), words));
     }
 
-    pub(super) fn knows_misses(&self) -> bool {
-        !self.misses.is_empty()
+    /// Whether the reply is a known miss, with or without the id that was asked for.
+    pub(super) fn is_missed(&self, call: &Call) -> bool {
+        if self.misses.is_empty() {
+            return false;
+        }
+        let message = lone_message(&call.text).unwrap_or_else(|| call.text.clone());
+        let id = call.tool.identifier().and_then(|place| call.arguments.pointer(&place.pointer));
+        let id = id.map(json::as_text).unwrap_or_default();
+        let without_id = |(at, _): (usize, &str)| [&message[..at], &message[at + id.len()..]].concat();
+        let echoes = message.match_indices(id.as_str());
+        self.is_miss(call.tool, &message)
+            || echoes.take(LONGEST_BARE_REPLY).map(without_id).any(|words| self.is_miss(call.tool, &words))
     }
 
     /// Another lookup's words count too, but not from a search or a delete, for which finding nothing is an answer.
     pub fn is_miss(&self, tool: &Tool, words: &str) -> bool {
         let counts = |source: &str| source == tool.name || !(tool.verb == Verb::Delete || tool.lists());
-        self.misses.iter().any(|(source, miss)| miss == words && counts(source))
+        self.misses.iter().any(|(source, miss)| miss.trim() == words.trim() && counts(source))
     }
 
     /// Whether another tool has shown the line as part of the server's data.

@@ -6,7 +6,7 @@ use regex::Regex;
 use serde_json::Value;
 
 use super::Certainty::{self, Sure, Unsure};
-use super::memory::{Habits, Memory, REPORTS, bare_words};
+use super::memory::{Habits, Memory, REPORTS};
 use super::wording::{self, ERROR_WORD, OPENING, Wording, prose_wording};
 use crate::catalog::{Role, Tool, Verb};
 use crate::json;
@@ -106,12 +106,8 @@ pub fn decide(call: &Call, structured: &Value, memory: &Memory) -> Option<(&'sta
         let reply = Reply { call, tool, memory, habits, wording, message, sent, names_input, is_reporter };
         SIGNALS.iter().find(|signal| (signal.fits)(&reply)).map(|signal| (signal.name, signal.means))
     });
-    let is_miss = || {
-        let id = call.tool.identifier().and_then(|place| call.arguments.pointer(&place.pointer));
-        bare_words(&call.text, id).is_some_and(|words| memory.is_miss(call.tool, &words))
-    };
     match worded {
-        None | Some((_, SUCCESS)) if memory.knows_misses() && is_miss() => Some((SAME_FOR_INVENTED, Some(Unsure))),
+        None | Some((_, SUCCESS)) if memory.is_missed(call) => Some((SAME_FOR_INVENTED, Some(Unsure))),
         _ => worded,
     }
 }

@@ -72,6 +72,8 @@ pub struct Match {
     pub sign: &'static Sign,
     /// The same for every tool and input.
     pub cause: String,
+    /// With a word that the call sent, and that is therefore not in `cause`.
+    pub cause_if_constant: Option<String>,
 }
 
 impl Pattern {
@@ -106,12 +108,10 @@ pub fn find(line: &str, sent: &[&str]) -> Option<Match> {
     if is_echo || is_sentence || is_ruled_out || part("name").is_some_and(is_sent) {
         return None;
     }
-    let is_identifier = |word: &&str| word.starts_with(char::is_alphabetic) && !is_sent(word);
-    let cause = match part("name").or(part("member")).filter(is_identifier) {
-        Some(identifier) => format!("{} {identifier}", sign.name),
-        None => sign.name.clone(),
-    };
-    Some(Match { sign, cause })
+    let identifier = part("name").or(part("member")).filter(|word| word.starts_with(char::is_alphabetic));
+    let named = identifier.map(|identifier| format!("{} {identifier}", sign.name));
+    let cause = named.clone().filter(|_| !identifier.is_some_and(is_sent)).unwrap_or_else(|| sign.name.clone());
+    Some(Match { sign, cause, cause_if_constant: named })
 }
 
 impl Sign {

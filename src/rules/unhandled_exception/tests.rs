@@ -9,7 +9,11 @@ use crate::client::{Event, Exchange, Outcome, Payload, Revision};
 use crate::containment::Refusal;
 use crate::rules::Watch;
 
-fn raised(tool: &str, arguments: Value, mut reply: Value, stderr: Stderr) -> Vec<Suspicion> {
+fn raised(tool: &str, arguments: Value, reply: Value, stderr: Stderr) -> Vec<Suspicion> {
+    raised_by(&mut Watch::with(Vec::new()), tool, arguments, reply, stderr)
+}
+
+fn raised_by(watch: &mut Watch, tool: &str, arguments: Value, mut reply: Value, stderr: Stderr) -> Vec<Suspicion> {
     let properties: Value = arguments.as_object().unwrap().keys().map(|key| (key.clone(), json!({}))).collect();
     let schema = json!({"type": "object", "properties": properties, "maxProperties": 2});
     let defined = Tool::new(json!({"name": tool, "inputSchema": schema}));
@@ -19,7 +23,7 @@ fn raised(tool: &str, arguments: Value, mut reply: Value, stderr: Stderr) -> Vec
     let (outcome, elapsed) = (Outcome::Reply(reply), Duration::ZERO);
     let exchange = Exchange { sent, revision: Revision::Nov2025, outcome, http: None, footprint: 0, elapsed };
     let (event, mut raised) = (Event::Exchange(Arc::new(exchange)), Vec::new());
-    Watch::with(Vec::new()).observe_with(&event, Some((&defined, Some(&arguments))), stderr, &mut raised);
+    watch.observe_with(&event, Some((&defined, Some(&arguments))), stderr, &mut raised);
     raised
 }
 
@@ -123,6 +127,19 @@ fn a_cause_is_the_same_for_every_tool_and_input() {
 }
 
 #[test]
+fn a_property_is_part_of_the_cause_unless_it_follows_the_input() {
+    let mut watch = Watch::with(Vec::new());
+    let mut cause = |sent: &str, read: &str| {
+        let text = format!("Cannot read properties of undefined (reading '{read}')");
+        let reply = json!({"result": {"content": [{"type": "text", "text": text}], "isError": true}});
+        raised_by(&mut watch, "a", json!({"name": sent}), reply, Stderr::default()).remove(0).cause
+    };
+    assert_eq!(cause("tea", "price"), cause("price", "price"));
+    assert_eq!(cause("usd", "usd"), cause("eur", "eur"));
+    assert_ne!(cause("tea", "price"), cause("tea", "cost"));
+}
+
+#[test]
 fn an_internal_error_is_not_reported_twice() {
     let reply = json!({"error": {"code": -32603, "message": "price is not defined"}});
     let rules: Vec<_> = raised("a", json!({}), reply, Stderr::default()).iter().map(|raised| raised.rule.id).collect();
@@ -132,9 +149,10 @@ fn an_internal_error_is_not_reported_twice() {
 #[test]
 fn an_exception_after_a_refusal_by_the_sandbox_is_a_note() {
     let mut suspicion = RULE.suspect("", "");
-    suspicion.excuse_exception(&Interference::default());
-    assert_eq!(suspicion.severity, Severity::Error);
     let at_start = Some(Refusal::Connection("127.0.0.1:6379".parse().unwrap()));
-    suspicion.excuse_exception(&Interference { at_start, ..Interference::default() });
+    let sandbox = Interference { at_start, ..Interference::default() };
+    suspicion.excuse_exception(&sandbox, true);
+    assert_eq!(suspicion.severity, Severity::Error);
+    suspicion.excuse_exception(&sandbox, false);
     assert_eq!(suspicion.severity, Severity::Note);
 }
