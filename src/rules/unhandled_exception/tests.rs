@@ -74,6 +74,7 @@ fn deliberate_refusals_and_the_complaints_of_engines_are_healthy() {
         ("reserve", json!({"item": "tea"}), "tea is not defined"),
         ("reserve", json!({"item": "tea"}), "TypeError: item must be a code"),
         ("divide", json!({"a": 1, "b": 0}), "float division by zero"),
+        ("maximum", json!({"numbers": []}), "max() arg is an empty sequence"),
         ("query", json!({"sql": "x"}), "near \"x\": syntax error"),
         ("search", json!({"pattern": "c++"}), "Invalid regular expression: /c++/: Nothing to repeat"),
         ("run_js", json!({"code": "a.b"}), "Cannot read properties of undefined (reading 'b')"),
