@@ -27,7 +27,6 @@ mod verdict;
 mod watch;
 
 pub use banner::Banner;
-pub use crash::last_words;
 pub use failure_text::bare_words;
 pub use hang::{RULE as HANG, SLOW};
 pub use input::{is_extreme, made_ordinary};
