@@ -52,9 +52,10 @@ impl Recheck<'_> {
     pub async fn run(&self, report: &mut Report, listener: Listener, stop: impl Future<Output = ()>) {
         let mut unmet = report.match_findings(self.earlier, cause);
         unmet.extend(examples::of(self.earlier).into_iter().filter(|example| self.is_due(example, report)));
-        unmet.retain(|finding| !self.plan.ignores.iter().any(|ignore| ignore.covers(finding)));
+        let mut sorted = Report::default();
+        unmet.into_iter().for_each(|finding| sorted.file(finding, &self.plan.ignores));
         let (mut fates, mut doubtful) = (Vec::new(), Vec::new());
-        for finding in unmet {
+        for finding in sorted.findings {
             match self.without_replay(&finding, report) {
                 Some(fate) => fates.push((finding, fate)),
                 None => doubtful.push(finding),

@@ -203,6 +203,17 @@ pub fn account_with_fix(finding: &Finding) -> String {
     account(finding) + &registry::find(&finding.rule).map(|rule| format!("\nFix: {}", rule.fix)).unwrap_or_default()
 }
 
+/// The checks that a revision fails, with the SDK's apart from the author's.
+pub fn failed_checks(result: &RevisionResult, list: fn(&[String]) -> String) -> String {
+    let own: Vec<_> = result.failed.iter().filter(|id| !result.failed_by_sdk.contains(id)).cloned().collect();
+    match (&own[..], &result.failed_by_sdk[..]) {
+        ([], []) => "none".to_owned(),
+        (own, []) => list(own),
+        ([], sdks) => format!("none of yours (the SDK's: {})", list(sdks)),
+        (own, sdks) => format!("{} (and the SDK's: {})", list(own), list(sdks)),
+    }
+}
+
 /// What follows a revision's date; `None` if it is not spoken, and so has no row.
 pub fn standing(result: &RevisionResult) -> Option<&'static str> {
     match result.support {

@@ -7,7 +7,7 @@ use serde_json::Value;
 
 use super::{
     CRASH, INTERNAL_ERROR, STACK_TRACE, STDOUT_CORRUPTION, Suspicion, accepts_invalid, concurrency, internal_error,
-    missing_is_error, text_of,
+    missing_is_error, text_of, unhandled_exception,
 };
 use crate::client::Exchange;
 use crate::scorecard::Severity;
@@ -33,7 +33,9 @@ impl Suspicion {
         } else if rule == &STDOUT_CORRUPTION {
             let opens_with_name = self.cause.eq_ignore_ascii_case(call.tool);
             self.origin.clone().or(if opens_with_name { Some("the tool's name".to_owned()) } else { cause })
-        } else if self.severity == Severity::Note || rule == &accepts_invalid::RULE {
+        } else if self.severity == Severity::Note
+            || [&accepts_invalid::RULE, &unhandled_exception::RULE].contains(&rule)
+        {
             cause
         } else if rule == &INTERNAL_ERROR {
             // A catch would flag a plain bug, and not mend it.
@@ -82,6 +84,16 @@ mod tests {
         }
         assert_ne!(text_wrapping("Error: no such order"), text_wrapping(r#"{"error": "no such order"}"#));
         assert_eq!(text_wrapping("No such order"), None);
+    }
+
+    #[test]
+    fn tools_that_meet_the_same_exception_share_it() {
+        let cause = |tool| {
+            unhandled_exception::RULE
+                .suspect("price is not defined", "")
+                .shared_cause(Circumstances { tool, ..Circumstances::default() })
+        };
+        assert!(cause("a").is_some() && cause("a") == cause("b"));
     }
 
     #[test]

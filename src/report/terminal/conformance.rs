@@ -25,13 +25,7 @@ pub fn render(section: &Conformance, style: &Style) -> String {
     let row = |result: &RevisionResult| {
         let standing = wording::standing(result)?;
         let not_applicable = section.checks.len().saturating_sub(result.passed.len() + result.failed.len());
-        let own: Vec<_> = result.failed.iter().filter(|id| !result.failed_by_sdk.contains(id)).cloned().collect();
-        let failed = match (own.join(", "), result.failed_by_sdk.join(", ")) {
-            _ if result.failed.is_empty() => "none".to_owned(),
-            (own, sdks) if sdks.is_empty() => own,
-            (own, sdks) if own.is_empty() => format!("none of yours (the SDK's: {sdks})"),
-            (own, sdks) => format!("{own} (and the SDK's: {sdks})"),
-        };
+        let failed = wording::failed_checks(result, |ids| ids.join(", "));
         Some(vec![
             format!("{}{standing}", result.revision),
             result.passed.len().to_string(),

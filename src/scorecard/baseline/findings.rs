@@ -38,7 +38,7 @@ impl Report {
             let rule =
                 checks.clone().find(|check| check.id == finding.rule).and_then(|check| check.reported_as.as_ref());
             let is_known = before.iter().any(|old| Some(&old.rule) == rule && old.severity >= finding.severity);
-            if is_known && self.sections.robustness.is_none() {
+            if is_known && !self.was_fuzzed() {
                 BaselineState::Known
             } else {
                 pairing.state(place).unwrap_or_else(|| unpaired_state(finding, &before))
