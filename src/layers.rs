@@ -5,7 +5,7 @@ use std::sync::LazyLock;
 
 use regex::Regex;
 
-use crate::text::pattern;
+use crate::util::text::pattern;
 
 /// Every module, the lowest first.
 fn order() -> Vec<&'static str> {

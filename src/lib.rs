@@ -3,41 +3,23 @@
 //! The stable interfaces are the command line, its exit codes, the JSON report, and [`Audit`], which joins them.
 
 mod audit;
-mod auth;
 mod catalog;
+mod checks;
 mod cli;
-mod client;
-mod compatibility;
-mod conformance;
-mod containment;
-mod demo;
-mod eval;
-mod files;
-mod fleet;
+mod engine;
+mod evals;
 mod fuzz;
-#[cfg(fuzzing)]
-pub mod fuzzing;
-#[cfg(all(test, not(fuzzing)))]
-mod fuzzing;
-mod generate;
-mod json;
 #[cfg(test)]
 mod layers;
 mod load;
-mod pass;
-mod progress;
-mod registry;
+#[cfg(fuzzing)]
+pub mod parser_targets;
+#[cfg(all(test, not(fuzzing)))]
+mod parser_targets;
+mod protocol;
 mod report;
-mod rules;
-mod safety;
 mod sandbox;
 mod schema;
-mod scorecard;
-mod sdk;
-mod secrets;
-mod target;
-mod text;
-mod transport;
-mod yaml;
+mod util;
 
 pub use cli::{Audit, Error, Outcome, run_cli};

@@ -1,5 +1,5 @@
 #![no_main]
 
 libfuzzer_sys::fuzz_target!(|data: &[u8]| {
-    mcp_audit::fuzzing::eval_file(data);
+    mcp_audit::parser_targets::eval_file(data);
 });

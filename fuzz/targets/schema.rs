@@ -1,5 +1,5 @@
 #![no_main]
 
 libfuzzer_sys::fuzz_target!(|data: &[u8]| {
-    mcp_audit::fuzzing::schema(data);
+    mcp_audit::parser_targets::schema(data);
 });

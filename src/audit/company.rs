@@ -11,12 +11,12 @@ use serde_json::Value;
 use tokio::sync::watch;
 
 use super::Audit;
-use crate::client::Revision;
-use crate::conformance::{self, Bench, Monitor};
-use crate::containment::Denials;
+use crate::checks::conformance::{self, Bench, Monitor};
+use crate::engine::progress::Progress;
 use crate::fuzz::{Apart, Halt};
-use crate::progress::Progress;
-use crate::scorecard::{Area, Support};
+use crate::protocol::client::Revision;
+use crate::report::{Area, Support};
+use crate::sandbox::containment::Denials;
 
 /// Conformance probes whose results are kept aside until they are known to stand.
 struct EarlyProbes {

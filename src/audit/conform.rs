@@ -8,18 +8,18 @@ use serde_json::Value;
 
 use super::Audit;
 use super::inventory::CALLED_TOOLS;
-use crate::catalog::{Offering, Tool};
-use crate::client::{Connector, Revision};
-use crate::conformance::{self, Bench, Summary};
+use crate::catalog::safety::CallPolicy;
+use crate::catalog::{ItemKind, Tool};
+use crate::checks::conformance::{self, Bench, Summary};
+use crate::checks::rules::Observer;
+use crate::engine::progress::Progress;
 use crate::fuzz::ToolRun;
-use crate::progress::Progress;
-use crate::rules::Watch;
-use crate::safety::Lane;
+use crate::protocol::client::{Connector, Revision};
+use crate::protocol::target::TransportKind;
+use crate::protocol::transport::Stop;
+use crate::report::{Area, Conformance, Finding, Support};
 use crate::sandbox::Scratch;
 use crate::schema::Fill;
-use crate::scorecard::{Area, Conformance, Finding, Support};
-use crate::target::TransportKind;
-use crate::transport::Stop;
 
 /// A probe asks for little, so a server that we launched has this long, and a remote one the whole timeout.
 const PROBE_LIMIT: Duration = Duration::from_secs(3);
@@ -42,8 +42,8 @@ impl Audit {
     /// All that can be told from the definitions alone.
     pub(super) fn review(&mut self, tools: &[Arc<Tool>]) {
         for tool in tools.iter().take(CALLED_TOOLS) {
-            for suspicion in Watch::review(tool) {
-                self.fuzzer.ledger.record(suspicion, Some(tool.clone()), Vec::new());
+            for candidate in Observer::review(tool) {
+                self.fuzzer.store.record(candidate, Some(tool.clone()), Vec::new());
             }
         }
         if let Some(revision) = self.fuzzer.harness.connector.revision.filter(|_| self.runs(Area::Conformance)) {
@@ -52,7 +52,7 @@ impl Audit {
             self.fuzzer.harness.monitor.review(&self.definitions, revision, |name| selected.contains(name));
         }
         let server = self.greeting.as_ref().map_or("", |greeting| greeting.name.as_str());
-        self.lints = self.runs(Area::Compatibility).then(|| crate::compatibility::review(server, tools));
+        self.lints = self.runs(Area::Compatibility).then(|| crate::checks::lints::review(server, tools));
     }
 
     /// Runs the probes by themselves, unless they have run beside the fuzzer.
@@ -75,7 +75,8 @@ impl Audit {
     /// For probes of the server that `connector` launches on `scratch`; `None` if none are due.
     pub(super) fn bench(&self, connector: Connector, scratch: &Scratch) -> Option<Bench> {
         let (harness, moved) = (&self.fuzzer.harness, |value| scratch.arguments_here(Cow::Owned(value)).into_owned());
-        let may_call = |run: &ToolRun| run.tool.offering == Offering::Tool && !matches!(run.lane, Lane::Skipped(_));
+        let may_call =
+            |run: &ToolRun| run.tool.item_kind == ItemKind::Tool && !matches!(run.policy, CallPolicy::Skipped(_));
         Some(Bench {
             connector,
             scored: self.scored().filter(|_| self.wants_probes())?,
@@ -85,7 +86,7 @@ impl Audit {
             is_alone: true,
             speaks_legacy: false,
             allows_calls: self.is_contained() || self.definitions.is_empty() || self.fuzzer.runs.iter().any(may_call),
-            allows_damage: harness.guard.allows_costly,
+            allows_damage: harness.sanitiser.allows_costly,
             limit: if harness.is_remote() { harness.limits.timeout } else { harness.limits.timeout.min(PROBE_LIMIT) },
             seed: self.plan.seed,
             calls_left: harness.budget.calls_left(),
@@ -98,9 +99,9 @@ impl Audit {
     fn working_calls(&self) -> Vec<(Arc<Tool>, Value)> {
         let harness = &self.fuzzer.harness;
         let is_safe = |run: &&ToolRun| {
-            run.tool.offering == Offering::Tool
+            run.tool.item_kind == ItemKind::Tool
                 && run.tool.reads_only()
-                && run.is_unmetered()
+                && run.is_unlimited()
                 && harness.tally(&run.tool).usual_success() < QUICK
         };
         let mut runs: Vec<_> =
@@ -117,12 +118,12 @@ impl Audit {
     /// If the server fails to refuse it, the tool runs; so it must be one that may be called.
     fn task_call(&self) -> Option<Value> {
         let may_run = |tool: &&Arc<Tool>| {
-            tool.requires_task() && !matches!(self.plan.policy.lane(tool, self.is_contained()), Lane::Skipped(_))
+            tool.requires_task() && !matches!(self.plan.scope.policy(tool, self.is_contained()), CallPolicy::Skipped(_))
         };
         let tool = self.fuzzer.runs.iter().map(|run| &run.tool).find(may_run)?;
         let arguments =
-            tool.input().ok()?.example(Fill::Required, &mut |place| self.fuzzer.values.plausible(tool, place));
-        Some(tool.request(self.fuzzer.harness.guarded(tool, arguments).arguments).1)
+            tool.input().ok()?.example(Fill::Required, &mut |location| self.fuzzer.values.plausible(tool, location));
+        Some(tool.request(self.fuzzer.harness.sanitised(tool, arguments).arguments).1)
     }
 
     /// The findings of the sections that ran, the worst first, and the conformance section.
@@ -140,7 +141,7 @@ impl Audit {
             .fuzzer
             .runs
             .iter()
-            .filter(|run| run.base.is_some() && run.tool.offering == Offering::Tool)
+            .filter(|run| run.base.is_some() && run.tool.item_kind == ItemKind::Tool)
             .map(|run| &*run.tool)
             .collect();
         let written = self.scored().map(|scored| {

@@ -4,39 +4,41 @@ use std::collections::HashSet;
 use std::sync::Arc;
 
 use super::Audit;
-use crate::catalog::{Offering, Tool};
+use crate::catalog::safety::{CallPolicy, Scope};
+use crate::catalog::{ItemKind, Tool};
+use crate::engine::progress::Progress;
 use crate::load::Settings;
-use crate::progress::Progress;
-use crate::safety::{Lane, Policy};
-use crate::scorecard::Area;
+use crate::report::Area;
 
 impl Audit {
     pub(super) async fn seek_consent(&self, offered: &[Arc<Tool>]) {
-        let (policy, harness) = (&self.plan.policy, &self.fuzzer.harness);
+        let (scope, harness) = (&self.plan.scope, &self.fuzzer.harness);
         let chooses_calls = self.runs(Area::Robustness)
             || self.probes()
             || self.plan.load.as_ref().is_some_and(Settings::needs_discovery);
-        if !harness.guard.exposed || !chooses_calls || policy.agreed.get().is_some() {
+        if !harness.sanitiser.exposed || !chooses_calls || scope.agreed.get().is_some() {
             return;
         }
         let (mut tools, mut left_out) = (Vec::new(), Vec::new());
-        for tool in offered.iter().filter(|tool| tool.offering == Offering::Tool && policy.selects(tool)) {
+        for tool in offered.iter().filter(|tool| tool.item_kind == ItemKind::Tool && scope.selects(tool)) {
             let name = tool.name.clone();
-            match policy.lane(tool, false) {
-                Lane::Skipped(reason) => left_out.push((name, Policy::risk(tool).unwrap_or(reason))),
-                Lane::Metered if self.plan.is_load_alone() => left_out.push((name, "it may cost money".to_owned())),
+            match scope.policy(tool, false) {
+                CallPolicy::Skipped(reason) => left_out.push((name, Scope::risk(tool).unwrap_or(reason))),
+                CallPolicy::RateLimited if self.plan.is_load_alone() => {
+                    left_out.push((name, "it may cost money".to_owned()))
+                }
                 _ => tools.push(name),
             }
         }
         let mut agreed = HashSet::new();
-        if let Some(ask) = policy.ask.filter(|_| !left_out.is_empty()) {
+        if let Some(ask) = scope.ask.filter(|_| !left_out.is_empty()) {
             harness.announce(Progress::Asking { left_out: left_out.clone() });
             if ask(left_out.len()).await {
                 agreed.extend(left_out.iter().map(|(name, _)| name.clone()));
                 tools.extend(left_out.drain(..).map(|(name, _)| name));
             }
         }
-        policy.agreed.set(agreed).ok();
+        scope.agreed.set(agreed).ok();
         harness.announce(Progress::Uncontained { tools, left_out: left_out.len() });
     }
 }

@@ -1,16 +1,16 @@
 //! `--dry-run`: what an audit would call, and how often.
 
 use super::{Audit, AuditError, load};
-use crate::catalog::Offering;
+use crate::catalog::ItemKind;
+use crate::catalog::safety::CallPolicy;
 use crate::fuzz::{FEWEST_CASES, MOST_CASES, ToolRun};
-use crate::safety::Lane;
 
 impl Audit {
     /// A dry run.
     pub async fn rehearse(&mut self) -> Result<(), AuditError> {
         self.ended = Some("this was a dry run".to_owned());
         let offered = self.list_all().await?;
-        self.give_lanes(&offered);
+        self.give_policies(&offered);
         self.check_load()
     }
 
@@ -23,18 +23,19 @@ impl Audit {
             None => format!("{FEWEST_CASES} to {MOST_CASES}"),
         };
         let row = |run: &ToolRun| {
-            let (lane, calls) = match &run.lane {
-                Lane::Contained => ("contained", full.clone()),
-                Lane::Vouched => ("allowed by you", full.clone()),
-                Lane::Open => ("open", full.clone()),
-                Lane::Metered if is_load_alone => ("skipped", format!("0: {}", load::METERED)),
-                Lane::Metered => {
-                    ("open, metered", format!("{}, at most 5 a second", self.plan.cases.unwrap_or(Lane::METERED_CALLS)))
-                }
-                Lane::Skipped(reason) => ("skipped", format!("0: {reason}")),
+            let (policy, calls) = match &run.policy {
+                CallPolicy::Contained => ("contained", full.clone()),
+                CallPolicy::Allowed => ("allowed by you", full.clone()),
+                CallPolicy::Open => ("open", full.clone()),
+                CallPolicy::RateLimited if is_load_alone => ("skipped", format!("0: {}", load::RATE_LIMITED)),
+                CallPolicy::RateLimited => (
+                    "open, metered",
+                    format!("{}, at most 5 a second", self.plan.cases.unwrap_or(CallPolicy::RATE_LIMITED_CALLS)),
+                ),
+                CallPolicy::Skipped(reason) => ("skipped", format!("0: {reason}")),
             };
-            [&run.tool.name, lane, &calls].map(|cell| self.presentable(cell)).into()
+            [&run.tool.name, policy, &calls].map(|cell| self.presentable(cell)).into()
         };
-        self.fuzzer.runs.iter().filter(|run| run.tool.offering == Offering::Tool).map(row).collect()
+        self.fuzzer.runs.iter().filter(|run| run.tool.item_kind == ItemKind::Tool).map(row).collect()
     }
 }

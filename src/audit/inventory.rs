@@ -5,13 +5,13 @@ use std::sync::Arc;
 use serde_json::{Value, json};
 
 use super::{Audit, AuditError};
-use crate::catalog::{self, Offering, Tool, readable};
-use crate::client::ConnectError;
-use crate::generate::harvest;
-use crate::progress::Progress;
-use crate::safety::Lane;
+use crate::catalog::generate::harvest;
+use crate::catalog::safety::CallPolicy;
+use crate::catalog::{self, ItemKind, Tool, readable};
+use crate::engine::progress::Progress;
+use crate::protocol::client::ConnectError;
 use crate::schema::SchemaError;
-use crate::text::{count, excerpt};
+use crate::util::text::{count, excerpt};
 
 /// Prompts, templates and listed resources that are fuzzed; a server may list thousands of files.
 const READABLES_PER_LIST: usize = 20;
@@ -25,7 +25,7 @@ impl Audit {
     pub async fn open(&mut self) -> Result<Vec<Arc<Tool>>, AuditError> {
         let offered = self.list_all().await?;
         self.seek_consent(&offered).await;
-        self.give_lanes(&offered);
+        self.give_policies(&offered);
         Ok(offered)
     }
 
@@ -49,7 +49,7 @@ impl Audit {
         {
             let mut listed = self.fuzzer.harness.list(method, key, self.plan.limits.timeout).await.items;
             let rest = listed.split_off(listed.len().min(READABLES_PER_LIST));
-            if self.plan.policy.has_names() {
+            if self.plan.scope.has_names() {
                 passed_over.extend(rest.iter().filter_map(describe).map(|readable| readable.name));
             }
             let first = offered.len();
@@ -63,26 +63,26 @@ impl Audit {
         // A list that failed is the server's fault, and no tool is called.
         if self.is_listed || !self.definitions.is_empty() {
             let names = offered.iter().map(|tool| &tool.name).chain(&passed_over);
-            self.plan.policy.check_names(&names.map(String::as_str).collect::<Vec<_>>())?;
+            self.plan.scope.check_names(&names.map(String::as_str).collect::<Vec<_>>())?;
         }
         self.check_supplied(&offered)?;
         Ok(offered)
     }
 
-    pub(super) fn give_lanes(&mut self, offered: &[Arc<Tool>]) {
+    pub(super) fn give_policies(&mut self, offered: &[Arc<Tool>]) {
         let mut callable = 0;
         for tool in offered {
-            let mut lane = self.plan.policy.lane(tool, self.is_contained());
-            if tool.offering == Offering::Tool && !matches!(lane, Lane::Skipped(_)) {
+            let mut policy = self.plan.scope.policy(tool, self.is_contained());
+            if tool.item_kind == ItemKind::Tool && !matches!(policy, CallPolicy::Skipped(_)) {
                 callable += 1;
                 if callable > CALLED_TOOLS {
-                    lane = Lane::Skipped(format!(
+                    policy = CallPolicy::Skipped(format!(
                         "an audit calls {} at most; choose with --tool",
                         count(CALLED_TOOLS, "tool")
                     ));
                 }
             }
-            let run = self.fuzzer.admit(tool.clone(), lane);
+            let run = self.fuzzer.admit(tool.clone(), policy);
             self.fuzzer.runs.push(run);
         }
     }
@@ -114,18 +114,25 @@ impl Audit {
         }
         let arguments = || {
             tools.iter().flat_map(|tool| {
-                tool.input().map(|schema| schema.places()).unwrap_or_default().iter().map(move |place| (tool, place))
+                tool.input()
+                    .map(|schema| schema.locations())
+                    .unwrap_or_default()
+                    .iter()
+                    .map(move |location| (tool, location))
             })
         };
-        let Some(stray) =
-            self.plan.supplied.iter().find(|supplied| !arguments().any(|(tool, place)| supplied.is_for(tool, place)))
+        let Some(unknown) = self
+            .plan
+            .supplied
+            .iter()
+            .find(|supplied| !arguments().any(|(tool, location)| supplied.is_for(tool, location)))
         else {
             return Ok(());
         };
-        let names = arguments().map(|(tool, place)| format!("{}{}", tool.name, place.pointer.replace('/', ".")));
+        let names = arguments().map(|(tool, location)| format!("{}{}", tool.name, location.pointer.replace('/', ".")));
         Err(AuditError::NoSuchArgument {
-            given: stray.target.clone(),
-            nearest: crate::text::nearest(&stray.target, names).unwrap_or_default(),
+            given: unknown.target.clone(),
+            nearest: crate::util::text::nearest(&unknown.target, names).unwrap_or_default(),
         })
     }
 }

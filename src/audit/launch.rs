@@ -4,11 +4,11 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use super::{Audit, AuditError};
-use crate::client::{ConnectError, Connector, Greeting};
-use crate::containment::{Containment, Denials};
-use crate::progress::Progress;
+use crate::engine::progress::Progress;
+use crate::protocol::client::{ConnectError, Connector, Greeting};
+use crate::protocol::transport::Stop;
 use crate::sandbox::Scratch;
-use crate::transport::Stop;
+use crate::sandbox::containment::{Containment, Denials};
 
 /// The first instance has started, so one that takes longer is waiting for something that it will not get.
 const PARALLEL_STARTUP: Duration = Duration::from_secs(20);
@@ -66,7 +66,7 @@ impl Audit {
         let (harness, containment) = (&self.fuzzer.harness, self.containment.as_ref()?);
         let twin = Arc::new(harness.scratch.twin(purpose)?);
         let mut connector = harness.connector.clone();
-        connector.dial = containment.dial(&twin, &denials);
+        connector.launcher = containment.launcher(&twin, &denials);
         connector.answers.roots = vec![twin.placeholders.fixture.clone().into()];
         connector.startup = connector.startup.min(PARALLEL_STARTUP);
         self.twins.push(twin.clone());
@@ -75,8 +75,8 @@ impl Audit {
 
     fn follow_containment(&mut self) {
         let (Some(containment), harness) = (&self.containment, &mut self.fuzzer.harness) else { return };
-        harness.connector.dial = containment.dial(&harness.scratch, &harness.denials);
-        harness.guard.exposed = !containment.is_contained();
+        harness.connector.launcher = containment.launcher(&harness.scratch, &harness.denials);
+        harness.sanitiser.exposed = !containment.is_contained();
     }
 
     async fn install(&mut self) -> Result<bool, AuditError> {
@@ -114,7 +114,7 @@ impl Audit {
             (Err(source @ (ConnectError::Exited(_) | ConnectError::Silent { .. })), Some(containment)) => {
                 let was_contained = containment.is_contained();
                 let denial = was_contained.then(|| harness.denials.explain_start(source.stderr())).flatten();
-                let denial = denial.map(|text| harness.guard.places.contract(&text));
+                let denial = denial.map(|text| harness.sanitiser.places.contract(&text));
                 Err(Box::new(NotStarted { source, was_contained, denial, notices: containment.copy_notices() }).into())
             }
             (connected, _) => Ok(connected?),

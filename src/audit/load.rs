@@ -3,18 +3,18 @@
 use std::time::Duration;
 
 use super::{Audit, AuditError};
-use crate::catalog::Offering;
-use crate::load::{self, Candidates, Offered, Run, Settings, Stage};
-use crate::progress::Progress;
-use crate::safety::Lane;
-use crate::scorecard::{Report, ToolStatus};
-use crate::target::is_loopback;
-use crate::text::listed;
-use crate::transport::Stop;
+use crate::catalog::ItemKind;
+use crate::catalog::safety::CallPolicy;
+use crate::engine::progress::Progress;
+use crate::load::{self, Offered, Run, Sequences, Settings, Stage};
+use crate::protocol::target::is_loopback;
+use crate::protocol::transport::Stop;
+use crate::report::{Report, ToolStatus};
+use crate::util::text::listed;
 
 const DISCOVERY_LIMIT: Duration = Duration::from_secs(20);
 const NAMES_SHOWN: usize = 8;
-pub const METERED: &str = "it may cost money, so load leaves it alone; on a throw-away target, include it with --allow-tool \
+pub const RATE_LIMITED: &str = "it may cost money, so load leaves it alone; on a throw-away target, include it with --allow-tool \
     or --include-writes";
 
 impl Audit {
@@ -35,11 +35,11 @@ impl Audit {
     pub(super) async fn load_alone(&mut self) -> Result<(), AuditError> {
         let Some(settings) = &self.plan.load else { return Ok(()) };
         let needs_discovery = settings.needs_discovery();
-        for run in self.fuzzer.runs.iter_mut().filter(|run| run.lane == Lane::Metered) {
-            run.lane = Lane::Skipped(METERED.to_owned());
+        for run in self.fuzzer.runs.iter_mut().filter(|run| run.policy == CallPolicy::RateLimited) {
+            run.policy = CallPolicy::Skipped(RATE_LIMITED.to_owned());
         }
         let runs = 0..self.fuzzer.runs.len();
-        let tools: Vec<_> = runs.filter(|index| self.fuzzer.runs[*index].tool.offering == Offering::Tool).collect();
+        let tools: Vec<_> = runs.filter(|index| self.fuzzer.runs[*index].tool.item_kind == ItemKind::Tool).collect();
         if needs_discovery {
             // What it has found by then is enough to go on with.
             tokio::time::timeout(DISCOVERY_LIMIT, self.fuzzer.scout(tools.clone())).await.ok();
@@ -55,7 +55,7 @@ impl Audit {
         let harness = &self.fuzzer.harness;
         harness.announce(Progress::Step("rehearsing the load".to_owned()));
         harness.scratch.reset().ok();
-        let mut candidates = Candidates::of(&self.fuzzer, if settings.needs_discovery() { runs } else { &[] });
+        let mut candidates = Sequences::of(&self.fuzzer, if settings.needs_discovery() { runs } else { &[] });
         let stage = Stage::new(harness, self.tools(), candidates.prelude.clone(), &settings, self.plan.seed);
         let offered = Offered { working: candidates.rehearse(&stage, harness).await, ..self.offered() };
         stage.reset().await;
@@ -76,11 +76,11 @@ impl Audit {
 
     fn offered(&self) -> Offered {
         let all = || self.fuzzer.runs.iter().map(|run| &run.tool);
-        let uris = all().filter_map(|tool| match &tool.offering {
-            Offering::Resource(uri) if !uri.contains('{') => Some(uri.clone()),
+        let uris = all().filter_map(|tool| match &tool.item_kind {
+            ItemKind::Resource(uri) if !uri.contains('{') => Some(uri.clone()),
             _ => None,
         });
-        let tools = all().filter(|tool| tool.offering == Offering::Tool);
+        let tools = all().filter(|tool| tool.item_kind == ItemKind::Tool);
         let control = self.fuzzer.harness.connector.revision.map_or("ping", |revision| revision.control_method());
         Offered {
             tools: tools.map(|tool| (tool.name.clone(), tool.clone())).collect(),

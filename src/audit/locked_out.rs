@@ -1,10 +1,10 @@
 //! The report on a server that wants credentials that we do not have.
 
 use super::{Audit, AuditError};
-use crate::client::{ConnectError, Greeting};
-use crate::conformance;
-use crate::scorecard::Area;
-use crate::target::{Target, TransportKind};
+use crate::checks::conformance;
+use crate::protocol::client::{ConnectError, Greeting};
+use crate::protocol::target::{Target, TransportKind};
+use crate::report::Area;
 
 impl Audit {
     /// If the error is a refusal to let us in, runs the checks that need no token, so that there is still a report.

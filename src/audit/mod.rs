@@ -13,6 +13,7 @@ mod plan;
 pub mod recheck;
 pub mod replay;
 mod sighted;
+pub mod with_evals;
 
 use std::collections::BTreeMap;
 use std::path::PathBuf;
@@ -24,18 +25,19 @@ use serde_json::Value;
 pub use launch::NotStarted;
 pub use plan::Plan;
 
-use crate::catalog::{Offering, Tool};
-use crate::client::{Answers, ConnectError, Connector, Dial, Greeting, Revision};
-use crate::containment::{Containment, SetupError};
+use crate::catalog::generate::Values;
+use crate::catalog::safety::Sanitiser;
+use crate::catalog::{ItemKind, Tool};
+use crate::engine::progress::Listener;
 use crate::fuzz::{Apart, Fuzzer, Harness};
-use crate::generate::Values;
-use crate::progress::Listener;
-use crate::safety::Guard;
-use crate::sandbox::{Placeholders, Scratch, ScratchError};
-use crate::scorecard::{Area, Conformance, Finding, Reach, Report, Section, Sections, ServerInfo, Support};
-use crate::secrets::Secrets;
-use crate::target::{CommandLine, Target};
-use crate::transport::Stop;
+use crate::protocol::client::{Answers, ConnectError, Connector, Greeting, Launcher, Revision};
+use crate::protocol::target::{CommandLine, Target};
+use crate::protocol::transport::Stop;
+use crate::report::{Area, Conformance, Finding, Reach, Report, Section, Sections, ServerInfo, Support};
+use crate::sandbox::containment::{Containment, SetupError};
+use crate::sandbox::{Scratch, ScratchError};
+use crate::util::placeholders::Placeholders;
+use crate::util::secrets::Secrets;
 
 #[derive(Debug, thiserror::Error)]
 pub enum AuditError {
@@ -52,9 +54,9 @@ pub enum AuditError {
     #[error("--value names `{given}`, which is no argument of any tool; the nearest is `{nearest}`")]
     NoSuchArgument { given: String, nearest: String },
     #[error(transparent)]
-    Unmatched(#[from] crate::safety::Unmatched),
+    Unmatched(#[from] crate::catalog::safety::Unmatched),
     #[error(transparent)]
-    Pattern(#[from] crate::yaml::Problem),
+    Pattern(#[from] crate::util::yaml::Problem),
     #[error("the command names another machine, which would get the load; if it is yours to load, add --allow-remote")]
     Bridged,
 }
@@ -93,31 +95,32 @@ impl Audit {
     pub fn new(target: Target, plan: Plan, listener: Listener) -> Result<Self, AuditError> {
         let scratch = Arc::new(Scratch::new(plan.fixture.as_deref(), plan.seed)?);
         let (places, secrets) = (scratch.placeholders.clone(), Secrets::of(&target));
-        let (dial, command, containment) = match &target {
+        let (launcher, command, containment) = match &target {
             Target::Command(line) => {
                 let containment = Containment::new(line, plan.isolation, &plan.allowed_net, &scratch)?;
-                let dial = containment.dial(&scratch, &Default::default());
-                (dial, Some(line.map(|word| places.expand(word))), Some(containment))
+                let launcher = containment.launcher(&scratch, &Default::default());
+                (launcher, Some(line.map(|word| places.expand(word))), Some(containment))
             }
-            Target::Remote(endpoint) => (Dial::Remote(endpoint.clone()), None, None),
+            Target::Remote(endpoint) => (Launcher::Remote(endpoint.clone()), None, None),
         };
         let answers = Answers { roots: vec![places.fixture.clone().into()], ..Answers::default() };
-        let connector = Connector { dial, revision: plan.revision, answers, startup: plan.startup };
+        let connector = Connector { launcher, revision: plan.revision, answers, startup: plan.startup };
         let values = Values::new(places.clone(), secrets.clone(), plan.supplied.clone(), scratch.given().to_vec());
-        let guard = Guard {
+        let sanitiser = Sanitiser {
             places,
             exposed: true,
-            allows_costly: command.is_some() || plan.policy.include_writes,
-            vouched: plan.supplied.clone(),
+            allows_costly: command.is_some() || plan.scope.include_writes,
+            allowed: plan.supplied.clone(),
         };
-        let mut harness = Harness::new(connector, guard, scratch, plan.limits, listener);
+        let mut harness = Harness::new(connector, sanitiser, scratch, plan.limits, listener);
         let words = command
             .iter()
             .flat_map(|line| line.arguments.iter().chain(line.environment.iter().map(|(_, value)| value)));
-        let paths = words.filter_map(|word| Some(PathBuf::from(&word[word.find(&harness.guard.places.fixture)?..])));
+        let paths =
+            words.filter_map(|word| Some(PathBuf::from(&word[word.find(&harness.sanitiser.places.fixture)?..])));
         harness.servers_files = paths.filter(|path| path.is_file()).collect();
         let mut fuzzer = Fuzzer::new(harness, values, plan.seed, plan.cases_to_make());
-        (fuzzer.caps_metered, fuzzer.held_back) = (plan.cases.is_none(), plan.held_back.clone());
+        (fuzzer.caps_rate_limited, fuzzer.held_back) = (plan.cases.is_none(), plan.held_back.clone());
         Ok(Self {
             fuzzer,
             secrets,
@@ -142,7 +145,7 @@ impl Audit {
     }
 
     pub fn placeholders(&self) -> &Placeholders {
-        &self.fuzzer.harness.guard.places
+        &self.fuzzer.harness.sanitiser.places
     }
 
     pub fn tools(&self) -> Vec<Arc<Tool>> {
@@ -160,20 +163,20 @@ impl Audit {
         }
         self.fuzzer.harness.close(Stop::Now).await;
         let greeting = self.greeting.take()?;
-        let Fuzzer { harness, ledger, runs, .. } = &self.fuzzer;
+        let Fuzzer { harness, store, runs, .. } = &self.fuzzer;
         let ended = if interrupted { Some("the run was interrupted") } else { self.ended.as_deref() };
-        let (findings, conformance) = self.findings(ledger.findings(runs), greeting.transport, &greeting.capabilities);
-        let reports = |is_wanted: fn(&Offering) -> bool| {
-            let wanted = runs.iter().filter(|run| is_wanted(&run.tool.offering));
+        let (findings, conformance) = self.findings(store.findings(runs), greeting.transport, &greeting.capabilities);
+        let reports = |is_wanted: fn(&ItemKind) -> bool| {
+            let wanted = runs.iter().filter(|run| is_wanted(&run.tool.item_kind));
             wanted.map(|run| run.report(harness.tally(&run.tool), ended)).collect()
         };
         let mut report = Report {
             contained: self.is_contained(),
             reach: self.reach(),
             locked_out: Some(self.outside.is_some()),
-            tools: reports(|offering| *offering == Offering::Tool),
-            prompts: reports(|offering| matches!(offering, Offering::Prompt(_))),
-            resources: reports(|offering| matches!(offering, Offering::Resource(_))),
+            tools: reports(|item_kind| *item_kind == ItemKind::Tool),
+            prompts: reports(|item_kind| matches!(item_kind, ItemKind::Prompt(_))),
+            resources: reports(|item_kind| matches!(item_kind, ItemKind::Resource(_))),
             sections: Sections {
                 robustness: self.runs(Area::Robustness).then(Section::default),
                 conformance,
@@ -198,7 +201,7 @@ impl Audit {
 
     /// `None` for a run that has no minimum.
     fn reach(&self) -> Option<Reach> {
-        let left_out = self.fuzzer.runs.iter().filter(|run| !self.plan.policy.selects(&run.tool));
+        let left_out = self.fuzzer.runs.iter().filter(|run| !self.plan.scope.selects(&run.tool));
         (self.runs(Area::Robustness) && self.outside.is_none()).then(|| Reach {
             minimum: self.plan.min_reach,
             left_out: left_out.map(|run| run.tool.name.clone()).collect(),

@@ -3,11 +3,11 @@
 use std::time::Duration;
 
 use super::{Audit, AuditError};
-use crate::catalog::Offering;
-use crate::eval::{Doubt, Sighting};
+use crate::catalog::ItemKind;
+use crate::catalog::safety::CallPolicy;
+use crate::evals::{Doubt, Sighting};
 use crate::fuzz::Halt;
-use crate::safety::Lane;
-use crate::scorecard::Area;
+use crate::report::Area;
 
 /// How long the last calls' after-effects are waited for; a run that the user cut short waits less.
 const LINGER: Duration = Duration::from_millis(750);
@@ -20,7 +20,7 @@ impl Audit {
             self.check_from_outside(error).await;
         }
         let mut tools = opened?;
-        tools.retain(|tool| tool.offering == Offering::Tool && self.plan.policy.selects(tool));
+        tools.retain(|tool| tool.item_kind == ItemKind::Tool && self.plan.scope.selects(tool));
         self.check_load()?;
         self.review(&tools);
         if !self.runs(Area::Robustness) && !self.probes() {
@@ -41,7 +41,7 @@ impl Audit {
         self.confirm_doubts(doubts).await?;
         let all = 0..self.fuzzer.runs.len();
         let (mut outside, mut inside): (Vec<_>, Vec<_>) =
-            all.partition(|index| self.is_contained() && self.fuzzer.runs[*index].lane == Lane::Vouched);
+            all.partition(|index| self.is_contained() && self.fuzzer.runs[*index].policy == CallPolicy::Allowed);
         if !outside.is_empty() && !inside.iter().any(|index| self.fuzzer.runs[*index].is_active()) {
             // The user has vouched for every tool, so there is nothing for the sandbox to do.
             self.leave_sandbox().await;

@@ -4,13 +4,13 @@ use std::collections::BTreeMap;
 use std::path::PathBuf;
 use std::time::Duration;
 
-use crate::client::Revision;
-use crate::containment::{AllowedHost, Isolation};
+use crate::catalog::generate::Supplied;
+use crate::catalog::safety::Scope;
+use crate::checks::registry::Ignore;
 use crate::fuzz::Limits;
-use crate::generate::Supplied;
-use crate::registry::Ignore;
-use crate::safety::Policy;
-use crate::scorecard::Area;
+use crate::protocol::client::Revision;
+use crate::report::Area;
+use crate::sandbox::containment::{AllowedHost, Isolation};
 
 const CASES_FOR_CONFORMANCE: usize = 19;
 
@@ -19,7 +19,7 @@ pub struct Plan {
     /// Detected when `None`.
     pub revision: Option<Revision>,
     pub fixture: Option<PathBuf>,
-    pub policy: Policy,
+    pub scope: Scope,
     /// For a server that we launch.
     pub isolation: Isolation,
     pub allowed_net: Vec<AllowedHost>,

@@ -6,14 +6,14 @@ use std::collections::BTreeMap;
 
 use super::replay::Status;
 use super::{Audit, Plan};
+use crate::catalog::safety::CallPolicy;
+use crate::checks::registry;
+use crate::checks::rules::{Causes, last_words};
+use crate::engine::progress::Listener;
 use crate::fuzz::Limits;
-use crate::progress::Listener;
-use crate::registry;
-use crate::rules::{Causes, last_words};
-use crate::safety::Lane;
-use crate::scorecard::{Area, Baseline, BaselineState, CheckStatus, Finding, Report, Severity, ToolReport, Unchecked};
-use crate::target::Target;
-use crate::text::signature;
+use crate::protocol::target::Target;
+use crate::report::{Area, Baseline, BaselineState, CheckStatus, Finding, Report, Severity, ToolReport, Unchecked};
+use crate::util::text::signature;
 
 const STOPPED: &str = "the run did not get that far";
 
@@ -82,7 +82,7 @@ impl Recheck<'_> {
         // The tools of a report of evals may be those of several servers.
         if self.audited.is_some() && self.is_listed && report.is_of_an_audit() && !self.earlier.is_of_evals() {
             baseline.breaking_changes =
-                report.breaking_changes(self.earlier, |name| self.plan.policy.selects_name(name));
+                report.breaking_changes(self.earlier, |name| self.plan.scope.selects_name(name));
         }
         let has_more = fates.iter().any(|(_, fate)| matches!(fate, Fate::StillFailing(_)));
         for (finding, fate) in fates {
@@ -118,17 +118,17 @@ impl Recheck<'_> {
     /// `None` if only a replay can tell.
     fn without_replay(&self, finding: &Finding, report: &Report) -> Option<Fate> {
         let unchecked = |reason: &str| Some(Fate::Unchecked(reason.to_owned()));
-        let is_called = |name: &String| report.offerings().any(|tool| tool.name == *name && tool.successes > 0);
+        let is_called = |name: &String| report.all_items().any(|tool| tool.name == *name && tool.successes > 0);
         // A crash in a probe is a finding of robustness, but only the probe shows it.
         let is_of_a_probe = finding.evidence.probe.is_some()
             || (finding.called.is_none() && finding.tool.is_none() && finding.evidence.request.is_some());
         let section = if is_of_a_probe { Area::Conformance } else { finding.section };
         let checks = || report.sections.conformance.iter().flat_map(|section| &section.checks);
         let has_passed = |id: &str| checks().any(|check| check.id == id && check.status == CheckStatus::Passed);
-        let is_narrowed = report.tools.iter().any(|tool| !self.plan.policy.selects_name(&tool.name));
+        let is_narrowed = report.tools.iter().any(|tool| !self.plan.scope.selects_name(&tool.name));
         if report.interrupted || report.is_locked_out() {
             unchecked(STOPPED)
-        } else if !finding.subjects().all(|name| self.plan.policy.selects_name(name)) {
+        } else if !finding.subjects().all(|name| self.plan.scope.selects_name(name)) {
             unchecked("this run left the tool out")
         } else if finding.under_load {
             let was_loaded = report.is_of_load() && !report.tested_nothing && finding.subjects().all(is_called);
@@ -161,13 +161,13 @@ impl Recheck<'_> {
         listener: Listener,
         stop: impl Future<Output = ()>,
     ) -> Result<Vec<(Status, String)>, String> {
-        let made: usize = report.offerings().map(|tool| tool.calls).sum();
+        let made: usize = report.all_items().map(|tool| tool.calls).sum();
         let limits =
             Limits { max_calls: self.plan.limits.max_calls.map(|most| most.saturating_sub(made)), ..self.plan.limits };
         let spent = |tool: &ToolReport| {
             // Calls in the sandbox cost nothing, and the report does not tell them apart.
             let kept = self.plan.held_back.get(&tool.name).copied().unwrap_or_default();
-            (tool.name.clone(), tool.calls.min(Lane::METERED_CALLS - kept))
+            (tool.name.clone(), tool.calls.min(CallPolicy::RATE_LIMITED_CALLS - kept))
         };
         let held_back = report.tools.iter().map(spent).collect();
         let plan = Plan { seed: stored.seed, limits, load: None, held_back, ..self.plan.clone() };
@@ -186,7 +186,7 @@ impl Recheck<'_> {
 
 fn cause(finding: &Finding) -> Option<String> {
     let rule = registry::find(&finding.rule).ok().filter(|rule| rule.causes == Causes::Several)?;
-    let sent = finding.arguments.as_ref().map(crate::json::strings).unwrap_or_default();
+    let sent = finding.arguments.as_ref().map(crate::util::json::strings).unwrap_or_default();
     let stderr = finding.evidence.stderr.as_deref().unwrap_or_default();
     Some(signature(if rule.is_fatal() { last_words(stderr) } else { &finding.message }, &sent))
 }

@@ -14,13 +14,13 @@ use serde::Serialize;
 
 use super::{Audit, AuditError};
 use crate::catalog::Tool;
-use crate::containment::Denial;
+use crate::catalog::safety::CallPolicy;
+use crate::checks::registry;
+use crate::checks::rules::{Candidate, Proof};
+use crate::engine::progress::Progress;
 use crate::fuzz::{Halt, PerformError};
-use crate::progress::Progress;
-use crate::registry;
-use crate::rules::{Proof, Suspicion};
-use crate::safety::Lane;
-use crate::scorecard::{FORMAT_VERSION, Finding, Report, Severity};
+use crate::report::{FORMAT_VERSION, Finding, Report, Severity};
+use crate::sandbox::containment::Denial;
 
 /// For a fault that may not show every time.
 const TRIES: usize = 4;
@@ -92,7 +92,7 @@ enum Obstacle {
     #[error("the server lists no tools")]
     NoTools,
     #[error("`{tool}` is not called: {why}")]
-    Lane { tool: String, why: String },
+    CallPolicy { tool: String, why: String },
     #[error("the arguments for `{0}` were redacted in the report")]
     Redacted(String),
     #[error("the arguments for `{0}` cannot be checked for safety")]
@@ -104,7 +104,7 @@ enum Obstacle {
     #[error("the earlier call of `{tool}` failed: {verdict}")]
     EarlierCall { tool: String, verdict: &'static str },
     #[error("`{0}` may cost money, so it gets too few calls for this check; --allow-tool lifts the cap")]
-    Metered(String),
+    RateLimited(String),
     #[error("the call now ends in another way, which hides the fault: {0}")]
     Hidden(&'static str),
     #[error("`{0}` does not succeed on a call that worked in the audit")]
@@ -146,7 +146,7 @@ impl From<PerformError> for Obstacle {
 }
 
 /// The fault as it showed this time; `None` if it was really tried and did not show.
-type Attempt = Result<Option<Suspicion>, Obstacle>;
+type Attempt = Result<Option<Candidate>, Obstacle>;
 
 struct Replayer<'a> {
     audit: &'a mut Audit,
@@ -211,7 +211,7 @@ impl Replayer<'_> {
     async fn all(&mut self) -> Vec<Attempt> {
         let (findings, mut inside) = (&self.report.findings, Vec::new());
         for finding in findings {
-            let is_outside = !self.is_inside() || self.lane_outside(finding) == Some(Lane::Vouched);
+            let is_outside = !self.is_inside() || self.policy_outside(finding) == Some(CallPolicy::Allowed);
             inside.push(if is_outside { None } else { Some(self.one(finding).await) });
         }
         if self.is_inside() && inside.iter().any(Option::is_none) {
@@ -231,8 +231,8 @@ impl Replayer<'_> {
         self.audit.leave_sandbox().await;
         self.working.clear();
         for tool in &self.tools {
-            let lane = self.audit.plan.policy.lane(tool, false);
-            self.audit.fuzzer.admit(tool.clone(), lane);
+            let policy = self.audit.plan.scope.policy(tool, false);
+            self.audit.fuzzer.admit(tool.clone(), policy);
         }
     }
 
@@ -254,8 +254,8 @@ impl Replayer<'_> {
         self.audit.is_contained()
     }
 
-    fn lane_outside(&self, finding: &Finding) -> Option<Lane> {
-        Some(self.audit.plan.policy.lane(self.tool(finding.called.as_ref()?).ok()?.as_ref(), false))
+    fn policy_outside(&self, finding: &Finding) -> Option<CallPolicy> {
+        Some(self.audit.plan.scope.policy(self.tool(finding.called.as_ref()?).ok()?.as_ref(), false))
     }
 
     fn tool(&self, name: &str) -> Result<Arc<Tool>, Obstacle> {

@@ -6,8 +6,8 @@ use std::sync::{Arc, OnceLock};
 
 use serde_json::Value;
 
-use crate::json::footprint;
 use crate::schema::Cost;
+use crate::util::json::footprint;
 
 const BYTES: usize = 96 << 20;
 /// A probe reads the list again: the reply, and the items that it keeps.

@@ -2,8 +2,10 @@
 
 mod allowance;
 mod definition;
+pub mod generate;
 pub mod readable;
 mod role;
+pub mod safety;
 mod tool;
 mod verb;
 
@@ -14,13 +16,13 @@ use std::time::{Duration, Instant};
 use serde_json::{Value, json};
 
 pub use role::Role;
-pub use tool::{Offering, Tool};
+pub use tool::{ItemKind, Tool};
 pub use verb::Verb;
 
 use self::allowance::Share;
 use self::definition::Definition;
-use crate::client::{Client, Exchange};
-use crate::json::{self, Room};
+use crate::protocol::client::{Client, Exchange};
+use crate::util::json::{self, Room};
 
 const PAGE_LIMIT: usize = 1000;
 const ITEM_LIMIT: usize = 20_000;

@@ -6,10 +6,10 @@ use percent_encoding::{AsciiSet, CONTROLS, NON_ALPHANUMERIC, utf8_percent_encode
 use regex::{Captures, Regex};
 use serde_json::{Map, Value, json};
 
-use super::{Offering, Tool};
-use crate::json;
-use crate::scorecard::{PROMPT_PREFIX, RESOURCE_PREFIX};
-use crate::text::pattern;
+use super::{ItemKind, Tool};
+use crate::report::{PROMPT_PREFIX, RESOURCE_PREFIX};
+use crate::util::json;
+use crate::util::text::pattern;
 
 static EXPRESSION: LazyLock<Regex> = pattern!(r"\{([+#./;?&]?)([^{}]*)\}");
 const ALL_BUT_UNRESERVED: &AsciiSet = &NON_ALPHANUMERIC.remove(b'-').remove(b'.').remove(b'_').remove(b'~');
@@ -18,7 +18,7 @@ const UNSAFE_IN_URI: &AsciiSet =
 
 fn described(
     name: String,
-    offering: Offering,
+    item_kind: ItemKind,
     definition: &Value,
     properties: Map<String, Value>,
     required: Vec<String>,
@@ -27,7 +27,7 @@ fn described(
     let mut tool = Tool::new(
         json!({"name": name, "description": definition["description"], "inputSchema": schema, "annotations": {"readOnlyHint": true}}),
     );
-    tool.offering = offering;
+    tool.item_kind = item_kind;
     tool
 }
 
@@ -45,7 +45,7 @@ pub fn prompt(definition: &Value) -> Option<Tool> {
         arguments().filter(|(_, argument)| argument["required"] == true).map(|(name, _)| name).collect();
     Some(described(
         format!("{PROMPT_PREFIX}{name}"),
-        Offering::Prompt(name.to_owned()),
+        ItemKind::Prompt(name.to_owned()),
         definition,
         properties,
         required.into_iter().collect(),
@@ -62,7 +62,7 @@ pub fn resource(definition: &Value) -> Option<Tool> {
     let required = properties.keys().cloned().collect();
     Some(described(
         format!("{RESOURCE_PREFIX}{template}"),
-        Offering::Resource(template.to_owned()),
+        ItemKind::Resource(template.to_owned()),
         definition,
         properties,
         required,

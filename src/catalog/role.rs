@@ -5,8 +5,8 @@ use std::sync::LazyLock;
 use regex::Regex;
 
 use super::Tool;
-use crate::schema::{Kind, Place};
-use crate::text::{head, nouns, pattern, words};
+use crate::schema::{Kind, Location};
+use crate::util::text::{head, nouns, pattern, words};
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Role {
@@ -35,22 +35,22 @@ pub enum Role {
 }
 
 impl Role {
-    pub fn of(tool: &Tool, place: &Place) -> Self {
-        let name = nouns(&place.name).join(" ");
-        let described = words(head(&place.description, 300)).join(" ");
-        let is_text = place.accepts(Kind::String) || place.accepts(Kind::Array);
-        let is_number = place.accepts(Kind::Integer) || place.accepts(Kind::Array);
-        if !place.choices.is_empty() {
+    pub fn of(tool: &Tool, location: &Location) -> Self {
+        let name = nouns(&location.name).join(" ");
+        let described = words(head(&location.description, 300)).join(" ");
+        let is_text = location.accepts(Kind::String) || location.accepts(Kind::Array);
+        let is_number = location.accepts(Kind::Integer) || location.accepts(Kind::Array);
+        if !location.choices.is_empty() {
             return Self::Plain;
         }
-        let textual = is_text.then(|| textual(tool, place, &name, &described)).flatten();
+        let textual = is_text.then(|| textual(tool, location, &name, &described)).flatten();
         textual
             .or_else(|| (is_number || is_text).then(|| numeric(tool, &name, &described, is_number)).flatten())
             .unwrap_or(Self::Plain)
     }
 }
 
-fn textual(tool: &Tool, place: &Place, name: &str, described: &str) -> Option<Role> {
+fn textual(tool: &Tool, location: &Location, name: &str, described: &str) -> Option<Role> {
     static PATH: LazyLock<Regex> = pattern!(
         r"\b(\w*path|\w*file|file ?name|\w*dir|directory|folder|cwd|workspace)( (\d|[ab]|name|location|to \w+|list))?$"
     );
@@ -72,7 +72,7 @@ fn textual(tool: &Tool, place: &Place, name: &str, described: &str) -> Option<Ro
     static MAYBE_CODE: LazyLock<Regex> = pattern!(r"\b(query|expression|expr|input|source|text|args?|q)$");
     static ABOUT_CODE: LazyLock<Regex> =
         pattern!(r"\b(sql|sqlite|postgres\w*|mysql|cypher|graphql|javascript|python|shell|bash|execute|eval)\b");
-    let format = place.format.as_deref().unwrap_or_default();
+    let format = location.format.as_deref().unwrap_or_default();
     let vague_path = MAYBE_PATH.is_match(name)
         && (ABOUT_FILES.is_match(described) || (described.is_empty() && ABOUT_FILES.is_match(&tool.title)));
     let names_other_thing =

@@ -10,10 +10,10 @@ use serde_json::{Map, Value, json};
 use super::allowance::Share;
 use super::definition::Definition;
 use super::{Role, Verb};
-use crate::json;
-use crate::schema::{Place, Schema, SchemaError, Violation};
-use crate::scorecard::Schemas;
-use crate::text::{head, pattern, words};
+use crate::report::Schemas;
+use crate::schema::{Location, Schema, SchemaError, Violation};
+use crate::util::json;
+use crate::util::text::{head, pattern, words};
 
 pub struct Tool {
     pub name: String,
@@ -23,7 +23,7 @@ pub struct Tool {
     /// The title, then the start of the description in the same form.
     pub about: String,
     pub verb: Verb,
-    pub offering: Offering,
+    pub item_kind: ItemKind,
     reads_only: bool,
     share: Share,
     // Compiled on first use: most tools of a very large server may never be called.
@@ -34,7 +34,7 @@ pub struct Tool {
 
 /// What is really behind a [`Tool`].
 #[derive(Debug, Clone, PartialEq, Eq)]
-pub enum Offering {
+pub enum ItemKind {
     Tool,
     /// With its name.
     Prompt(String),
@@ -59,7 +59,7 @@ impl Tool {
             title,
             about,
             verb,
-            offering: Offering::Tool,
+            item_kind: ItemKind::Tool,
             share,
             input: OnceLock::new(),
             output: OnceLock::new(),
@@ -69,10 +69,10 @@ impl Tool {
 
     /// The method and the params of a call. `None` leaves the `arguments` key out.
     pub fn request(&self, arguments: Option<Value>) -> (&'static str, Value) {
-        let (method, name) = match &self.offering {
-            Offering::Tool => ("tools/call", &self.name),
-            Offering::Prompt(name) => ("prompts/get", name),
-            Offering::Resource(template) => {
+        let (method, name) = match &self.item_kind {
+            ItemKind::Tool => ("tools/call", &self.name),
+            ItemKind::Prompt(name) => ("prompts/get", name),
+            ItemKind::Resource(template) => {
                 return (
                     "resources/read",
                     json!({"uri": super::readable::expand(template, &arguments.unwrap_or_default())}),
@@ -93,10 +93,11 @@ impl Tool {
     }
 
     /// The first required argument that names one thing by its id.
-    pub fn identifier(&self) -> Option<&Place> {
-        self.input().ok()?.places().iter().find(|place| {
-            let is_id = words(&place.name).last().is_some_and(|last| ["id", "uuid", "sku", "slug"].contains(&&**last));
-            is_id && place.required && !place.is_item && place.choices.is_empty()
+    pub fn identifier(&self) -> Option<&Location> {
+        self.input().ok()?.locations().iter().find(|location| {
+            let is_id =
+                words(&location.name).last().is_some_and(|last| ["id", "uuid", "sku", "slug"].contains(&&**last));
+            is_id && location.required && !location.is_item && location.choices.is_empty()
         })
     }
 
@@ -105,7 +106,7 @@ impl Tool {
     }
 
     pub fn schemas(&self) -> Option<Schemas> {
-        Schemas::of(&self.definition).filter(|_| self.offering == Offering::Tool)
+        Schemas::of(&self.definition).filter(|_| self.item_kind == ItemKind::Tool)
     }
 
     pub fn hint(&self, name: &str) -> Option<bool> {
@@ -148,7 +149,7 @@ impl Tool {
     pub fn role(&self, pointer: &str) -> Role {
         let Ok(schema) = self.input() else { return Role::Plain };
         let roles = self.roles.get_or_init(|| {
-            schema.places().iter().map(|place| (place.pointer.clone(), Role::of(self, place))).collect()
+            schema.locations().iter().map(|location| (location.pointer.clone(), Role::of(self, location))).collect()
         });
         if let Some(role) = roles.get(pointer) {
             return *role;
@@ -156,8 +157,8 @@ impl Tool {
         // A value of the wrong shape keeps the role of the place that holds it.
         let mut ancestors =
             std::iter::successors(Some(pointer), |pointer| pointer.rsplit_once('/').map(|(parent, _)| parent));
-        let place = ancestors.find_map(|pointer| schema.place_at(pointer));
-        place.and_then(|place| roles.get(&place.pointer)).copied().unwrap_or(Role::Plain)
+        let location = ancestors.find_map(|pointer| schema.location_at(pointer));
+        location.and_then(|location| roles.get(&location.pointer)).copied().unwrap_or(Role::Plain)
     }
 
     pub fn requires_task(&self) -> bool {

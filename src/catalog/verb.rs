@@ -4,7 +4,7 @@ use std::sync::LazyLock;
 
 use regex::Regex;
 
-use crate::text::pattern;
+use crate::util::text::pattern;
 
 /// What a name says of a tool's effect, in the order in which tools are best called.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]

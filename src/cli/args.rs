@@ -4,7 +4,7 @@ use clap::{Parser, Subcommand};
 
 use super::call::CallArgs;
 use super::compare::CompareArgs;
-use super::demo::DemoArgs;
+use super::demo::command::DemoArgs;
 use super::evals::RunArgs;
 use super::init::InitArgs;
 use super::lint::LintArgs;
@@ -13,7 +13,7 @@ use super::manual::{CompletionsArgs, ManArgs};
 use super::merge::MergeArgs;
 use super::replay::ReplayArgs;
 use super::report::ReportArgs;
-use super::scorecard::ScorecardArgs;
+use super::scorecard::command::ScorecardArgs;
 use super::setup::AuditArgs;
 
 const AFTER_HELP: &str = "\

@@ -8,9 +8,9 @@ use super::server_flags::server_flags;
 use super::setup::{AuditArgs, Mode, Setup};
 use super::{consent, oauth};
 use crate::audit::Audit;
-use crate::report::suite::{self, Sources, Suite};
-use crate::report::{self, ProgressView, Style};
-use crate::scorecard::Report;
+use crate::report::Report;
+use crate::report::outputs::suite::{self, Sources, Suite};
+use crate::report::outputs::{self, ProgressView, Style};
 
 pub async fn audit(args: AuditArgs) -> Result<Exit, CliError> {
     let only_evals = !args.evals.evals.is_empty() && !args.server.is_named() && args.words.is_empty();
@@ -29,7 +29,7 @@ pub async fn load(command: LoadCommand) -> Result<Exit, CliError> {
 
 async fn pass(mut args: AuditArgs, mode: Mode) -> Result<Exit, CliError> {
     let mut setup = Setup::new(&mut args, mode)?;
-    setup.plan.policy.ask = consent::at_terminal();
+    setup.plan.scope.ask = consent::at_terminal();
     let (Setup { target, secrets, gate, outputs, plan, .. }, is_dry_run) = (&setup, args.scope.dry_run);
     args.emit_suite.iter().try_for_each(|folder| suite::prepare(folder))?;
     let (progress, mut warnings) = (ProgressView::new(), Vec::new());
@@ -69,11 +69,11 @@ async fn pass(mut args: AuditArgs, mode: Mode) -> Result<Exit, CliError> {
     let style = Style { call_command, is_verbose: args.output.verbose, ..stream.style() };
     gate.decide(&mut report, ran.is_err());
     if is_dry_run {
-        let lanes = budgets.map(|rows| report::table(&["Tool", "Lane", "Calls"], &[], rows, &style));
-        let tests = report.sections.evals.as_ref().map(|evals| report::planned_evals(evals, &style));
-        stream.print(&lanes.into_iter().chain(tests).collect::<Vec<_>>().join("\n"));
+        let policies = budgets.map(|rows| outputs::table(&["Tool", "Lane", "Calls"], &[], rows, &style));
+        let tests = report.sections.evals.as_ref().map(|evals| outputs::planned_evals(evals, &style));
+        stream.print(&policies.into_iter().chain(tests).collect::<Vec<_>>().join("\n"));
     } else {
-        stream.print(&report::terminal(&report, &style));
+        stream.print(&outputs::terminal(&report, &style));
     }
     setup.write(&report)?.iter().for_each(warn);
     let check_lapse = || target.iter().try_for_each(|target| oauth::check_lapse(target, secrets));

@@ -5,8 +5,8 @@ use std::path::{Path, PathBuf};
 use clap::Args;
 
 use super::error::{CliError, usage};
-use crate::scorecard::{Passed, Report};
-use crate::secrets::Secrets;
+use crate::report::{Passed, Report};
+use crate::util::secrets::Secrets;
 
 #[derive(Args, Default)]
 pub struct BaselineArgs {

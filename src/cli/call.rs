@@ -12,12 +12,12 @@ use super::plan::{ConsentArgs, ScopeArgs, plan};
 use super::server::{ServerArgs, target};
 use crate::audit::Audit;
 use crate::catalog::Tool;
-use crate::containment::{AllowedHost, Isolation};
+use crate::checks::rules::Verdict;
 use crate::fuzz::{Fuzzer, Step};
-use crate::rules::Verdict;
-use crate::scorecard::Severity;
-use crate::secrets::Secrets;
-use crate::text::{clip, nearest};
+use crate::report::Severity;
+use crate::sandbox::containment::{AllowedHost, Isolation};
+use crate::util::secrets::Secrets;
+use crate::util::text::{clip, nearest};
 
 const SHOWN_REPLY: usize = 4000;
 
@@ -69,15 +69,15 @@ pub async fn call(args: CallArgs) -> Result<Exit, CliError> {
             Ok(Step::new(&find(&tools, name, &secrets)?, arguments))
         };
         let script: Vec<Step> = calls.iter().map(step).collect::<Result<_, CliError>>()?;
-        let Fuzzer { harness, ledger, .. } = &mut audit.fuzzer;
+        let Fuzzer { harness, store, .. } = &mut audit.fuzzer;
         for suspect in harness.take_suspects() {
-            ledger.record(suspect.suspicion, None, Vec::new());
+            store.record(suspect.candidate, None, Vec::new());
         }
         let Some((last, before)) = script.split_last() else { return Ok(None) };
         let made = harness.perform(before).await?;
-        let (observed, suspicions) = harness.perform_last(last, &made).await?;
-        for suspicion in suspicions {
-            ledger.record(suspicion, Some(last.tool.clone()), Vec::new());
+        let (observed, candidates) = harness.perform_last(last, &made).await?;
+        for candidate in candidates {
+            store.record(candidate, Some(last.tool.clone()), Vec::new());
         }
         Ok::<_, CliError>(observed.map(|observed| (observed.verdict, audit.presentable(&observed.exchange.describe()))))
     });

@@ -6,10 +6,10 @@ use std::sync::LazyLock;
 use regex::Regex;
 use serde_json::{Map, Value};
 
-use crate::files::{self, FileError};
-use crate::json;
-use crate::target::{CommandLine, TransportKind};
-use crate::text::{expand_variables, pattern};
+use crate::protocol::target::{CommandLine, TransportKind};
+use crate::util::files::{self, FileError};
+use crate::util::json;
+use crate::util::text::{expand_variables, pattern};
 
 #[derive(Debug, thiserror::Error)]
 pub enum ConfigError {

@@ -8,8 +8,8 @@ use super::console::{self, Stream};
 use super::error::{CliError, Exit, usage};
 use super::outputs;
 use crate::load::config::OutputFormat;
-use crate::report::{self, Comparison, Style};
-use crate::scorecard::Report;
+use crate::report::Report;
+use crate::report::outputs::{Comparison, Style};
 
 #[derive(Args)]
 #[command(after_help = "Exit codes: 0 whatever changed, 2 bad flags or files.")]
@@ -38,7 +38,7 @@ pub fn compare(args: CompareArgs) -> Result<Exit, CliError> {
         OutputFormat::Console if args.output.is_none() => comparison.terminal(&Stream::Out.style()),
         OutputFormat::Console => comparison.terminal(&Style::PLAIN),
         OutputFormat::Markdown => comparison.markdown(),
-        OutputFormat::Json => report::json(&comparison),
+        OutputFormat::Json => crate::report::outputs::json(&comparison),
     };
     match args.output {
         Some(path) => {

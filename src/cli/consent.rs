@@ -6,8 +6,8 @@ use futures_util::future::BoxFuture;
 use tokio::sync::oneshot;
 
 use super::console::Stream;
-use crate::safety::Ask;
-use crate::text::count;
+use crate::catalog::safety::Ask;
+use crate::util::text::count;
 
 /// `None` where no one is there to answer. Some CI services give their jobs a terminal.
 pub fn at_terminal() -> Option<Ask> {

@@ -6,10 +6,10 @@ use std::path::Path;
 
 use console::Term;
 
-use crate::files::{self, FileError};
-use crate::report::Style;
-use crate::scorecard::Severity;
-use crate::text::printable;
+use crate::report::Severity;
+use crate::report::outputs::Style;
+use crate::util::files::{self, FileError};
+use crate::util::text::printable;
 
 const PIPED_WIDTH: usize = 100;
 const WIDEST: usize = 120;

@@ -10,8 +10,8 @@ use tokio::sync::oneshot;
 use super::args::{Action, Cli};
 use super::error::{CliError, Exit, usage};
 use super::setup::{Mode, Setup};
-use crate::report;
-use crate::scorecard::Passed;
+use crate::report::Passed;
+use crate::report::outputs;
 
 /// An audit, or a run of evals, that has not begun.
 #[derive(Debug, Clone)]
@@ -105,7 +105,7 @@ impl Audit {
             evals.check_kept()?;
         }
         report.notices.extend(kept);
-        Ok(Outcome { passed: report.verdict(), score: report.score, json: report::json(&report) })
+        Ok(Outcome { passed: report.verdict(), score: report.score, json: outputs::json(&report) })
     }
 }
 

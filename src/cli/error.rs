@@ -5,16 +5,16 @@ use std::io::ErrorKind;
 
 use super::client_config::ConfigError;
 use crate::audit::{AuditError, NotStarted};
-use crate::auth::LoginError;
-use crate::client::ConnectError;
-use crate::containment::{InstallError, SetupError};
-use crate::files::FileError;
-use crate::registry::UnknownRule;
-use crate::report::Style;
+use crate::checks::registry::UnknownRule;
+use crate::protocol::auth::LoginError;
+use crate::protocol::client::ConnectError;
+use crate::report::outputs::Style;
+use crate::report::{Passed, Report, Severity, StoredError};
 use crate::sandbox::ScratchError;
-use crate::scorecard::{Passed, Report, Severity, StoredError};
-use crate::secrets::Secrets;
-use crate::text::printable;
+use crate::sandbox::containment::{InstallError, SetupError};
+use crate::util::files::FileError;
+use crate::util::secrets::Secrets;
+use crate::util::text::printable;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Exit {

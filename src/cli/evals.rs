@@ -9,11 +9,11 @@ use super::outputs::Output;
 use super::server::ServerArgs;
 use super::setup::AuditArgs;
 use crate::audit::Plan;
-use crate::eval::Options;
-use crate::eval::formats::{mcp_assert, mcpmark};
-use crate::eval::providers::ModelSpec;
-use crate::report::Format;
-use crate::target::Target;
+use crate::evals::Options;
+use crate::evals::formats::{mcp_assert, mcpmark};
+use crate::evals::providers::ModelSpec;
+use crate::protocol::target::Target;
+use crate::report::outputs::Format;
 
 const ORIGINALS: &str = "As in other tools";
 

@@ -2,8 +2,8 @@
 
 use super::console::Stream;
 use super::error::{CliError, Exit};
-use crate::registry;
-use crate::report::reference;
+use crate::checks::registry;
+use crate::report::outputs::reference;
 
 pub fn explain(id: Option<&str>) -> Result<Exit, CliError> {
     let style = Stream::Out.style();

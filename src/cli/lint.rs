@@ -14,11 +14,11 @@ use super::outputs::{OutputArgs, Outputs};
 use super::plan::{ConsentArgs, ScopeArgs, plan};
 use super::server::{ServerArgs, target};
 use crate::audit::{Audit, Plan};
-use crate::containment::AllowedHost;
-use crate::report::{self, ProgressView, Style};
-use crate::scorecard::{Area, Gate, Passed, Report};
-use crate::secrets::Secrets;
-use crate::target::Target;
+use crate::protocol::target::Target;
+use crate::report::outputs::{self, ProgressView, Style};
+use crate::report::{Area, Gate, Passed, Report};
+use crate::sandbox::containment::AllowedHost;
+use crate::util::secrets::Secrets;
 
 #[derive(Args)]
 pub struct LintArgs {
@@ -66,7 +66,7 @@ pub async fn lint(args: LintArgs) -> Result<Exit, CliError> {
 
     Gate::new(output.threshold, Default::default()).decide(&mut report, false);
     let stream = outputs.stream();
-    stream.print(&report::terminal(&report, &Style { is_verbose: output.verbose, ..stream.style() }));
+    stream.print(&outputs::terminal(&report, &Style { is_verbose: output.verbose, ..stream.style() }));
     outputs.write(&report)?;
     Ok(match report.verdict() {
         _ if report.interrupted => Exit::Interrupted,

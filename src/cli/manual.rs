@@ -9,7 +9,7 @@ use clap_mangen::Man;
 use super::args::Cli;
 use super::console;
 use super::error::{CliError, Exit};
-use crate::files::FileError;
+use crate::util::files::FileError;
 
 #[derive(Args)]
 pub struct CompletionsArgs {

@@ -8,8 +8,8 @@ use clap::Args;
 use super::error::{CliError, Exit, usage};
 use super::load::LimitArgs;
 use super::outputs::Outputs;
-use crate::report::{self, FileArgs};
-use crate::scorecard::{Gate, MergeError, Report};
+use crate::report::outputs::{self, FileArgs};
+use crate::report::{Gate, MergeError, Report};
 
 #[derive(Args)]
 pub struct MergeArgs {
@@ -37,7 +37,7 @@ pub fn merge(args: &MergeArgs) -> Result<Exit, CliError> {
         merged.merge_load(Report::read(path)?).map_err(|error| refusal(path, &error))?;
     }
     Gate::new(args.threshold, args.limits.limits()).decide(&mut merged, false);
-    outputs.stream().print(&report::terminal(&merged, &outputs.stream().style()));
+    outputs.stream().print(&outputs::terminal(&merged, &outputs.stream().style()));
     outputs.write(&merged)?;
     Ok(Exit::of(&merged))
 }

@@ -24,7 +24,7 @@ mod outputs;
 mod plan;
 mod replay;
 mod report;
-mod scorecard;
+pub mod scorecard;
 mod server;
 mod server_flags;
 mod settings;
@@ -59,15 +59,16 @@ fn run(action: Action) -> Result<Exit, CliError> {
             Action::Lint(args) => lint::lint(*args).await,
             Action::Replay(args) => replay::replay(args).await,
             Action::Report(args) => report::report(&args),
-            Action::Scorecard(args) => scorecard::scorecard(*args).await,
+            Action::Scorecard(args) => scorecard::command::scorecard(*args).await,
             Action::Init(args) => init::init(args),
-            Action::Demo(args) => demo::demo(args).await,
+            Action::Demo(args) => demo::command::demo(args).await,
             Action::Explain { rule } => explain::explain(rule.as_deref()),
             Action::Completions(args) => manual::completions(&args),
             Action::Man(args) => manual::man(&args),
-            Action::DemoServer => {
-                crate::demo::serve().await.map(|()| Exit::Passed).map_err(|error| std::io::Error::other(error).into())
-            }
+            Action::DemoServer => crate::cli::demo::serve()
+                .await
+                .map(|()| Exit::Passed)
+                .map_err(|error| std::io::Error::other(error).into()),
         }
     })
 }

@@ -6,10 +6,10 @@ use clap::{ArgGroup, Args};
 
 use super::console::{Stream, until_interrupted};
 use super::error::{CliError, usage};
-use crate::auth::{Flow, Notice, SECRET_VARIABLE, Session, Settings};
-use crate::secrets::Secrets;
-use crate::target::{Target, web_url};
-use crate::text::{clip, duration, printable};
+use crate::protocol::auth::{Flow, Notice, SECRET_VARIABLE, Session, Settings};
+use crate::protocol::target::{Target, web_url};
+use crate::util::secrets::Secrets;
+use crate::util::text::{clip, duration, printable};
 
 const LOGIN_LIMIT: Duration = Duration::from_secs(5 * 60);
 const REQUEST_LIMIT: Duration = Duration::from_secs(30);

@@ -7,10 +7,10 @@ use clap::Args;
 
 use super::console::{self, Stream};
 use super::error::{CliError, usage};
-use crate::files;
-use crate::registry::Ignore;
-use crate::report::{FileArgs, Format};
-use crate::scorecard::Report;
+use crate::checks::registry::Ignore;
+use crate::report::Report;
+use crate::report::outputs::{FileArgs, Format};
+use crate::util::files;
 
 #[derive(Args, Default)]
 #[command(next_help_heading = "Gate and output")]

@@ -8,11 +8,11 @@ use globset::Glob;
 use super::error::{CliError, usage};
 use super::server::ServerArgs;
 use crate::audit::Plan;
-use crate::containment::{AllowedHost, Isolation};
+use crate::catalog::generate::Supplied;
+use crate::catalog::safety::{Names, Scope};
 use crate::fuzz::Limits;
-use crate::generate::Supplied;
-use crate::safety::{Names, Policy};
-use crate::scorecard::{Area, Reach};
+use crate::report::{Area, Reach};
+use crate::sandbox::containment::{AllowedHost, Isolation};
 
 #[derive(Args, Default)]
 #[command(next_help_heading = "What is called")]
@@ -65,14 +65,14 @@ pub struct ConsentArgs {
 }
 
 impl ScopeArgs {
-    pub fn policy(&self) -> Result<Policy, CliError> {
+    pub fn policy(&self) -> Result<Scope, CliError> {
         let set = |globs: &[Glob]| Names::new(globs).map_err(usage);
-        Ok(Policy {
+        Ok(Scope {
             include_writes: self.consent.include_writes,
             allowed: set(&self.consent.allow_tool)?,
             only: set(&self.tool)?,
             skipped: set(&self.skip_tool)?,
-            ..Policy::default()
+            ..Scope::default()
         })
     }
 }
@@ -81,7 +81,7 @@ pub fn plan(server: &ServerArgs, scope: &ScopeArgs) -> Result<Plan, CliError> {
     Ok(Plan {
         revision: server.protocol,
         fixture: server.fixture.clone(),
-        policy: scope.policy()?,
+        scope: scope.policy()?,
         isolation: match scope.consent {
             ConsentArgs { include_writes: true, .. } => Isolation::Trusted,
             ConsentArgs { no_sandbox: true, .. } => Isolation::Copy,

@@ -11,10 +11,10 @@ use super::server::{ServerArgs, target};
 use super::{oauth, outputs};
 use crate::audit::replay::Status;
 use crate::audit::{Audit, Plan};
-use crate::generate::Supplied;
-use crate::report::{self, ProgressView};
-use crate::scorecard::{Report, Severity};
-use crate::secrets::Secrets;
+use crate::catalog::generate::Supplied;
+use crate::report::outputs::ProgressView;
+use crate::report::{Report, Severity};
+use crate::util::secrets::Secrets;
 
 const AFTER_HELP: &str = "\
 Exit codes: 1 a warning or error is still failing, else 3 if one could not run, else 0; 2 bad flags or files.";
@@ -44,7 +44,7 @@ pub async fn replay(args: ReplayArgs) -> Result<Exit, CliError> {
     let ReplayArgs { report: path, words, mut server, consent, value, json } = args;
     server.take_words(&words);
     let mut plan = plan(&server, &ScopeArgs { consent, value, ..ScopeArgs::default() })?;
-    plan.policy.ask = super::consent::at_terminal();
+    plan.scope.ask = super::consent::at_terminal();
     let target = target(&server)?;
     let secrets = Secrets::of(&target);
     let stored = Report::read(&path).map_err(|error| usage(secrets.redact(&error.to_string())))?;
@@ -62,8 +62,8 @@ pub async fn replay(args: ReplayArgs) -> Result<Exit, CliError> {
     };
 
     let stream = if json.as_deref().is_some_and(console::is_stdout) { Stream::Err } else { Stream::Out };
-    stream.print(&report::replay(&replay, &stream.style()));
-    json.iter().try_for_each(|path| console::deliver(path, &report::json(&replay)))?;
+    stream.print(&crate::report::outputs::replay(&replay, &stream.style()));
+    json.iter().try_for_each(|path| console::deliver(path, &crate::report::outputs::json(&replay)))?;
     oauth::check_lapse(&target, &secrets)?;
     let any = |status| replay.findings.iter().any(|found| found.status == status && found.severity > Severity::Note);
     Ok(if any(Status::StillFailing) {

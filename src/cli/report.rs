@@ -7,8 +7,8 @@ use clap::Args;
 use super::console::Stream;
 use super::error::{CliError, Exit};
 use super::outputs::Outputs;
-use crate::report::{self, FileArgs, Style};
-use crate::scorecard::Report;
+use crate::report::Report;
+use crate::report::outputs::{self, FileArgs, Style};
 
 #[derive(Args)]
 #[command(after_help = "Exit codes: 0 whatever the report's verdict, 2 bad flags or files.")]
@@ -27,7 +27,7 @@ pub fn report(args: &ReportArgs) -> Result<Exit, CliError> {
     let stored = Report::read(&args.report)?;
     let files = args.files.asked();
     if files.is_empty() {
-        Stream::Out.print(&report::terminal(&stored, &Style { is_verbose: args.verbose, ..Stream::Out.style() }));
+        Stream::Out.print(&outputs::terminal(&stored, &Style { is_verbose: args.verbose, ..Stream::Out.style() }));
     }
     Outputs::prepare(files, &[&args.report])?.write(&stored)?;
     Ok(Exit::Passed)

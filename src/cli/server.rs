@@ -13,13 +13,13 @@ use super::client_config::{self, Configured};
 use super::error::{CliError, usage};
 use super::oauth::OAuthArgs;
 use super::settings::SettingsArgs;
-use crate::auth::Session;
-use crate::client::Revision;
 use crate::fuzz::Limits;
-use crate::sandbox::FIXTURE;
-use crate::secrets::NUMBERED;
-use crate::target::{CommandLine, Endpoint, Target, TransportKind, is_url};
-use crate::text::{duration, pattern};
+use crate::protocol::auth::Session;
+use crate::protocol::client::Revision;
+use crate::protocol::target::{CommandLine, Endpoint, Target, TransportKind, is_url};
+use crate::util::placeholders::FIXTURE;
+use crate::util::secrets::NUMBERED;
+use crate::util::text::{duration, pattern};
 
 /// Long enough for `npx` or `uvx` to download the server.
 const STARTUP: Duration = Duration::from_secs(60);

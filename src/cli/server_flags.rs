@@ -3,9 +3,9 @@
 use std::path::PathBuf;
 
 use super::server::ServerArgs;
-use crate::secrets::{Piece, Secrets, Variables};
-use crate::target::{command_pieces, is_url};
-use crate::text::printable;
+use crate::protocol::target::{command_pieces, is_url};
+use crate::util::secrets::{Piece, Secrets, Variables};
+use crate::util::text::printable;
 
 /// For a POSIX shell. The caller adds the flags that say how the server is contained.
 pub fn server_flags(args: &ServerArgs, secrets: &Secrets) -> String {

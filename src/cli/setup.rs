@@ -13,16 +13,16 @@ use super::plan::{ScopeArgs, plan};
 use super::server::{ServerArgs, target};
 use crate::audit::Plan;
 use crate::audit::recheck::{self, Recheck};
-use crate::containment::Isolation;
-use crate::eval::{Evaluation, Options};
-use crate::pass::Pass;
-use crate::progress::Listener;
-use crate::report::Format;
+use crate::audit::with_evals::Pass;
+use crate::engine::progress::Listener;
+use crate::evals::{Evaluation, Options};
+use crate::protocol::target::Target;
+use crate::report::outputs::Format;
+use crate::report::{Gate, Report};
 use crate::sandbox;
-use crate::scorecard::{Gate, Report};
-use crate::secrets::Secrets;
-use crate::target::Target;
-use crate::yaml::Problem;
+use crate::sandbox::containment::Isolation;
+use crate::util::secrets::Secrets;
+use crate::util::yaml::Problem;
 
 #[derive(Args, Default)]
 pub struct AuditArgs {

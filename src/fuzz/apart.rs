@@ -7,12 +7,12 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use super::{Duty, Fuzzer};
-use crate::catalog::Offering;
-use crate::client::Connector;
-use crate::containment::Denials;
-use crate::safety::Lane;
+use crate::catalog::ItemKind;
+use crate::catalog::safety::CallPolicy;
+use crate::protocol::client::Connector;
+use crate::protocol::transport::Stop;
 use crate::sandbox::Scratch;
-use crate::transport::Stop;
+use crate::sandbox::containment::Denials;
 
 /// With fewer, another launch costs more than it saves.
 const FEWEST_TOOLS: usize = 6;
@@ -44,11 +44,11 @@ impl Fuzzer {
     pub fn spare_share(&self) -> Vec<usize> {
         let can_move = |index: &usize| {
             let run = &self.runs[*index];
-            run.tool.offering == Offering::Tool
-                && run.lane == Lane::Contained
+            run.tool.item_kind == ItemKind::Tool
+                && run.policy == CallPolicy::Contained
                 && run.base.is_some()
                 && !run.has_brought_server_down()
-                && !self.ledger.faults(&run.tool)
+                && !self.store.faults(&run.tool)
         };
         let movable: Vec<usize> = self.in_play.iter().copied().filter(can_move).collect();
         let is_worth_it = movable.len() >= FEWEST_TOOLS && self.cases.is_none();
@@ -57,7 +57,7 @@ impl Fuzzer {
 
     pub fn set_apart(&self, share: Vec<usize>, connector: Connector, twin: Arc<Scratch>, denials: Denials) -> Apart {
         let fuzzer = Self {
-            ledger: self.ledger.fork(),
+            store: self.store.fork(),
             runs: self.runs.clone(),
             in_play: self.in_play.clone(),
             duty: Duty::Assist,
@@ -77,7 +77,7 @@ impl Fuzzer {
         let (done, left): (Vec<_>, Vec<_>) =
             share.into_iter().partition(|index| other.harness.tally(&self.runs[*index].tool).successes > 0);
         done.into_iter().for_each(|index| std::mem::swap(&mut self.runs[index], &mut other.runs[index]));
-        self.ledger.absorb(other.ledger);
+        self.store.absorb(other.store);
         self.harness.monitor.absorb(other.harness.monitor);
         left
     }

@@ -5,8 +5,8 @@ use std::sync::Arc;
 use serde_json::Value;
 
 use super::{Fuzzer, Halt, MOST_CASES};
-use crate::catalog::Offering;
-use crate::rules::{CRASH, Observed, STDOUT_CORRUPTION, Verdict, concurrency};
+use crate::catalog::ItemKind;
+use crate::checks::rules::{CRASH, Observed, STDOUT_CORRUPTION, Verdict, concurrency};
 
 const IN_FLIGHT: usize = 64;
 /// Successes of one batch that the next is partly made from.
@@ -18,9 +18,9 @@ impl Fuzzer {
     pub(super) fn batch_size(&self, index: usize, budget: usize) -> Option<usize> {
         let run = &self.runs[index];
         let is_safe = run.tool.reads_only()
-            && run.tool.offering == Offering::Tool
-            && run.is_unmetered()
-            && self.harness.guard.allows_costly;
+            && run.tool.item_kind == ItemKind::Tool
+            && run.is_unlimited()
+            && self.harness.sanitiser.allows_costly;
         let is_proven =
             run.cases >= MOST_CASES && !run.goes_alone && !run.has_brought_server_down() && run.leads.is_empty();
         let room = budget.saturating_sub(run.cases).min(self.harness.budget.calls_left().unwrap_or(usize::MAX));
@@ -33,7 +33,7 @@ impl Fuzzer {
         let steps: Vec<_> = cases.into_iter().filter_map(|case| self.new_step(index, case)).map(Arc::new).collect();
         let (replies, suspects) = self.harness.call_at_once(&steps).await?;
         let is_strained = replies.len() < steps.len() || replies.iter().any(shows_strain);
-        if !is_strained && !suspects.iter().any(|suspect| self.ledger.is_new(suspect)) {
+        if !is_strained && !suspects.iter().any(|suspect| self.store.is_new(suspect)) {
             for (step, observed) in steps.iter().zip(&replies) {
                 let was_reached = self.runs[index].base.is_some();
                 if self.runs[index].record(step, observed) {
@@ -48,14 +48,14 @@ impl Fuzzer {
         for step in steps {
             self.make(index, Arc::unwrap_or_clone(step)).await?;
         }
-        let unrepeated: Vec<_> = suspects.into_iter().filter(|suspect| self.ledger.is_new(suspect)).collect();
+        let unrepeated: Vec<_> = suspects.into_iter().filter(|suspect| self.store.is_new(suspect)).collect();
         self.runs[index].goes_alone = is_strained || !unrepeated.is_empty();
         // These were plainly seen, though no one call is known to be their cause.
         for mut suspect in
-            unrepeated.into_iter().filter(|seen| [&CRASH, &STDOUT_CORRUPTION].contains(&seen.suspicion.rule))
+            unrepeated.into_iter().filter(|seen| [&CRASH, &STDOUT_CORRUPTION].contains(&seen.candidate.rule))
         {
             suspect.step = None;
-            self.ledger.admit(&suspect);
+            self.store.admit(&suspect);
         }
         Ok(true)
     }

@@ -6,7 +6,7 @@ use std::time::Duration;
 use super::Halt;
 use super::pace::Pace;
 use crate::catalog::Tool;
-use crate::rules::{Observed, Verdict};
+use crate::checks::rules::{Observed, Verdict};
 
 #[derive(Debug, Default, Clone, Copy)]
 pub struct Tally {
@@ -17,7 +17,7 @@ pub struct Tally {
     latest_successes: [Option<Duration>; 2],
     /// In bytes of memory.
     pub largest_success: usize,
-    metered: bool,
+    rate_limited: bool,
     /// The count of calls at which the tool is left alone.
     allowance: Option<usize>,
 }
@@ -58,7 +58,7 @@ impl Budget {
     /// Paces the tool's calls from now on, and caps them if an allowance is given.
     pub fn meter(&mut self, tool: &Tool, allowance: Option<usize>) {
         let tally = self.tallies.entry(tool.name.clone()).or_default();
-        (tally.metered, tally.allowance) = (true, allowance.map(|allowance| tally.calls + allowance));
+        (tally.rate_limited, tally.allowance) = (true, allowance.map(|allowance| tally.calls + allowance));
     }
 
     pub fn tally(&self, tool: &Tool) -> Tally {
@@ -85,7 +85,7 @@ impl Budget {
             return Ok(false);
         }
         self.left = self.left.map(|left| left.checked_sub(1).ok_or(Halt::OutOfCalls)).transpose()?;
-        self.pace.wait(tally.metered).await;
+        self.pace.wait(tally.rate_limited).await;
         tally.calls += 1;
         Ok(true)
     }

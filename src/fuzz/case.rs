@@ -3,9 +3,9 @@
 use serde_json::Value;
 
 use super::{Fuzzer, Halt, Step, ToolRun, lookups, overlap, reach, record};
-use crate::generate::Rejection;
-use crate::json;
-use crate::rules::{self, Observed, Verdict};
+use crate::catalog::generate::Rejection;
+use crate::checks::rules::{self, Observed, Verdict};
+use crate::util::json;
 
 const LEADS_PER_REJECTION: usize = 6;
 
@@ -21,7 +21,7 @@ impl Fuzzer {
 
     pub(super) fn new_step(&mut self, index: usize, arguments: Option<Value>) -> Option<Step> {
         let run = &mut self.runs[index];
-        let mut step = self.harness.guarded(&run.tool, arguments);
+        let mut step = self.harness.sanitised(&run.tool, arguments);
         if !run.is_active() || !self.harness.budget.can_spare(&run.tool) || !run.admit(&step) {
             return None;
         }
@@ -43,12 +43,12 @@ impl Fuzzer {
         }
         self.follow_up().await?;
         // An earlier call's late crash cut this one short, so it has not been judged yet.
-        if observed.verdict == Verdict::Died && self.ledger.blames_only_others(&rules::CRASH, &step.tool) {
+        if observed.verdict == Verdict::Died && self.store.blames_only_others(&rules::CRASH, &step.tool) {
             self.harness.call_live(&step, timeout).await?;
             self.follow_up().await?;
         }
         if observed.verdict == Verdict::NoReply && limit < timeout {
-            self.ledger.withdraw_unrepeated(&rules::HANG, &step.tool);
+            self.store.withdraw_unrepeated(&rules::HANG, &step.tool);
         }
         if observed.verdict == Verdict::Success {
             self.replace_deleted(&step).await?;
@@ -64,7 +64,7 @@ impl Fuzzer {
             self.build_on(step);
             let script = record(&[self.harness.setup_before(step), std::slice::from_ref(step)].concat());
             self.runs[index].example = lookups::in_example(&script, &self.runs);
-            self.runs[index].found = lookups::found_by(step, &self.runs, &self.harness.guard.places);
+            self.runs[index].found = lookups::found_by(step, &self.runs, &self.harness.sanitiser.places);
         } else if was_reached && reach::is_rejection(observed) {
             let rejection =
                 Rejection { tool: &step.tool, schema, arguments, text: &observed.text, message: &observed.message() };

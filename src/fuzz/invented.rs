@@ -3,9 +3,9 @@
 use serde_json::Value;
 
 use super::{Fuzzer, Halt, Step};
-use crate::catalog::{Offering, Role, Tool, Verb};
-use crate::json;
-use crate::rules::{Observed, Verdict, bare_words};
+use crate::catalog::{ItemKind, Role, Tool, Verb};
+use crate::checks::rules::{Observed, Verdict, bare_words};
+use crate::util::json;
 
 impl Fuzzer {
     /// Whether the reply, which passes for the tool's first success, is what it says whatever it is asked for.
@@ -16,11 +16,11 @@ impl Fuzzer {
         self.runs[index].first_words = Some(words.clone());
         let others = with_invented(tool, arguments);
         let has_calls = self.cases.is_none_or(|cases| self.runs[index].cases + others.len() + 1 < cases);
-        if others.is_empty() || !has_calls || !self.runs[index].is_unmetered() {
+        if others.is_empty() || !has_calls || !self.runs[index].is_unlimited() {
             return Ok(false);
         }
         for other in others {
-            let control = self.harness.guarded(tool, Some(other.clone()));
+            let control = self.harness.sanitised(tool, Some(other.clone()));
             let reply = self.harness.call_live(&control, self.harness.limits.timeout).await?;
             self.runs[index].cases += 1;
             if reply.and_then(|reply| words_of(tool, &other, &reply)).as_ref() != Some(&words) {
@@ -42,7 +42,7 @@ impl Fuzzer {
 fn words_of(tool: &Tool, arguments: &Value, reply: &Observed) -> Option<String> {
     let blocks = json::items(&reply.exchange.result()?["content"]);
     let is_text = reply.verdict == Verdict::Success && blocks.iter().all(|block| block["type"] == "text");
-    let id = tool.identifier().and_then(|place| arguments.pointer(&place.pointer));
+    let id = tool.identifier().and_then(|location| arguments.pointer(&location.pointer));
     bare_words(&reply.text, id).filter(|_| is_text)
 }
 
@@ -51,18 +51,18 @@ fn words_of(tool: &Tool, arguments: &Value, reply: &Observed) -> Option<String> 
 fn with_invented(tool: &Tool, arguments: &Value) -> Vec<Value> {
     let answers_yes_or_no =
         tool.title.split(' ').any(|word| ["is", "has", "exists", "check", "validate", "verify"].contains(&word));
-    if tool.offering != Offering::Tool || !tool.reads_only() || tool.lists() || answers_yes_or_no {
+    if tool.item_kind != ItemKind::Tool || !tool.reads_only() || tool.lists() || answers_yes_or_no {
         return Vec::new();
     }
-    let mut places = tool.input().map(|schema| schema.places()).unwrap_or_default().iter();
-    let name = places.find(|place| {
-        let is_text = arguments.pointer(&place.pointer).is_some_and(Value::is_string);
-        tool.verb == Verb::Read && place.required && is_text && tool.role(&place.pointer) == Role::Plain
+    let mut places = tool.input().map(|schema| schema.locations()).unwrap_or_default().iter();
+    let name = places.find(|location| {
+        let is_text = arguments.pointer(&location.pointer).is_some_and(Value::is_string);
+        tool.verb == Verb::Read && location.required && is_text && tool.role(&location.pointer) == Role::Plain
     });
-    let Some(place) = tool.identifier().or(name) else { return Vec::new() };
+    let Some(location) = tool.identifier().or(name) else { return Vec::new() };
     let invent = |serial: u32| {
         let number = 987_650 + serial;
-        let candidates: Vec<Value> = match arguments.pointer(&place.pointer)? {
+        let candidates: Vec<Value> = match arguments.pointer(&location.pointer)? {
             // The same form with other digits, for an id that has a pattern.
             Value::String(real) => vec![
                 format!("no-such-{number}").into(),
@@ -70,7 +70,7 @@ fn with_invented(tool: &Tool, arguments: &Value) -> Vec<Value> {
             ],
             _ => vec![number.into()],
         };
-        let mut cases = candidates.into_iter().filter_map(|value| json::replaced(arguments, &place.pointer, value));
+        let mut cases = candidates.into_iter().filter_map(|value| json::replaced(arguments, &location.pointer, value));
         cases.find(|case| case != arguments && tool.violation(Some(case)).is_none())
     };
     (1..=2).map(invent).collect::<Option<_>>().unwrap_or_default()

@@ -2,7 +2,7 @@
 
 use serde_json::Value;
 
-use crate::json;
+use crate::util::json;
 
 /// Whether `case` has what sets the shrunk call of a crash apart from the working call.
 pub fn is_like(case: &Value, crash: &Value, working: &Value) -> bool {

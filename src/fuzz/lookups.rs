@@ -3,10 +3,11 @@
 use serde_json::Value;
 
 use super::{Step, ToolRun};
-use crate::generate::Harvested;
-use crate::json;
-use crate::sandbox::{Placeholders, world};
-use crate::scorecard::{Capture, Finding, RecordedCall};
+use crate::catalog::generate::Harvested;
+use crate::report::{Capture, Finding, RecordedCall};
+use crate::sandbox::samples;
+use crate::util::json;
+use crate::util::placeholders::Placeholders;
 
 /// A shorter value says little about anyone.
 const SHORTEST: usize = 4;
@@ -14,7 +15,7 @@ const SHORTEST: usize = 4;
 /// What the step read that was there before we came: it is not of scratch, and no example has sent it.
 pub fn found_by(step: &Step, runs: &[ToolRun], places: &Placeholders) -> Vec<Harvested> {
     let is_ours =
-        |text: &str| places.contract(text) != text || world::files().iter().any(|file| file.name.contains(text));
+        |text: &str| places.contract(text) != text || samples::files().iter().any(|file| file.name.contains(text));
     let stored = runs.iter().flat_map(|run| &run.example).filter_map(|call| call.arguments.as_ref());
     let sent: Vec<_> = stored.chain(&step.arguments).flat_map(json::strings).collect();
     let is_found = |item: &&Harvested| {

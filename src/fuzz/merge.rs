@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use crate::scorecard::{Finding, finding_id};
+use crate::report::{Finding, finding_id};
 
 /// `cause` is set for a finding that other tools could share. Its id then names no tool, so that one may join.
 pub fn by_cause(findings: impl IntoIterator<Item = (Finding, Option<String>)>) -> Vec<Finding> {
@@ -14,8 +14,8 @@ pub fn by_cause(findings: impl IntoIterator<Item = (Finding, Option<String>)>) -
         };
         let kind = if finding.tool.is_some() { "tools" } else { "prompts and resources" };
         finding.id = finding_id(&finding.rule, None, &format!("{kind} {} {cause}", finding.severity.title()));
-        let place = *places.entry(finding.id.clone()).or_insert(groups.len());
-        match groups.get_mut(place) {
+        let location = *places.entry(finding.id.clone()).or_insert(groups.len());
+        match groups.get_mut(location) {
             Some(group) => group.push(finding),
             None => groups.push(vec![finding]),
         }
@@ -42,7 +42,7 @@ mod tests {
     use serde_json::json;
 
     use super::*;
-    use crate::rules::CRASH;
+    use crate::checks::rules::CRASH;
 
     fn crash(tool: &str, text: &str, cause: Option<&str>) -> (Finding, Option<String>) {
         let finding = Finding {

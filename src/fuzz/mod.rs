@@ -10,7 +10,6 @@ mod follow_up;
 mod harness;
 mod invented;
 mod known_crash;
-mod ledger;
 mod lookups;
 mod merge;
 mod obstacle;
@@ -23,6 +22,7 @@ mod reach;
 mod run;
 mod sequence;
 mod step;
+mod store;
 mod wire;
 mod write_up;
 
@@ -31,21 +31,21 @@ use std::rc::Rc;
 use std::sync::Arc;
 use std::time::Duration;
 
-pub use advice::{Advisor, Puzzle};
+pub use advice::{Advisor, Prompt};
 pub use apart::Apart;
 pub use harness::{Halt, Harness, Limits, Suspect};
-pub use ledger::Ledger;
 pub use overlap::vary;
 pub use perform::PerformError;
 pub use phases::{FEWEST_CASES, MOST_CASES};
 pub use run::ToolRun;
 pub use step::{Step, record, resolve};
+pub use store::FindingStore;
 
-use crate::catalog::{Offering, Tool, Verb};
-use crate::generate::Values;
-use crate::progress::Progress;
-use crate::safety::Lane;
-use crate::transport::Stop;
+use crate::catalog::generate::Values;
+use crate::catalog::safety::CallPolicy;
+use crate::catalog::{ItemKind, Tool, Verb};
+use crate::engine::progress::Progress;
+use crate::protocol::transport::Stop;
 
 /// Below this `--cases`, or this many calls left, the experiments on state are left out.
 const CASES_FOR_EXPERIMENTS: usize = 20;
@@ -57,7 +57,7 @@ const LAST_ATTEMPTS: usize = 12;
 
 pub struct Fuzzer {
     pub harness: Harness,
-    pub ledger: Ledger,
+    pub store: FindingStore,
     pub runs: Vec<ToolRun>,
     pub values: Values,
     /// Whether the server completes arguments.
@@ -67,7 +67,7 @@ pub struct Fuzzer {
     /// Calls per tool, if the user chose.
     cases: Option<usize>,
     /// Whether metered tools keep their allowance.
-    pub caps_metered: bool,
+    pub caps_rate_limited: bool,
     pub held_back: BTreeMap<String, usize>,
     /// The runs that the current instance may be asked about.
     in_play: Vec<usize>,
@@ -89,14 +89,14 @@ impl Fuzzer {
     pub fn new(harness: Harness, values: Values, seed: u64, cases: Option<usize>) -> Self {
         Self {
             harness,
-            ledger: Ledger::default(),
+            store: FindingStore::default(),
             runs: Vec::new(),
             values,
             completes: false,
             advisor: None,
             seed,
             cases,
-            caps_metered: true,
+            caps_rate_limited: true,
             held_back: BTreeMap::new(),
             in_play: Vec::new(),
             duty: Duty::Confirm,
@@ -105,13 +105,17 @@ impl Fuzzer {
     }
 
     /// A new run of the tool, with the lane's limits in force.
-    pub fn admit(&mut self, tool: Arc<Tool>, lane: Lane) -> ToolRun {
-        if lane == Lane::Metered {
-            let allowance = if tool.offering == Offering::Tool { Lane::METERED_CALLS } else { Lane::METERED_READS };
+    pub fn admit(&mut self, tool: Arc<Tool>, policy: CallPolicy) -> ToolRun {
+        if policy == CallPolicy::RateLimited {
+            let allowance = if tool.item_kind == ItemKind::Tool {
+                CallPolicy::RATE_LIMITED_CALLS
+            } else {
+                CallPolicy::RATE_LIMITED_READS
+            };
             let allowance = allowance.saturating_sub(self.held_back.get(&tool.name).copied().unwrap_or_default());
-            self.harness.budget.meter(&tool, self.caps_metered.then_some(allowance));
+            self.harness.budget.meter(&tool, self.caps_rate_limited.then_some(allowance));
         }
-        ToolRun::new(tool, lane)
+        ToolRun::new(tool, policy)
     }
 
     /// Looks for a working call of each of these runs' tools, and for nothing else.
@@ -159,7 +163,7 @@ impl Fuzzer {
     /// Fuzzes these of the surveyed tools from their working calls, and ends the instance.
     /// `linger` is how long the last calls' after-effects are waited for.
     pub async fn fuzz(&mut self, order: &[usize], linger: Duration) -> Result<(), Halt> {
-        let tools = self.in_play.iter().filter(|index| self.runs[**index].tool.offering == Offering::Tool).count();
+        let tools = self.in_play.iter().filter(|index| self.runs[**index].tool.item_kind == ItemKind::Tool).count();
         for (done, &index) in order.iter().enumerate() {
             self.harness.announce(Progress::Step(format!("fuzzing {}", self.runs[index].tool.name)));
             self.harness.shed_state().await?;
@@ -189,8 +193,8 @@ impl Fuzzer {
         has_calls
             && is_light
             && run.is_active()
-            && run.is_unmetered()
-            && run.tool.offering == Offering::Tool
+            && run.is_unlimited()
+            && run.tool.item_kind == ItemKind::Tool
             && self.in_play.contains(&index)
     }
 }

@@ -4,11 +4,11 @@ use std::sync::LazyLock;
 
 use regex::Regex;
 
+use crate::catalog::safety::CallPolicy;
 use crate::catalog::{Role, Tool};
-use crate::containment::{Denial, Refusal, denial};
-use crate::rules::{Observed, Verdict};
-use crate::safety::Lane;
-use crate::text::{excerpt, pattern};
+use crate::checks::rules::{Observed, Verdict};
+use crate::sandbox::containment::{Denial, Refusal, denial};
+use crate::util::text::{excerpt, pattern};
 
 #[derive(Clone)]
 pub struct Obstacle {
@@ -77,14 +77,14 @@ impl Obstacle {
         self.need == Need::Value
     }
 
-    pub fn advice(&self, tool: &Tool, lane: &Lane) -> String {
+    pub fn advice(&self, tool: &Tool, policy: &CallPolicy) -> String {
         let argument = self.pointer.as_deref().map_or(".ARG".to_owned(), |pointer| pointer.replace('/', "."));
         let supply = format!("--value {}{argument}=JSON", tool.name);
         let help = match self.need {
             Need::Fix => "fix the finding first".to_owned(),
             Need::Credential => "it needs a credential: give one with --env or -H".to_owned(),
             Need::Sandbox => self.refusal.iter().map(Refusal::advice).collect(),
-            Need::Denied(kind) if *lane == Lane::Contained => kind.advice().to_owned(),
+            Need::Denied(kind) if *policy == CallPolicy::Contained => kind.advice().to_owned(),
             Need::Denied(Denial::Network) => "it needs the network, or a service that is not running".to_owned(),
             Need::Denied(Denial::Access) => "it needs access to something that it was denied".to_owned(),
             Need::Program => "it needs a program or a system that is not here".to_owned(),

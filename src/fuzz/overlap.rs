@@ -5,9 +5,9 @@ use serde_json::Value;
 use super::harness::{Halt, Harness};
 use super::{Fuzzer, Step};
 use crate::catalog::{Role, Verb};
-use crate::json;
-use crate::rules::read_only_mutates::{constant_step, steady};
-use crate::rules::{Observed, Suspicion, Verdict, concurrency as judge};
+use crate::checks::rules::read_only_mutates::{constant_step, steady};
+use crate::checks::rules::{Candidate, Observed, Verdict, concurrency as judge};
+use crate::util::json;
 
 const WIDTH: usize = 5;
 /// Rounds that may be spent on seeing a race a second time.
@@ -62,11 +62,11 @@ impl Fuzzer {
             return Ok(());
         };
         let witnesses = self.witnesses();
-        if let Some((suspicion, witness, repeated)) = self.harness.races(&base, &witnesses).await? {
+        if let Some((candidate, witness, repeated)) = self.harness.races(&base, &witnesses).await? {
             self.runs[index].goes_alone = true;
             let script = self.harness.with_needed_calls(&base, witness.as_ref()).await?;
-            let entry = self.ledger.record(suspicion, Some(base.tool.clone()), script);
-            (self.ledger.entry(entry).witness, self.ledger.entry(entry).repeated) = (witness, repeated);
+            let entry = self.store.record(candidate, Some(base.tool.clone()), script);
+            (self.store.entry(entry).witness, self.store.entry(entry).repeated) = (witness, repeated);
         }
 
         self.follow_up().await
@@ -79,7 +79,7 @@ impl Harness {
         &mut self,
         base: &Step,
         witnesses: &[Step],
-    ) -> Result<Option<(Suspicion, Option<Step>, bool)>, Halt> {
+    ) -> Result<Option<(Candidate, Option<Step>, bool)>, Halt> {
         // Files that are put back between single calls would let a move succeed one by one and fail overlapped.
         let repairs = std::mem::replace(&mut self.repairs, false);
         let found = self.race_twice(base, witnesses).await;
@@ -92,16 +92,16 @@ impl Harness {
         &mut self,
         base: &Step,
         witnesses: &[Step],
-    ) -> Result<Option<(Suspicion, Option<Step>, bool)>, Halt> {
+    ) -> Result<Option<(Candidate, Option<Step>, bool)>, Halt> {
         let mut variants = self.variants_of(base).await?;
-        let Some((suspicion, witness)) = self.race(&mut variants, witnesses).await? else { return Ok(None) };
+        let Some((candidate, witness)) = self.race(&mut variants, witnesses).await? else { return Ok(None) };
         for _ in 0..REPEATS {
             if self.race(&mut variants, witnesses).await?.is_some() {
-                return Ok(Some((suspicion, witness, true)));
+                return Ok(Some((candidate, witness, true)));
             }
         }
         // A store that broke only once may have met a quota that earlier calls had used.
-        Ok((suspicion.cause != judge::BROKEN).then_some((suspicion, witness, false)))
+        Ok((candidate.cause != judge::BROKEN).then_some((candidate, witness, false)))
     }
 
     async fn variants_of(&mut self, base: &Step) -> Result<Variants, Halt> {
@@ -115,7 +115,7 @@ impl Harness {
             let mut variants = Variants { base: base.clone(), slot: Some(slot), made: 0 };
             let (step, _) = variants.next();
             let is_fair = base.tool.violation(step.arguments.as_ref()).is_none()
-                && self.guarded(&base.tool, step.arguments.clone()).is_same(&step);
+                && self.sanitised(&base.tool, step.arguments.clone()).is_same(&step);
             if is_fair && self.read(&step).await?.is_some() {
                 return Ok(variants);
             }
@@ -137,7 +137,7 @@ impl Harness {
         &mut self,
         variants: &mut Variants,
         witnesses: &[Step],
-    ) -> Result<Option<(Suspicion, Option<Step>)>, Halt> {
+    ) -> Result<Option<(Candidate, Option<Step>)>, Halt> {
         let calm = variants.round();
         let Some(due) = self.one_by_one(&calm).await? else { return Ok(None) };
         if variants.base.tool.reads_only() {
@@ -162,7 +162,7 @@ impl Harness {
         calm: Vec<Marked>,
         due: Vec<String>,
         readers: &[Step],
-    ) -> Result<Option<(Suspicion, Option<Step>)>, Halt> {
+    ) -> Result<Option<(Candidate, Option<Step>)>, Halt> {
         let found = self.overlap(variants, calm, due, readers).await?;
         let failing = self.first_to_fail(variants, readers).await?;
         if self.is_remote() || (found.is_none() && failing.is_none()) {
@@ -197,19 +197,19 @@ impl Harness {
         calm: Vec<Marked>,
         due: Vec<String>,
         witnesses: &[Step],
-    ) -> Result<Option<(Suspicion, Option<Step>)>, Halt> {
+    ) -> Result<Option<(Candidate, Option<Step>)>, Halt> {
         let reads = variants.base.tool.reads_only();
         // A read can be asked the same again; a write needs new names.
         let round = if reads { calm.clone() } else { variants.round() };
         let replies = self.call_together(&round.iter().map(|(step, _)| step.clone()).collect::<Vec<_>>()).await?;
-        let mut found = judge::failed(&replies).map(|suspicion| (suspicion, None));
+        let mut found = judge::failed(&replies).map(|candidate| (candidate, None));
         if found.is_none() && replies.len() == WIDTH && replies.iter().all(|reply| reply.verdict == Verdict::Success) {
-            found = mixed_up(&calm, &due, &round, &replies, reads).map(|suspicion| (suspicion, None));
+            found = mixed_up(&calm, &due, &round, &replies, reads).map(|candidate| (candidate, None));
             if found.is_none() && !reads {
                 found = self.lost_writes(&calm, &round, witnesses).await?;
             }
         }
-        let Some((suspicion, witness)) = found else { return Ok(None) };
+        let Some((candidate, witness)) = found else { return Ok(None) };
         // The control: a quota, a full page or a changing answer would show without any overlap too.
         let control = if reads { calm } else { variants.round() };
         let is_calm = match (self.one_by_one(&control).await?, &witness) {
@@ -217,9 +217,9 @@ impl Harness {
             (Some(_), Some(witness)) => {
                 self.read(witness).await?.is_some_and(|seen| marks_in(&seen, &control) == WIDTH)
             }
-            (Some(again), None) => !reads || suspicion.cause == "fail" || again == due,
+            (Some(again), None) => !reads || candidate.cause == "fail" || again == due,
         };
-        Ok(is_calm.then_some((suspicion, witness)))
+        Ok(is_calm.then_some((candidate, witness)))
     }
 
     async fn lost_writes(
@@ -227,7 +227,7 @@ impl Harness {
         calm: &[Marked],
         round: &[Marked],
         witnesses: &[Step],
-    ) -> Result<Option<(Suspicion, Option<Step>)>, Halt> {
+    ) -> Result<Option<(Candidate, Option<Step>)>, Halt> {
         for witness in witnesses.iter().filter(|_| calm.iter().all(|(_, mark)| mark.is_some())) {
             let Some(seen) = self.read(witness).await?.filter(|seen| marks_in(seen, calm) == WIDTH) else { continue };
             let kept = marks_in(&seen, round);
@@ -241,7 +241,7 @@ fn marks_in(text: &str, round: &[Marked]) -> usize {
     round.iter().filter(|(_, mark)| mark.as_ref().is_some_and(|mark| text.contains(mark))).count()
 }
 
-fn mixed_up(calm: &[Marked], due: &[String], round: &[Marked], replies: &[Observed], reads: bool) -> Option<Suspicion> {
+fn mixed_up(calm: &[Marked], due: &[String], round: &[Marked], replies: &[Observed], reads: bool) -> Option<Candidate> {
     let texts: Vec<String> = replies.iter().map(|reply| steady(&reply.content())).collect();
     let has_own_mark = |text: &str, marked: &Marked| marks_in(text, std::slice::from_ref(marked)) == 1;
     let echoes = calm.iter().zip(due).all(|(marked, text)| has_own_mark(text, marked));

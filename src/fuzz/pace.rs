@@ -4,32 +4,32 @@ use std::time::Duration;
 
 use tokio::time::{Instant, sleep_until};
 
-use crate::rules::{Observed, Verdict};
+use crate::checks::rules::{Observed, Verdict};
 
 /// A little over a fifth of a second, so that no second ever holds six calls.
-const METERED_GAP: Duration = Duration::from_millis(210);
+const RATE_LIMITED_GAP: Duration = Duration::from_millis(210);
 const LONGEST_GAP: Duration = Duration::from_secs(2);
 const LONGEST_RETRY_AFTER: Duration = Duration::from_secs(10);
 
 pub struct Pace {
     /// Doubles each time the server limits us.
     gap: Duration,
-    next_metered: Instant,
+    next_rate_limited: Instant,
     resume_at: Option<Instant>,
 }
 
 impl Pace {
     pub fn new() -> Self {
-        Self { gap: METERED_GAP, next_metered: Instant::now(), resume_at: None }
+        Self { gap: RATE_LIMITED_GAP, next_rate_limited: Instant::now(), resume_at: None }
     }
 
-    pub async fn wait(&mut self, metered: bool) {
+    pub async fn wait(&mut self, rate_limited: bool) {
         if let Some(moment) = self.resume_at.take() {
             sleep_until(moment).await;
         }
-        if metered {
-            sleep_until(self.next_metered).await;
-            self.next_metered = Instant::now() + self.gap;
+        if rate_limited {
+            sleep_until(self.next_rate_limited).await;
+            self.next_rate_limited = Instant::now() + self.gap;
         }
     }
 

@@ -3,8 +3,8 @@
 use super::harness::Harness;
 use super::step::{MissingCapture, resolve};
 use super::{Halt, Step};
-use crate::rules::{Observed, Suspicion};
-use crate::transport::Stop;
+use crate::checks::rules::{Candidate, Observed};
+use crate::protocol::transport::Stop;
 
 #[derive(Debug, thiserror::Error)]
 pub enum PerformError {
@@ -31,7 +31,7 @@ impl Harness {
         &mut self,
         stored: &Step,
         made: &[Step],
-    ) -> Result<(Option<Observed>, Vec<Suspicion>), PerformError> {
+    ) -> Result<(Option<Observed>, Vec<Candidate>), PerformError> {
         self.take_suspects();
         let observed = self.call_live(&resolved(stored, made)?, self.limits.timeout).await?;
         if self.client().is_some() {
@@ -39,7 +39,7 @@ impl Harness {
             self.control().await;
         }
         self.close(Stop::Gently).await;
-        Ok((observed, self.take_suspects().into_iter().map(|suspect| suspect.suspicion).collect()))
+        Ok((observed, self.take_suspects().into_iter().map(|suspect| suspect.candidate).collect()))
     }
 }
 

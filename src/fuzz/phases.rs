@@ -5,12 +5,12 @@ use std::time::Duration;
 use serde_json::Value;
 
 use super::{Fuzzer, Halt, known_crash};
-use crate::catalog::{Offering, Tool};
-use crate::generate::{edges, habits, interleave};
-use crate::json;
-use crate::safety::Lane;
-use crate::schema::{Fill, Place, Sampler, Schema};
-use crate::text::stable_hash;
+use crate::catalog::generate::{edges, interleave, mistakes};
+use crate::catalog::safety::CallPolicy;
+use crate::catalog::{ItemKind, Tool};
+use crate::schema::{Fill, Location, Sampler, Schema};
+use crate::util::json;
+use crate::util::text::stable_hash;
 
 pub const FEWEST_CASES: usize = 100;
 pub const MOST_CASES: usize = 400;
@@ -83,11 +83,11 @@ impl Fuzzer {
         let Some((case, working)) = case.zip(run.working_arguments()).filter(|_| run.has_brought_server_down()) else {
             return false;
         };
-        self.ledger.crashes(&run.tool).any(|crash| known_crash::is_like(case, crash, working))
+        self.store.crashes(&run.tool).any(|crash| known_crash::is_like(case, crash, working))
     }
 
     fn plan(&self, index: usize, tool: &Tool, schema: &Schema) -> Vec<Cases> {
-        let choose = &mut |place: &Place| self.values.plausible(tool, place);
+        let choose = &mut |location: &Location| self.values.plausible(tool, location);
         let run = &self.runs[index];
         let Some(base) =
             run.working_arguments().or(run.kept.last()).cloned().or_else(|| schema.example(Fill::Required, choose))
@@ -96,18 +96,25 @@ impl Fuzzer {
         };
         let walk = schema.walk(&base, choose).into_iter().map(|case| Some(case.arguments)).collect();
         let pairs = schema.pairs(&base, PAIR_CASES, choose).into_iter().map(|case| Some(case.arguments)).collect();
-        let edges =
-            edges(tool, schema, &base, &self.values, self.harness.guard.allows_costly && run.lane != Lane::Metered);
-        let others = |place: &Place| {
-            let values = self.values.plausible(tool, place).into_iter().take(CHOICES_PER_ARGUMENT);
+        let edges = edges(
+            tool,
+            schema,
+            &base,
+            &self.values,
+            self.harness.sanitiser.allows_costly && run.policy != CallPolicy::RateLimited,
+        );
+        let others = |location: &Location| {
+            let values = self.values.plausible(tool, location).into_iter().take(CHOICES_PER_ARGUMENT);
             values
-                .map(|value| schema.with(&base, &place.pointer, value, &mut |place| self.values.plausible(tool, place)))
+                .map(|value| {
+                    schema.with(&base, &location.pointer, value, &mut |location| self.values.plausible(tool, location))
+                })
                 .filter(Option::is_some)
                 .collect()
         };
-        let choices = interleave(schema.places().iter().map(others).collect());
+        let choices = interleave(schema.locations().iter().map(others).collect());
         let mut phases =
-            vec![walk, pairs, habits(schema, &base, choose), choices, edges.into_iter().map(Some).collect()];
+            vec![walk, pairs, mistakes(schema, &base, choose), choices, edges.into_iter().map(Some).collect()];
         phases.iter_mut().for_each(|phase: &mut Cases| phase.retain(|case| is_sendable(tool, case.as_ref())));
         phases
     }
@@ -119,10 +126,10 @@ impl Fuzzer {
         let spent = self.harness.tally(&run.tool).calls.saturating_sub(run.cases).min(FEWEST_CASES / 3);
         let fair = (CASES_PER_RUN / tools.max(1)).clamp(FEWEST_CASES, MOST_CASES + spent) - spent;
         let fewest = FEWEST_CASES.min(fair);
-        let (budget, ceiling) = match (self.cases, &run.lane) {
+        let (budget, ceiling) = match (self.cases, &run.policy) {
             (Some(cases), _) => (cases, cases),
-            (None, _) if run.tool.offering != Offering::Tool => (READ_CASES, READ_CASES),
-            (None, Lane::Metered) => (Lane::METERED_CALLS, Lane::METERED_CALLS),
+            (None, _) if run.tool.item_kind != ItemKind::Tool => (READ_CASES, READ_CASES),
+            (None, CallPolicy::RateLimited) => (CallPolicy::RATE_LIMITED_CALLS, CallPolicy::RATE_LIMITED_CALLS),
             (None, _) if run.base.is_none() => (fewest, fair),
             (None, _) => ((run.cases + planned + RANDOM_CASES).clamp(fewest, fair), (fair + fair / 4).min(MOST_CASES)),
         };
@@ -143,18 +150,19 @@ impl Fuzzer {
         let choice = sampler.below(10);
         let parent = sampler.below(run.kept.len() + run.lately.len());
         let parent = run.kept.iter().chain(&run.lately).nth(parent).filter(|_| choice >= 3);
-        let (Some(parent), Some(place)) = (parent, schema.places().get(sampler.below(schema.places().len()))) else {
+        let (Some(parent), Some(location)) = (parent, schema.locations().get(sampler.below(schema.locations().len())))
+        else {
             return Some(sampler.valid().unwrap_or_else(|| serde_json::json!({})));
         };
-        let known = matches!(choice, 5 | 6).then(|| self.values.offers(&run.tool, place)).unwrap_or_default();
+        let known = matches!(choice, 5 | 6).then(|| self.values.offers(&run.tool, location)).unwrap_or_default();
         let value = match choice {
             3 => Some(sampler.unstructured()),
-            4 => return json::without(parent, &place.pointer).or_else(|| Some(parent.clone())),
+            4 => return json::without(parent, &location.pointer).or_else(|| Some(parent.clone())),
             _ if !known.is_empty() => known.get(sampler.below(known.len())).cloned(),
-            _ => sampler.value_at(&place.pointer),
+            _ => sampler.value_at(&location.pointer),
         };
         let mutant = value.and_then(|value| {
-            schema.with(parent, &place.pointer, value, &mut |place| self.values.plausible(&run.tool, place))
+            schema.with(parent, &location.pointer, value, &mut |location| self.values.plausible(&run.tool, location))
         });
         mutant.or_else(|| Some(parent.clone()))
     }
@@ -162,7 +170,7 @@ impl Fuzzer {
 
 /// A prompt's or a template's arguments can only be strings; anything else would test the SDK alone.
 fn is_sendable(tool: &Tool, arguments: Option<&Value>) -> bool {
-    tool.offering == Offering::Tool
+    tool.item_kind == ItemKind::Tool
         || arguments.and_then(Value::as_object).is_some_and(|map| map.values().all(Value::is_string))
 }
 

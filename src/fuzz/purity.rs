@@ -6,10 +6,10 @@ use std::time::Duration;
 use super::harness::{Halt, Harness};
 use super::{Fuzzer, Step};
 
-use crate::json;
-use crate::rules::read_only_mutates as judge;
-use crate::rules::{Suspicion, Verdict};
+use crate::checks::rules::read_only_mutates as judge;
+use crate::checks::rules::{Candidate, Verdict};
 use crate::sandbox::{Change, ChangeKind};
+use crate::util::json;
 
 /// Times that a change must follow the call, and not the wait in its place.
 const TRIALS: usize = 3;
@@ -19,7 +19,7 @@ const TRACED: usize = 2;
 const PAUSES: [u64; 3] = [0, 30, 0];
 
 /// What a check found, and the read that shows it.
-pub type Mutation = (Suspicion, Option<Step>);
+pub type Mutation = (Candidate, Option<Step>);
 
 impl Fuzzer {
     pub(super) async fn check_purity(&mut self, order: &[usize]) -> Result<(), Halt> {
@@ -44,7 +44,7 @@ impl Fuzzer {
                 .harness
                 .changes_files(step, &self.runs[*index].first_changes)
                 .await?
-                .map(|suspicion| (suspicion, None));
+                .map(|candidate| (candidate, None));
             for (witness, seen) in watched.iter_mut().filter(|(witness, _)| witness.tool.name != step.tool.name) {
                 let Some(now) = self.harness.read(witness).await?.filter(|now| now != seen) else { continue };
                 if mutation.is_none() {
@@ -52,7 +52,7 @@ impl Fuzzer {
                         .harness
                         .changes_read(step, witness)
                         .await?
-                        .map(|suspicion| (suspicion, Some(witness.clone())));
+                        .map(|candidate| (candidate, Some(witness.clone())));
                 }
                 *seen = self.harness.read(witness).await?.unwrap_or(now);
             }
@@ -64,18 +64,18 @@ impl Fuzzer {
                         readers.iter().map(|(_, other)| other).find(|other| other.tool.name != step.tool.name),
                     )
                     .await?
-                    .map(|suspicion| (suspicion, None));
+                    .map(|candidate| (candidate, None));
             }
 
             found.extend(mutation.map(|mutation| (step, mutation)));
         }
-        for (step, (suspicion, witness)) in &found {
+        for (step, (candidate, witness)) in &found {
             // What every reader does alike is the server's bookkeeping.
             let is_habit = readers.len() > 1
-                && found.iter().filter(|(_, (other, _))| other.cause == suspicion.cause).count() == readers.len();
+                && found.iter().filter(|(_, (other, _))| other.cause == candidate.cause).count() == readers.len();
             let script = self.harness.with_needed_calls(step, witness.as_ref()).await?;
-            let entry = self.ledger.record(suspicion.clone().note_if(is_habit), Some(step.tool.clone()), script);
-            self.ledger.entry(entry).witness.clone_from(witness);
+            let entry = self.store.record(candidate.clone().note_if(is_habit), Some(step.tool.clone()), script);
+            self.store.entry(entry).witness.clone_from(witness);
         }
         self.follow_up().await
     }
@@ -85,14 +85,14 @@ impl Harness {
     /// The whole check for one stored call.
     pub async fn mutates(&mut self, step: &Step, witness: Option<&Step>) -> Result<Option<Mutation>, Halt> {
         if let Some(witness) = witness {
-            return Ok(self.changes_read(step, witness).await?.map(|suspicion| (suspicion, Some(witness.clone()))));
+            return Ok(self.changes_read(step, witness).await?.map(|candidate| (candidate, Some(witness.clone()))));
         }
         let first = self.files_changed_by(step).await?;
         let found = match self.changes_files(step, &first).await? {
-            Some(suspicion) => Some(suspicion),
+            Some(candidate) => Some(candidate),
             None => self.changes_itself(step, None).await?,
         };
-        Ok(found.map(|suspicion| (suspicion, None)))
+        Ok(found.map(|candidate| (candidate, None)))
     }
 
     /// The steady part of a successful reply.
@@ -118,7 +118,7 @@ impl Harness {
     }
 
     /// `first` is what the tool's first calls changed. A change that is made only once may be lazy set-up.
-    async fn changes_files(&mut self, step: &Step, first: &[Change]) -> Result<Option<Suspicion>, Halt> {
+    async fn changes_files(&mut self, step: &Step, first: &[Change]) -> Result<Option<Candidate>, Halt> {
         if let Some(change) = self.files_changed_by(step).await?.first() {
             return Ok(Some(judge::changed_file(&step.tool, change, !self.files_changed_by(step).await?.is_empty())));
         }
@@ -147,8 +147,8 @@ impl Harness {
         for witness in changed.into_iter().take(TRACED) {
             let is_new = |step: &&Step| !found.iter().any(|(known, _): &(&Step, Mutation)| known.is_same(step));
             let Some(step) = self.first_to_change(witness, readers).await?.filter(is_new) else { continue };
-            let suspicion = self.changes_read(step, witness).await?;
-            found.extend(suspicion.map(|suspicion| (step, (suspicion, Some(witness.clone())))));
+            let candidate = self.changes_read(step, witness).await?;
+            found.extend(candidate.map(|candidate| (step, (candidate, Some(witness.clone())))));
         }
         Ok(found)
     }
@@ -183,7 +183,7 @@ impl Harness {
         Ok(None)
     }
 
-    async fn changes_read(&mut self, step: &Step, witness: &Step) -> Result<Option<Suspicion>, Halt> {
+    async fn changes_read(&mut self, step: &Step, witness: &Step) -> Result<Option<Candidate>, Halt> {
         let mut seen = None;
         for _ in 0..TRIALS {
             seen = self.trial(step, witness).await?;
@@ -199,7 +199,7 @@ impl Harness {
         Ok(seen)
     }
 
-    async fn trial(&mut self, step: &Step, witness: &Step) -> Result<Option<Suspicion>, Halt> {
+    async fn trial(&mut self, step: &Step, witness: &Step) -> Result<Option<Candidate>, Halt> {
         let control = self.read(witness).await?;
         tokio::time::sleep(self.tally(&step.tool).slowest_success * 2).await;
         let Some(before) = self.read(witness).await?.filter(|before| Some(before) == control.as_ref()) else {
@@ -214,7 +214,7 @@ impl Harness {
     }
 
     /// `other` is called in between, so that a count of all requests does not move in constant steps.
-    async fn changes_itself(&mut self, step: &Step, other: Option<&Step>) -> Result<Option<Suspicion>, Halt> {
+    async fn changes_itself(&mut self, step: &Step, other: Option<&Step>) -> Result<Option<Candidate>, Halt> {
         let mut replies: Vec<String> = [self.read(step).await?, self.read(step).await?].into_iter().flatten().collect();
         for pause in PAUSES.iter().chain(&PAUSES) {
             if judge::constant_step(&replies).is_none() {

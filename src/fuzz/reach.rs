@@ -5,17 +5,17 @@ use std::collections::{HashSet, VecDeque};
 use serde_json::{Value, json};
 
 use super::{Fuzzer, Halt, Step};
-use crate::catalog::{Offering, Tool, Verb};
-use crate::generate::{Proposal, Rejection};
-use crate::json;
-use crate::progress::Progress;
-use crate::rules::{Observed, Verdict};
-use crate::schema::{Fill, Place, Schema};
+use crate::catalog::generate::{Proposal, Rejection};
+use crate::catalog::{ItemKind, Tool, Verb};
+use crate::checks::rules::{Observed, Verdict};
+use crate::engine::progress::Progress;
+use crate::schema::{Fill, Location, Schema};
+use crate::util::json;
 
 /// Each round can use what the one before made and learnt.
 const ROUNDS: usize = 3;
 const ATTEMPTS: usize = 45;
-const METERED_ATTEMPTS: usize = 5;
+const RATE_LIMITED_ATTEMPTS: usize = 5;
 
 impl Fuzzer {
     pub(super) async fn reach_all(&mut self, order: &[usize]) -> Result<(), Halt> {
@@ -63,7 +63,7 @@ impl Fuzzer {
             let Some(base) = run
                 .base
                 .as_ref()
-                .filter(|_| run.tool.reads_only() && run.tool.offering == Offering::Tool && run.is_unmetered())
+                .filter(|_| run.tool.reads_only() && run.tool.item_kind == ItemKind::Tool && run.is_unlimited())
             else {
                 continue;
             };
@@ -80,7 +80,7 @@ impl Fuzzer {
     pub(super) async fn reach(&mut self, index: usize, attempts: usize) -> Result<(), Halt> {
         let tool = self.runs[index].tool.clone();
         let (Ok(schema), None) = (tool.input(), &self.runs[index].base) else { return Ok(()) };
-        let attempts = if self.runs[index].is_unmetered() { attempts } else { METERED_ATTEMPTS };
+        let attempts = if self.runs[index].is_unlimited() { attempts } else { RATE_LIMITED_ATTEMPTS };
         let last_case = (self.runs[index].cases + attempts).min(self.cases.unwrap_or(usize::MAX));
         self.runs[index].allow_retries();
         self.complete(&tool, schema).await;
@@ -107,7 +107,7 @@ impl Fuzzer {
                 text: &failure.text,
                 message: &failure.message(),
             };
-            let blamed = rejection.blamed().first().map(|place| place.pointer.clone());
+            let blamed = rejection.blamed().first().map(|location| location.pointer.clone());
             let repairs = rejection.repairs(&mut self.values);
             // A complaint about the argument just changed is a step back; any other is a step further in.
             if blamed.as_ref() == Some(&changed) {
@@ -123,7 +123,7 @@ impl Fuzzer {
             queue = next
                 .into_iter()
                 .chain(queue)
-                .chain(crate::generate::interleave(vec![rest.into(), alternatives, later.drain(..).collect()]))
+                .chain(crate::catalog::generate::interleave(vec![rest.into(), alternatives, later.drain(..).collect()]))
                 .collect();
         }
         if let Some(files) = files {
@@ -134,30 +134,31 @@ impl Fuzzer {
 
     /// The required arguments with any optional ones that we know a value for; the required alone; and all.
     fn openings(&self, tool: &Tool, schema: &Schema) -> Vec<Value> {
-        let choose = &mut |place: &Place| self.values.plausible(tool, place);
+        let choose = &mut |location: &Location| self.values.plausible(tool, location);
         let Some(required) = schema.example(Fill::Required, choose) else { return Vec::new() };
         let mut informed = required.clone();
-        for place in schema.places() {
-            let refers = !place.required && place.pointer.rfind('/') == Some(0) && self.values.is_known(tool, place);
+        for location in schema.locations() {
+            let refers =
+                !location.required && location.pointer.rfind('/') == Some(0) && self.values.is_known(tool, location);
             let value = self
                 .values
-                .supplied(tool, place)
-                .or_else(|| refers.then(|| choose(place).into_iter().next()).flatten());
+                .supplied(tool, location)
+                .or_else(|| refers.then(|| choose(location).into_iter().next()).flatten());
             informed =
-                value.and_then(|value| schema.with(&informed, &place.pointer, value, choose)).unwrap_or(informed);
+                value.and_then(|value| schema.with(&informed, &location.pointer, value, choose)).unwrap_or(informed);
         }
         [Some(informed), Some(required), schema.example(Fill::All, choose)].into_iter().flatten().collect()
     }
 
     /// Asks the server which values a prompt's or a template's arguments take.
     async fn complete(&mut self, tool: &Tool, schema: &Schema) {
-        let reference = match &tool.offering {
-            Offering::Prompt(name) => json!({"type": "ref/prompt", "name": name}),
-            Offering::Resource(template) => json!({"type": "ref/resource", "uri": template}),
-            Offering::Tool => return,
+        let reference = match &tool.item_kind {
+            ItemKind::Prompt(name) => json!({"type": "ref/prompt", "name": name}),
+            ItemKind::Resource(template) => json!({"type": "ref/resource", "uri": template}),
+            ItemKind::Tool => return,
         };
-        for place in schema.places().iter().take(8) {
-            let params = json!({"ref": reference, "argument": {"name": place.name, "value": ""}});
+        for location in schema.locations().iter().take(8) {
+            let params = json!({"ref": reference, "argument": {"name": location.name, "value": ""}});
             let Some(client) = self.harness.client().filter(|_| self.completes) else { return };
             let exchange = client.request("completion/complete", params, self.harness.limits.timeout).await;
             let Some(result) = exchange.result() else {
@@ -165,9 +166,11 @@ impl Fuzzer {
                 return;
             };
             let values = json::items(&result["completion"]["values"]);
-            self.values.learn(tool, place, values);
-            self.values
-                .remember(tool, &crate::generate::harvest(&json!({&place.name: values}).to_string(), &Value::Null));
+            self.values.learn(tool, location, values);
+            self.values.remember(
+                tool,
+                &crate::catalog::generate::harvest(&json!({&location.name: values}).to_string(), &Value::Null),
+            );
         }
     }
 
@@ -191,7 +194,7 @@ impl Fuzzer {
         needed.extend(makes_state.then(|| step.clone()));
         needed.retain(|step| {
             !self.harness.setup.iter().any(|made| made.is_same(step))
-                && self.runs.iter().any(|run| run.tool.name == step.tool.name && run.is_unmetered())
+                && self.runs.iter().any(|run| run.tool.name == step.tool.name && run.is_unlimited())
         });
         self.harness.setup.extend(needed);
     }

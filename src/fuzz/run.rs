@@ -10,14 +10,14 @@ use serde_json::Value;
 use super::Step;
 use super::budget::Tally;
 use super::obstacle::Obstacle;
+use crate::catalog::generate::Harvested;
+use crate::catalog::safety::CallPolicy;
 use crate::catalog::{Role, Tool};
-use crate::generate::Harvested;
-use crate::json;
-use crate::rules::{Observed, Verdict};
-use crate::safety::Lane;
+use crate::checks::rules::{Observed, Verdict};
+use crate::report::{RecordedCall, ToolReport, ToolStatus};
 use crate::sandbox;
 use crate::schema::{Fill, SchemaError};
-use crate::scorecard::{RecordedCall, ToolReport, ToolStatus};
+use crate::util::json;
 
 /// Restarts that one tool may cause. A hang counts as several crashes.
 const STRIKES_PER_TOOL: usize = 12;
@@ -39,7 +39,7 @@ type Change = (String, &'static str);
 #[derive(Clone)]
 pub struct ToolRun {
     pub tool: Arc<Tool>,
-    pub lane: Lane,
+    pub policy: CallPolicy,
     /// The call that succeeded first, from which other cases are made.
     pub base: Option<Step>,
     /// The reply to the base, if it was a bare phrase that may yet prove to be a failure.
@@ -75,13 +75,13 @@ pub struct ToolRun {
 }
 
 impl ToolRun {
-    pub fn new(tool: Arc<Tool>, mut lane: Lane) -> Self {
-        if let Some(reason) = (!matches!(lane, Lane::Skipped(_))).then(|| unusable(&tool)).flatten() {
-            lane = Lane::Skipped(reason);
+    pub fn new(tool: Arc<Tool>, mut policy: CallPolicy) -> Self {
+        if let Some(reason) = (!matches!(policy, CallPolicy::Skipped(_))).then(|| unusable(&tool)).flatten() {
+            policy = CallPolicy::Skipped(reason);
         }
         Self {
             tool,
-            lane,
+            policy,
             base: None,
             first_words: None,
             example: Vec::new(),
@@ -106,15 +106,17 @@ impl ToolRun {
     }
 
     pub fn is_active(&self) -> bool {
-        !matches!(self.lane, Lane::Skipped(_)) && self.strikes < STRIKES_PER_TOOL && self.refusals < REFUSALS_IN_A_ROW
+        !matches!(self.policy, CallPolicy::Skipped(_))
+            && self.strikes < STRIKES_PER_TOOL
+            && self.refusals < REFUSALS_IN_A_ROW
     }
 
     pub fn has_brought_server_down(&self) -> bool {
         self.strikes > 0
     }
 
-    pub fn is_unmetered(&self) -> bool {
-        self.lane != Lane::Metered
+    pub fn is_unlimited(&self) -> bool {
+        self.policy != CallPolicy::RateLimited
     }
 
     pub fn working_arguments(&self) -> Option<&Value> {
@@ -130,7 +132,7 @@ impl ToolRun {
 
     /// What failed before may work now that the server's state has grown.
     pub fn allow_retries(&mut self) {
-        if self.is_unmetered() && self.strikes == 0 {
+        if self.is_unlimited() && self.strikes == 0 {
             self.tried.clear();
         }
     }
@@ -238,13 +240,13 @@ impl ToolRun {
 
     /// `ended` says why the run stopped early, if it did.
     pub fn report(&self, tally: Tally, ended: Option<&str>) -> ToolReport {
-        let (status, reason) = match &self.lane {
-            Lane::Skipped(reason) => (ToolStatus::Skipped, Some(reason.clone())),
+        let (status, reason) = match &self.policy {
+            CallPolicy::Skipped(reason) => (ToolStatus::Skipped, Some(reason.clone())),
             _ if tally.calls == 0 => {
                 (ToolStatus::Skipped, Some(format!("not called: {}", ended.unwrap_or("the run ended first"))))
             }
             _ if tally.successes == 0 => {
-                let advice = self.obstacle.as_ref().map(|obstacle| obstacle.advice(&self.tool, &self.lane));
+                let advice = self.obstacle.as_ref().map(|obstacle| obstacle.advice(&self.tool, &self.policy));
                 (
                     ToolStatus::NotReached,
                     Some(advice.unwrap_or("no valid call was answered; raise --cases or --max-calls".to_owned())),

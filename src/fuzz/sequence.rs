@@ -5,9 +5,9 @@ use std::time::{Duration, Instant};
 use super::overlap::vary;
 use super::{Fuzzer, Halt, Harness, Step};
 use crate::catalog::{Role, Verb};
-use crate::json;
-use crate::rules::Verdict;
-use crate::transport::Stop;
+use crate::checks::rules::Verdict;
+use crate::protocol::transport::Stop;
+use crate::util::json;
 
 /// Successes after which a leak of one handle or connection per call has usually shown.
 const LEAK_CALLS: usize = 70;
@@ -72,7 +72,7 @@ impl Fuzzer {
         });
         for (pointer, value) in names.take(3) {
             let renamed = vary(value, 0).and_then(|(value, _)| json::replaced(arguments, &pointer, value));
-            if self.works(&self.harness.guarded(&base.tool, renamed)).await? {
+            if self.works(&self.harness.sanitised(&base.tool, renamed)).await? {
                 self.runs[index].unique = Some(pointer);
                 break;
             }

@@ -6,10 +6,10 @@ use std::sync::{Arc, OnceLock};
 use serde_json::Value;
 
 use crate::catalog::Tool;
-use crate::generate::{Harvested, is_identifier};
-use crate::json::{self, as_text};
-use crate::scorecard::{Capture, RecordedCall};
-use crate::text::nouns;
+use crate::catalog::generate::{Harvested, is_identifier};
+use crate::report::{Capture, RecordedCall};
+use crate::util::json::{self, as_text};
+use crate::util::text::nouns;
 
 /// Text this long is recognised under any key; shorter text and numbers only under an id's.
 const DISTINCTIVE_LENGTH: usize = 6;
@@ -151,8 +151,12 @@ pub fn resolve(tool: &Tool, stored: &Value, made: &[Step]) -> Result<Value, Miss
     let resolved = rewrite_leaves(stored, |pointer, value| {
         let Capture { call, locator } = Capture::parse(value.as_str()?)?;
         let found = &made.get(call)?.yields.get()?.iter().find(|item| item.locator == locator)?.value;
-        let place = tool.input().ok().and_then(|schema| schema.place_at(pointer));
-        Some(place.and_then(|place| crate::generate::cast(found, place)).unwrap_or_else(|| found.clone()))
+        let location = tool.input().ok().and_then(|schema| schema.location_at(pointer));
+        Some(
+            location
+                .and_then(|location| crate::catalog::generate::cast(found, location))
+                .unwrap_or_else(|| found.clone()),
+        )
     });
     match json::strings(&resolved).into_iter().find(|text| Capture::parse(text).is_some()) {
         Some(unresolved) => Err(MissingCapture(unresolved.to_owned())),
@@ -163,7 +167,7 @@ pub fn resolve(tool: &Tool, stored: &Value, made: &[Step]) -> Result<Value, Miss
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::generate::harvest;
+    use crate::catalog::generate::harvest;
     use serde_json::json;
 
     fn step(tool: &str, arguments: Value, reply: &str) -> Step {

@@ -5,11 +5,11 @@ use std::time::Duration;
 use serde_json::{Value, json};
 
 use super::{Fuzzer, Halt, Step};
-use crate::catalog::{Offering, Role};
-use crate::client::Outcome;
-use crate::json;
-use crate::rules;
-use crate::transport::Stop;
+use crate::catalog::{ItemKind, Role};
+use crate::checks::rules;
+use crate::protocol::client::Outcome;
+use crate::protocol::transport::Stop;
+use crate::util::json;
 
 /// Stands for the lone surrogate, which a Rust string cannot hold, until the request is bytes.
 const MARKER: &str = "lone-surrogate";
@@ -17,7 +17,7 @@ const PATIENCE: Duration = Duration::from_millis(400);
 
 impl Fuzzer {
     pub(super) async fn probe_wire(&mut self) -> Result<(), Halt> {
-        if !self.harness.guard.allows_costly
+        if !self.harness.sanitiser.allows_costly
             || self.cases.is_some()
             || std::mem::replace(&mut self.has_probed_wire, true)
         {
@@ -27,20 +27,22 @@ impl Fuzzer {
             .in_play
             .iter()
             .map(|index| &self.runs[*index])
-            .filter(|run| run.is_active() && run.is_unmetered() && run.tool.offering == Offering::Tool);
+            .filter(|run| run.is_active() && run.is_unlimited() && run.tool.item_kind == ItemKind::Tool);
         let mut working: Vec<_> =
             runs.filter_map(|run| Some((run.tool.clone(), run.working_arguments()?.clone()))).collect();
         working.sort_by_key(|(tool, _)| !tool.reads_only());
-        if let Some((tool, _)) = working.first().filter(|(tool, _)| tool.reads_only() || !self.harness.guard.exposed) {
+        if let Some((tool, _)) =
+            working.first().filter(|(tool, _)| tool.reads_only() || !self.harness.sanitiser.exposed)
+        {
             let step = Step::new(tool, Some(json!([])));
             self.harness.call_live(&step, PATIENCE).await?;
             for suspect in self
                 .harness
                 .take_suspects()
                 .into_iter()
-                .filter(|suspect| [&rules::INTERNAL_ERROR, &rules::CRASH].contains(&suspect.suspicion.rule))
+                .filter(|suspect| [&rules::INTERNAL_ERROR, &rules::CRASH].contains(&suspect.candidate.rule))
             {
-                self.ledger.record(suspect.suspicion, None, vec![step.clone()]);
+                self.store.record(suspect.candidate, None, vec![step.clone()]);
             }
         }
         let marked = working.into_iter().find_map(|(tool, base)| {
@@ -78,7 +80,7 @@ impl Fuzzer {
         };
         let message =
             format!("a string with a lone surrogate (\\ud83d, half an emoji) {what}; this is usually the SDK's doing");
-        self.ledger.record(
+        self.store.record(
             rule.suspect("lone surrogate", message).note_if(true).with_reply(&exchange),
             None,
             Vec::new(),

@@ -1,10 +1,10 @@
 //! Writes the ledger's entries up as findings.
 
-use super::ledger::Entry;
+use super::store::Entry;
 use super::{ToolRun, lookups, merge, step};
-use crate::catalog::Offering;
-use crate::rules::{self, Circumstances, Suspicion};
-use crate::scorecard::{Finding, Severity};
+use crate::catalog::ItemKind;
+use crate::checks::rules::{self, Candidate, Circumstances};
+use crate::report::{Finding, Severity};
 
 /// A fault that comes back this often by itself has repeated, though we could not provoke it.
 const SELF_EVIDENT: usize = 3;
@@ -23,7 +23,7 @@ pub fn findings<'a>(live: impl Iterator<Item = &'a Entry>, runs: &[ToolRun]) -> 
 }
 
 fn write_up(entry: &Entry, runs: &[ToolRun]) -> Finding {
-    let Suspicion { rule, mut severity, mut message, cause, .. } = entry.suspicion.clone();
+    let Candidate { rule, mut severity, mut message, cause, .. } = entry.candidate.clone();
     let tool = entry.tool.as_ref().map(|tool| tool.name.clone());
     let run = runs.iter().find(|run| Some(&run.tool.name) == tool.as_ref());
     if rule == &rules::INTERNAL_ERROR && severity == Severity::Error && run.is_some_and(|run| run.always_throws(&cause))
@@ -40,7 +40,7 @@ fn write_up(entry: &Entry, runs: &[ToolRun]) -> Finding {
     let witness = entry.witness.as_ref().and_then(|witness| {
         step::record(&[&entry.script[..before.len()], std::slice::from_ref(witness)].concat()).pop()
     });
-    let is_tool = entry.tool.as_ref().is_some_and(|tool| tool.offering == Offering::Tool);
+    let is_tool = entry.tool.as_ref().is_some_and(|tool| tool.item_kind == ItemKind::Tool);
     Finding {
         id: entry.id(tool.as_deref()),
         severity,
@@ -51,13 +51,13 @@ fn write_up(entry: &Entry, runs: &[ToolRun]) -> Finding {
         witness,
         intermittent,
         extreme: entry.script.iter().any(|step| rules::is_extreme(&step.tool, step.arguments.as_ref())),
-        ..entry.suspicion.clone().into_finding(tool.filter(|_| is_tool))
+        ..entry.candidate.clone().into_finding(tool.filter(|_| is_tool))
     }
 }
 
 fn shared_cause(entry: &Entry) -> Option<String> {
     let blamed = entry.script.last().filter(|_| entry.tool.is_some())?;
-    entry.suspicion.shared_cause(Circumstances {
+    entry.candidate.shared_cause(Circumstances {
         tool: &blamed.tool.name,
         is_valid: blamed.tool.violation(blamed.arguments.as_ref()).is_none(),
         witness: entry.witness.as_ref().map(|read| read.tool.name.as_str()),

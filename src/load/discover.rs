@@ -6,11 +6,11 @@ use futures_util::future::join_all;
 
 use super::sequence::{KnownCall, Sequence};
 use super::stage::{Failure, Stage};
-use crate::catalog::{Offering, Role, Verb};
+use crate::catalog::{ItemKind, Role, Verb};
+use crate::checks::rules::text_of;
 use crate::fuzz::{Fuzzer, Harness, Step, ToolRun};
-use crate::json;
-use crate::rules::text_of;
-use crate::scorecard::{Capture, ErrorCategory};
+use crate::report::{Capture, ErrorCategory};
+use crate::util::json;
 
 /// A tool that is meant to wait, and took this long, would only hide the latency of the others.
 const LONG_WAIT: Duration = Duration::from_millis(500);
@@ -20,7 +20,7 @@ const REPEATS: usize = 3;
 const OVERLAP: usize = 3;
 const WITNESSES: usize = 8;
 
-pub struct Candidates {
+pub struct Sequences {
     sequences: Vec<Sequence>,
     /// The calls that build the state which the others need, for each new process.
     pub prelude: Sequence,
@@ -28,11 +28,11 @@ pub struct Candidates {
     pub left_out: Vec<(String, &'static str)>,
 }
 
-impl Candidates {
+impl Sequences {
     /// From these runs, which are the ones that may be called on the current instance.
     pub fn of(fuzzer: &Fuzzer, runs: &[usize]) -> Self {
         let harness = &fuzzer.harness;
-        let runs = runs.iter().map(|index| &fuzzer.runs[*index]).filter(|run| run.tool.offering == Offering::Tool);
+        let runs = runs.iter().map(|index| &fuzzer.runs[*index]).filter(|run| run.tool.item_kind == ItemKind::Tool);
         let working: Vec<_> = runs
             .filter_map(|run| Some((run, harness.script_for(run.base.as_ref()?, None, Step::depends_on))))
             .collect();
@@ -42,7 +42,7 @@ impl Candidates {
         for (run, steps) in working {
             let ends_things = matches!(run.tool.verb, Verb::Delete | Verb::Finish) && !run.tool.reads_only();
             match run {
-                _ if !run.is_unmetered() => left_out.push((run.tool.name.clone(), "it may cost money")),
+                _ if !run.is_unlimited() => left_out.push((run.tool.name.clone(), "it may cost money")),
                 _ if waits(run) && has_quick_ones => left_out.push((run.tool.name.clone(), "it is meant to wait")),
                 _ if ends_things && steps.len() == 1 => left_out.push((run.tool.name.clone(), UPSETS)),
                 _ => sequences.push(Sequence::of(&steps)),
@@ -93,7 +93,7 @@ fn slots(stage: &Stage, harness: &Harness, call: &KnownCall, roles: &[Role]) -> 
         let holds = |violation: crate::schema::Violation| violation.pointer != *pointer;
         varied.is_some_and(|(varied, _)| {
             call.tool.violation(Some(&varied)).is_none_or(holds)
-                && harness.guard.apply(&call.tool, varied.clone()).pointer(pointer) == varied.pointer(pointer)
+                && harness.sanitiser.apply(&call.tool, varied.clone()).pointer(pointer) == varied.pointer(pointer)
         })
     };
     let texts = json::nodes(arguments).into_iter().filter(|(pointer, value)| {

@@ -7,10 +7,11 @@ use serde_json::Value;
 
 use super::lines::Line;
 use crate::catalog::Tool;
-use crate::client::{Event, Exchange, Outcome, codes};
-use crate::registry;
-use crate::rules::{self, Observed, Suspicion, Verdict, Watch, concurrency, shape, text_of};
-use crate::scorecard::{ErrorCategory, Finding, Severity};
+use crate::checks::registry;
+use crate::checks::rules::{self, Candidate, Observed, Observer, Verdict, concurrency, text_of};
+use crate::protocol::client::{Event, Exchange, Outcome, codes};
+use crate::protocol::shape;
+use crate::report::{ErrorCategory, Finding, Severity};
 
 const MARKS_REMEMBERED: usize = 4096;
 const MOST_SIGHTINGS: usize = 100;
@@ -18,7 +19,7 @@ const MOST_SIGHTINGS: usize = 100;
 const HOLE: &str = "\0";
 
 pub struct Judge {
-    watch: Watch,
+    watch: Observer,
     tools: HashMap<String, Habit>,
     marks: VecDeque<String>,
     sightings: Vec<Sighting>,
@@ -40,7 +41,7 @@ struct Habit {
 }
 
 struct Sighting {
-    suspicion: Suspicion,
+    candidate: Candidate,
     /// The tool and its arguments.
     call: Option<(String, Option<Value>)>,
     times: usize,
@@ -80,7 +81,7 @@ impl Judge {
         habit.used.successes += usize::from(error.is_none());
         habit.clean = (error.is_none() && raised.is_empty() && mark.is_none()).then(|| exchange.clone());
         if !is_overload(error) {
-            raised.into_iter().for_each(|suspicion| self.raise(suspicion, Some((&tool.name, arguments))));
+            raised.into_iter().for_each(|candidate| self.raise(candidate, Some((&tool.name, arguments))));
         }
         error
     }
@@ -108,7 +109,7 @@ impl Judge {
 
     /// An overloaded server drops connections, so only the death of a process is a crash here.
     pub fn overhear_event(&mut self, event: &Event, is_remote: bool) {
-        if matches!(event, Event::Stray(_)) || (matches!(event, Event::Closed(_)) && !is_remote) {
+        if matches!(event, Event::NonProtocolOutput(_)) || (matches!(event, Event::Closed(_)) && !is_remote) {
             self.observe(event);
         }
     }
@@ -116,20 +117,20 @@ impl Judge {
     fn observe(&mut self, event: &Event) {
         let mut raised = Vec::new();
         self.watch.observe(event, None, &mut raised);
-        raised.into_iter().for_each(|suspicion| self.raise(suspicion, None));
+        raised.into_iter().for_each(|candidate| self.raise(candidate, None));
     }
 
     /// One sighting for each rule and tool: under load one fault takes many forms.
-    pub fn raise(&mut self, suspicion: Suspicion, call: Option<(&str, Option<&Value>)>) {
+    pub fn raise(&mut self, candidate: Candidate, call: Option<(&str, Option<&Value>)>) {
         let is_it = |known: &Sighting| {
-            (known.suspicion.rule.id, known.suspicion.severity) == (suspicion.rule.id, suspicion.severity)
+            (known.candidate.rule.id, known.candidate.severity) == (candidate.rule.id, candidate.severity)
                 && known.call.as_ref().map(|(tool, _)| tool.as_str()) == call.map(|(tool, _)| tool)
         };
         if let Some(known) = self.sightings.iter().position(is_it) {
             self.sightings[known].times += 1;
         } else if self.sightings.len() < MOST_SIGHTINGS {
             let call = call.map(|(tool, arguments)| (tool.to_owned(), arguments.cloned()));
-            self.sightings.push(Sighting { suspicion, call, times: 1 });
+            self.sightings.push(Sighting { candidate, call, times: 1 });
         }
     }
 
@@ -143,19 +144,19 @@ impl Judge {
 
     /// What was seen only once is intermittent.
     pub fn findings(&self, is_contained: bool) -> Vec<Finding> {
-        let finding = |Sighting { suspicion, call, times }: &Sighting| {
-            let (mut suspicion, (tool, arguments)) = (suspicion.clone(), call.clone().unzip());
+        let finding = |Sighting { candidate, call, times }: &Sighting| {
+            let (mut candidate, (tool, arguments)) = (candidate.clone(), call.clone().unzip());
             if is_contained {
-                suspicion.excuse_denial(&[]);
+                candidate.excuse_denial(&[]);
             }
             // Noise at every launch is there at the first.
             let intermittent =
-                *times < 2 && suspicion.severity > Severity::Note && suspicion.rule != &rules::STDOUT_CORRUPTION;
-            suspicion.severity = suspicion.severity.min(if intermittent { Severity::Warning } else { Severity::Error });
-            suspicion.cause = "under load".to_owned();
-            suspicion.message.insert_str(0, "under load, ");
+                *times < 2 && candidate.severity > Severity::Note && candidate.rule != &rules::STDOUT_CORRUPTION;
+            candidate.severity = candidate.severity.min(if intermittent { Severity::Warning } else { Severity::Error });
+            candidate.cause = "under load".to_owned();
+            candidate.message.insert_str(0, "under load, ");
             let (called, arguments) = (tool.clone(), arguments.flatten());
-            Finding { called, arguments, intermittent, under_load: true, ..suspicion.into_finding(tool) }
+            Finding { called, arguments, intermittent, under_load: true, ..candidate.into_finding(tool) }
         };
         self.sightings.iter().map(finding).collect()
     }
@@ -163,7 +164,7 @@ impl Judge {
 
 impl Habit {
     /// Whether this is, to the letter, the reply that another recent call was due.
-    fn mix_up(&mut self, observed: &Observed, mark: &str, recent: &VecDeque<String>) -> Option<Suspicion> {
+    fn mix_up(&mut self, observed: &Observed, mark: &str, recent: &VecDeque<String>) -> Option<Candidate> {
         let text = observed.content();
         if text.contains(mark) {
             self.echo.get_or_insert_with(|| text.replace(mark, HOLE));

@@ -9,8 +9,8 @@ use tokio::sync::{Mutex, MutexGuard};
 
 use super::machine;
 use crate::catalog::Tool;
-use crate::client::{Client, ConnectError, Connector, Dial, Event};
-use crate::transport::Stop;
+use crate::protocol::client::{Client, ConnectError, Connector, Event, Launcher};
+use crate::protocol::transport::Stop;
 
 /// Connections that are opened or closed at once, outside the measured time.
 pub const AT_ONCE: usize = 32;
@@ -44,9 +44,9 @@ impl Line {
 
 impl Lines {
     pub fn new(mut connector: Connector, mut tools: Vec<Arc<Tool>>, sessions: usize, processes: usize) -> Self {
-        let (count, listener) = match &mut connector.dial {
-            Dial::Process(_) => (processes.min(sessions), None),
-            Dial::Remote(endpoint) => {
+        let (count, listener) = match &mut connector.launcher {
+            Launcher::Process(_) => (processes.min(sessions), None),
+            Launcher::Remote(endpoint) => {
                 machine::allow_many_connections();
                 endpoint.share_connections();
                 (
@@ -61,7 +61,7 @@ impl Lines {
     }
 
     pub fn is_remote(&self) -> bool {
-        matches!(self.connector.dial, Dial::Remote(_))
+        matches!(self.connector.launcher, Launcher::Remote(_))
     }
 
     /// How many lines so many sessions need.
@@ -86,7 +86,7 @@ impl Lines {
         let events = line.client.take_events().into_iter();
         self.last_events
             .borrow_mut()
-            .extend(events.filter(|event| matches!(event, Event::Stray(_) | Event::Closed(_))));
+            .extend(events.filter(|event| matches!(event, Event::NonProtocolOutput(_) | Event::Closed(_))));
     }
 
     pub fn take_last_events(&self) -> Vec<Event> {

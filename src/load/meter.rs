@@ -3,9 +3,9 @@
 use std::collections::BTreeMap;
 use std::time::Duration;
 
-use crate::progress::Pulse;
-use crate::scorecard::{ErrorCategory, Load, Operation, Tally, Tick};
-use crate::text::excerpt;
+use crate::engine::progress::Pulse;
+use crate::report::{ErrorCategory, Load, Operation, Tally, Tick};
+use crate::util::text::excerpt;
 
 const USUAL_TICKS: u32 = 60;
 const MOST_TICKS: u32 = 240;

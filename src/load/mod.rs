@@ -19,14 +19,14 @@ pub mod template;
 
 use std::time::Duration;
 
-pub use discover::Candidates;
+pub use discover::Sequences;
 pub use pattern::{Builtin, Pattern};
 pub use profile::{MOST_SESSIONS, Profile};
 pub use run::Run;
 pub use script::{Offered, Script, scripts};
 pub use stage::Stage;
 
-use crate::scorecard::Thresholds;
+use crate::report::Thresholds;
 
 #[derive(Debug, Clone)]
 pub struct Settings {

@@ -7,7 +7,7 @@ use clap::ValueEnum;
 use serde::Deserialize;
 
 use super::template::{Template, Variable};
-use crate::yaml::Problem;
+use crate::util::yaml::Problem;
 
 pub const RANDOM_TOOL: Template = Template::Variable(Variable::RandomTool);
 

@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use crate::text::count;
+use crate::util::text::count;
 
 pub const MOST_SESSIONS: usize = 20_000;
 const LONGEST: Duration = Duration::from_secs(24 * 60 * 60);

@@ -12,11 +12,11 @@ use super::meter::Meter;
 use super::session::Session;
 use super::strain::Strain;
 use super::{Offered, Script, Settings, Stage};
-use crate::client::ConnectError;
-use crate::progress::{Listener, Progress};
-use crate::rules;
-use crate::scorecard::{ErrorCategory, Load, PatternShare};
-use crate::transport::Stop;
+use crate::checks::rules;
+use crate::engine::progress::{Listener, Progress};
+use crate::protocol::client::ConnectError;
+use crate::protocol::transport::Stop;
+use crate::report::{ErrorCategory, Load, PatternShare};
 
 /// How long a server may stay down before the run ends.
 const LONGEST_OUTAGE: Duration = Duration::from_secs(30);

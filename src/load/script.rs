@@ -10,10 +10,10 @@ use super::pattern::{Body, Builtin, OnError, Pattern, RANDOM_TOOL, Request, Writ
 use super::sequence::Sequence;
 use super::template::{Template, Variable};
 use crate::catalog::Tool;
-use crate::json;
-use crate::sandbox::Placeholders;
-use crate::text::{clip, nearest};
-use crate::yaml::Problem;
+use crate::util::json;
+use crate::util::placeholders::Placeholders;
+use crate::util::text::{clip, nearest};
+use crate::util::yaml::Problem;
 
 /// Agents read more than they write.
 const READ_WEIGHT: f64 = 4.0;

@@ -6,10 +6,10 @@ use serde_json::Value;
 
 use super::stage::{Answer, Outgoing};
 use crate::catalog::Tool;
+use crate::catalog::generate::harvest;
+use crate::checks::rules::text_of;
 use crate::fuzz::{self, Step};
-use crate::generate::harvest;
-use crate::json;
-use crate::rules::text_of;
+use crate::util::json;
 
 #[derive(Clone)]
 pub struct Sequence(pub Vec<KnownCall>);

@@ -16,13 +16,13 @@ use super::script::Action;
 use super::sequence::Sequence;
 use super::stage::{Answer, Outgoing};
 use super::template::{Template, Variable, look_up};
-use crate::client::Exchange;
-use crate::json;
-use crate::rules::{gist, quote};
+use crate::checks::rules::{gist, quote};
+use crate::protocol::client::Exchange;
+use crate::protocol::transport::Stop;
+use crate::report::ErrorCategory;
 use crate::schema::Random;
-use crate::scorecard::ErrorCategory;
-use crate::text::stable_hash;
-use crate::transport::Stop;
+use crate::util::json;
+use crate::util::text::stable_hash;
 
 /// A refusal is instant, so a session that did not pause would drown the successes of all the others.
 const AFTER_ERROR: Duration = Duration::from_millis(10);
@@ -65,8 +65,8 @@ impl<'a> Session<'a> {
 
     async fn play(&mut self, script: &'a Script) -> ControlFlow<()> {
         let think_time = self.run.settings.think_time.unwrap_or(script.think_time);
-        for (place, action) in script.actions.iter().enumerate() {
-            if place > 0 {
+        for (location, action) in script.actions.iter().enumerate() {
+            if location > 0 {
                 self.run.clock.pause(think_time).await;
             }
             if !self.act(action, think_time).await? && script.on_error == OnError::Abort {
@@ -145,7 +145,7 @@ impl<'a> Session<'a> {
                 look_up(previous.method(), previous.result()?, path)?
             }
             Variable::Fixture => offered.places.fixture.as_str().into(),
-            Variable::Decoy => offered.places.decoy.as_str().into(),
+            Variable::MockWeb => offered.places.mock_web.as_str().into(),
         })
     }
 

@@ -12,10 +12,10 @@ use super::judge::Judge;
 use super::lines::{Line, Lines};
 use super::sequence::Sequence;
 use crate::catalog::Tool;
-use crate::client::{Dial, Exchange, Outcome};
 use crate::fuzz::Harness;
-use crate::scorecard::ErrorCategory;
-use crate::transport::Stop;
+use crate::protocol::client::{Exchange, Launcher, Outcome};
+use crate::protocol::transport::Stop;
+use crate::report::ErrorCategory;
 
 /// Deaths of the server, or launches that fail, after which the run ends.
 const MOST_DEATHS: usize = 4;
@@ -67,7 +67,7 @@ impl Outgoing {
 impl Stage {
     pub fn new(harness: &Harness, tools: Vec<Arc<Tool>>, prelude: Sequence, settings: &Settings, seed: u64) -> Self {
         let mut connector = harness.connector.clone();
-        if let Dial::Remote(_) = connector.dial {
+        if let Launcher::Remote(_) = connector.launcher {
             connector.startup = harness.limits.timeout;
         }
         Self {

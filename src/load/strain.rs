@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use super::machine;
-use crate::scorecard::Load;
+use crate::report::Load;
 
 /// A thread that is busy for this share of a tick had no time to spare in it.
 const FLAT_OUT: f64 = 0.9;

@@ -5,9 +5,9 @@ use std::sync::LazyLock;
 use regex::Regex;
 use serde_json::Value;
 
-use crate::generate::parse_loosely;
-use crate::json;
-use crate::text::{clip, nearest, pattern};
+use crate::catalog::generate::parse_loosely;
+use crate::util::json;
+use crate::util::text::{clip, nearest, pattern};
 
 const KNOWN: [&str; 6] = ["random.string", "random.tool", "random.uri", "previous", "fixture", "decoy"];
 
@@ -19,7 +19,7 @@ pub enum Variable {
     /// With the path into the result.
     Previous(Vec<String>),
     Fixture,
-    Decoy,
+    MockWeb,
 }
 
 #[derive(Debug, Clone, PartialEq)]
@@ -48,7 +48,7 @@ impl Variable {
             "random.tool" => Self::RandomTool,
             "random.uri" => Self::RandomUri,
             "fixture" => Self::Fixture,
-            "decoy" => Self::Decoy,
+            "decoy" => Self::MockWeb,
             _ if first.eq_ignore_ascii_case("previous") => {
                 Self::Previous(path.split(['.', '[', ']']).filter(|key| !key.is_empty()).map(str::to_owned).collect())
             }

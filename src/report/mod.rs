@@ -1,42 +1,28 @@
-//! Outputs. Each is drawn from what a run found; none asks the server anything.
+//! The report that every output is drawn from, its score, and the gate.
 
-mod annotations;
-mod badge;
 mod baseline;
-mod compare;
-mod format;
-mod html;
-mod junit;
+mod conformance;
+mod eval_summary;
+mod evals;
+mod finding;
+mod gate;
 mod load;
-mod locate;
-mod markdown;
-pub mod reference;
-mod sarif;
-#[cfg(test)]
-mod schema;
-pub mod site;
-pub mod suite;
-mod terminal;
-mod wording;
+mod merge;
+mod model;
+pub mod outputs;
+mod reach;
+mod released;
+mod rewrite;
+mod score;
+mod stored;
 
-pub use compare::Comparison;
-pub use format::{FileArgs, Format};
-pub use terminal::{ProgressView, Style, planned_evals, render as terminal, replay, table};
-
-use crate::text::printable;
-
-/// Escapes more than JSON needs, since the report may be printed to a terminal or a CI log.
-pub fn json(report: &impl serde::Serialize) -> String {
-    let text = serde_json::to_string_pretty(report).unwrap_or_default();
-    text.lines().map(|line| inert(line) + "\n").collect()
-}
-
-/// The text on one line, with nothing in it that a terminal or a CI runner would obey. It must not begin a line.
-fn inert(text: &str) -> String {
-    printable(text).replace("##[", "##\\u005b")
-}
-
-/// The same without the two non-characters, which XML and YAML forbid.
-fn inert_in_markup(text: &str) -> String {
-    inert(text).replace('\u{fffe}', "\\ufffe").replace('\u{ffff}', "\\uffff")
-}
+pub use baseline::*;
+pub use conformance::*;
+pub use evals::*;
+pub use finding::*;
+pub use gate::{Gate, Passed};
+pub use load::*;
+pub use merge::MergeError;
+pub use model::*;
+pub use reach::Reach;
+pub use stored::StoredError;

@@ -8,7 +8,7 @@ use std::time::{Duration, SystemTime};
 
 use super::disk::{self, FILE_MODE, FOLDER_MODE, Stamp};
 use super::fixture::Original;
-use super::world;
+use super::samples;
 
 pub enum Content {
     Folder,
@@ -33,8 +33,8 @@ pub struct Layout {
     items: BTreeMap<PathBuf, Item>,
 }
 
-fn world_time() -> SystemTime {
-    SystemTime::UNIX_EPOCH + Duration::from_secs(world::TIME.into())
+fn sample_time() -> SystemTime {
+    SystemTime::UNIX_EPOCH + Duration::from_secs(samples::TIME.into())
 }
 
 impl Layout {
@@ -45,7 +45,7 @@ impl Layout {
     /// Writes a file or folder of ours. Its parent must have been added.
     pub fn add(&mut self, path: PathBuf, content: Content, repairable: bool) -> io::Result<()> {
         let mode = if matches!(content, Content::Folder) { FOLDER_MODE } else { FILE_MODE };
-        self.insert(path, Item { content, mode, modified: world_time(), repairable, written: None })
+        self.insert(path, Item { content, mode, modified: sample_time(), repairable, written: None })
     }
 
     /// Writes a folder of ours, and those above it that are missing.
@@ -65,7 +65,7 @@ impl Layout {
     /// Writes something with an original's time. It is writable, and executable if the original is.
     pub fn add_like(&mut self, path: PathBuf, content: Content, original: &Stamp) -> io::Result<()> {
         let mode = if matches!(content, Content::Folder) { FOLDER_MODE } else { FILE_MODE | original.mode & 0o111 };
-        let modified = original.modified.unwrap_or_else(world_time);
+        let modified = original.modified.unwrap_or_else(sample_time);
         self.insert(path, Item { content, mode, modified, repairable: false, written: None })
     }
 
@@ -128,7 +128,7 @@ fn has_journal(path: &Path) -> bool {
 }
 
 fn is_database(path: &Path) -> bool {
-    path.ends_with(world::DATABASE)
+    path.ends_with(samples::DATABASE)
 }
 
 impl Item {

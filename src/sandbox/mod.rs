@@ -1,19 +1,18 @@
 //! The throw-away surroundings in which a server is audited.
 
-mod decoy;
+pub mod containment;
 mod disk;
 mod fixture;
 mod layout;
-mod placeholders;
+mod mock_web;
 mod root;
+pub mod samples;
 mod scratch;
 mod snapshot;
 pub mod workspace;
-pub mod world;
 
 pub use disk::remove;
 pub use fixture::{copy as copy_fixture, survey as survey_fixture};
-pub use placeholders::{COPY, DECOY, FIXTURE, Placeholders};
 pub use root::Root;
 pub use scratch::{Scratch, ScratchError, check_fixture};
 pub use snapshot::{Change, ChangeKind, Snapshot};

@@ -9,7 +9,7 @@ use std::path::{Path, PathBuf};
 use std::sync::Once;
 
 use super::disk;
-use crate::text::stable_hash;
+use crate::util::text::stable_hash;
 
 const PREFIX: &str = "mcp-audit-";
 const LOCK: &str = "lock";

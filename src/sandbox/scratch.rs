@@ -9,14 +9,15 @@ use std::sync::Arc;
 use parking_lot::Mutex;
 use serde_json::Value;
 
-use super::decoy::Decoy;
 use super::disk::{self, PRIVATE_MODE};
 use super::fixture::Original;
 use super::layout::{Content, Layout};
+use super::mock_web::MockWeb;
 use super::root::Root;
 use super::workspace::Workspace;
-use super::{Placeholders, Snapshot, fixture, world};
-use crate::json;
+use super::{Snapshot, fixture, samples};
+use crate::util::json;
+use crate::util::placeholders::Placeholders;
 
 #[cfg(test)]
 mod tests;
@@ -34,7 +35,7 @@ pub enum ScratchError {
     #[error("could not copy the server's files into {}: {source}", std::env::temp_dir().display())]
     Workspace { source: io::Error },
     #[error("could not start the decoy web server on 127.0.0.1: {source}")]
-    Decoy { source: io::Error },
+    MockWeb { source: io::Error },
 }
 
 /// Fails unless the folder can be listed.
@@ -52,7 +53,7 @@ pub struct Scratch {
     layout: Mutex<Layout>,
     /// The server's own files, and their copy.
     workspace: Mutex<(Arc<Workspace>, Layout)>,
-    decoy: Arc<Decoy>,
+    mock_web: Arc<MockWeb>,
     /// The user's folder, and what it held.
     source: Arc<(PathBuf, Vec<Original>)>,
     /// For a twin, the root of the scratch that it stands in for.
@@ -66,8 +67,8 @@ impl Scratch {
         // Listed before scratch exists, which may be inside it.
         let originals = source.map(fixture::survey).transpose();
         let originals = originals.map_err(|source| ScratchError::Fixture { path: path.clone(), source })?;
-        let decoy = Decoy::start(seed).map_err(|source| ScratchError::Decoy { source })?;
-        Self::lay_out(&seed.to_string(), Arc::new((path, originals.unwrap_or_default())), Arc::new(decoy))
+        let mock_web = MockWeb::start(seed).map_err(|source| ScratchError::MockWeb { source })?;
+        Self::lay_out(&seed.to_string(), Arc::new((path, originals.unwrap_or_default())), Arc::new(mock_web))
     }
 
     /// The same files in another folder, for an instance that runs beside this one's. `None` for a large fixture.
@@ -78,7 +79,7 @@ impl Scratch {
             return None;
         }
         let name = [&self.root().file_name()?.to_string_lossy(), purpose].concat();
-        let twin = Self::lay_out(&name, self.source.clone(), self.decoy.clone()).ok()?;
+        let twin = Self::lay_out(&name, self.source.clone(), self.mock_web.clone()).ok()?;
         let twin = Self { stands_for: Some(self.root().to_str()?.to_owned()), ..twin };
         twin.hold(self.workspace.lock().0.clone()).ok()?;
         Some(twin)
@@ -95,7 +96,11 @@ impl Scratch {
         Ok(())
     }
 
-    fn lay_out(name: &str, source: Arc<(PathBuf, Vec<Original>)>, decoy: Arc<Decoy>) -> Result<Self, ScratchError> {
+    fn lay_out(
+        name: &str,
+        source: Arc<(PathBuf, Vec<Original>)>,
+        mock_web: Arc<MockWeb>,
+    ) -> Result<Self, ScratchError> {
         let create = |source| ScratchError::Create { source };
         let (from, originals) = &*source;
         let root = Root::new(name).map_err(create)?;
@@ -106,12 +111,12 @@ impl Scratch {
         }
         let copied = originals.iter().try_for_each(|original| layout.add_copy(original, from, &fixture));
         copied.map_err(|source| ScratchError::Fixture { path: from.clone(), source })?;
-        layout.add(home.join(".gitconfig"), Content::Bytes(world::git::identity().into()), true).map_err(create)?;
-        add_world(&mut layout, &fixture).map_err(create)?;
+        layout.add(home.join(".gitconfig"), Content::Bytes(samples::git::identity().into()), true).map_err(create)?;
+        add_samples(&mut layout, &fixture).map_err(create)?;
         layout.date_folders();
         let text = |folder: &Path| folder.to_string_lossy().into_owned();
         let workspace = Mutex::new((Arc::default(), Layout::new(root.path())));
-        let placeholders = Placeholders { fixture: text(&fixture), copy: text(&copy), decoy: decoy.origin() };
+        let placeholders = Placeholders { fixture: text(&fixture), copy: text(&copy), mock_web: mock_web.origin() };
         let (given, layout) = (fixture::given(originals), Mutex::new(layout));
         Ok(Self {
             root,
@@ -122,7 +127,7 @@ impl Scratch {
             given,
             layout,
             workspace,
-            decoy,
+            mock_web,
             source,
             stands_for: None,
             placeholders,
@@ -205,17 +210,17 @@ impl Scratch {
 }
 
 /// The disk is asked which names the user's files have taken, since it may ignore case.
-fn add_world(layout: &mut Layout, fixture: &Path) -> io::Result<()> {
+fn add_samples(layout: &mut Layout, fixture: &Path) -> io::Result<()> {
     let is_free = |path: &Path| !path.exists() && path.parent().is_some_and(Path::is_dir);
-    for folder in world::FOLDERS.map(|name| fixture.join(name)).into_iter().filter(|path| is_free(path)) {
+    for folder in samples::FOLDERS.map(|name| fixture.join(name)).into_iter().filter(|path| is_free(path)) {
         layout.add(folder, Content::Folder, true)?;
     }
-    let files: Vec<_> = world::files().iter().filter(|file| is_free(&fixture.join(file.name))).collect();
+    let files: Vec<_> = samples::files().iter().filter(|file| is_free(&fixture.join(file.name))).collect();
     for file in &files {
         layout.add(fixture.join(file.name), Content::Bytes(file.bytes.clone()), true)?;
     }
     if is_free(&fixture.join(".git")) {
-        for (name, bytes) in world::git::repository(&files) {
+        for (name, bytes) in samples::git::repository(&files) {
             layout.add(fixture.join(name), bytes.map_or(Content::Folder, Content::Bytes), false)?;
         }
     }

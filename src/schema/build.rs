@@ -6,8 +6,8 @@ use serde_json::Value;
 
 use super::graph::Graph;
 use super::limits::{Fuel, MAX_VALUE_BYTES, weight};
+use super::location::{Lineage, Location, Site};
 use super::node::{Id, Kind, Kinds};
-use super::place::{Lineage, Place, Site};
 use super::random::Random;
 use super::search::{self, Search};
 use super::shape::Shape;
@@ -201,9 +201,9 @@ impl<'g, 'c> Builder<'g, 'c> {
         if let Some(kept) = kept.filter(|kept| self.accepts(ids, kept)) {
             return Some(kept.clone());
         }
-        let place = Place::describe(site, shapes);
-        self.fuel.spend(4 + place.choices.len() / 4 + place.description.len() / 256)?;
-        let offers = self.choose.as_mut()?(&place);
+        let location = Location::describe(site, shapes);
+        self.fuel.spend(4 + location.choices.len() / 4 + location.description.len() / 256)?;
+        let offers = self.choose.as_mut()?(&location);
         offers.into_iter().find(|offer| self.accepts(ids, offer))
     }
 

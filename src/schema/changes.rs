@@ -3,9 +3,9 @@
 use serde_json::{Map, Value, json};
 
 use super::build::Builder;
+use super::location::Site;
 use super::node::{Kind, Span};
 use super::number::Edge;
-use super::place::Site;
 use super::shape::{self, Shape};
 use super::text::{self, Strings};
 

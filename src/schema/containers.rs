@@ -7,8 +7,8 @@ use serde_json::{Map, Value};
 use super::Fill;
 use super::build::{Builder, Mood};
 use super::limits::{MAX_VALUE_BYTES, weight};
+use super::location::Site;
 use super::node::{Id, Span};
-use super::place::Site;
 use super::shape::Shape;
 use super::text::Strings;
 

@@ -7,7 +7,7 @@ use fancy_regex::Expr;
 use regex::Regex;
 use serde_json::Value;
 
-use crate::text::pattern;
+use crate::util::text::pattern;
 
 // Measured over whole audits, in which a pattern is compiled twice.
 const PER_SUBSCHEMA: usize = 4 << 10;

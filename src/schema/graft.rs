@@ -3,11 +3,11 @@
 use serde_json::Value;
 
 use super::build::Builder;
+use super::location::Site;
 use super::node::Kind;
-use super::place::Site;
 use super::search;
 use super::shape::Shape;
-use crate::json::pointer;
+use crate::util::json::pointer;
 
 /// Whether a value can go at `pointer` with nothing else built.
 pub fn has_room(base: &Value, pointer: &str) -> bool {

@@ -11,7 +11,7 @@ use super::node::{Id, Kinds, Node};
 use super::reader::{Link, Reader};
 use super::validators::Validators;
 use super::{SchemaError, limits};
-use crate::json::pointer;
+use crate::util::json::pointer;
 
 static ANYTHING: LazyLock<Node> = LazyLock::new(Node::default);
 

@@ -14,13 +14,13 @@ mod graph;
 mod hosts;
 mod judge;
 mod limits;
+mod location;
 mod negation;
 mod node;
 mod number;
 mod outline;
 mod pairs;
 mod pattern;
-mod place;
 
 mod random;
 mod reader;
@@ -41,18 +41,18 @@ use jsonschema::Draft;
 use serde_json::Value;
 
 pub use cost::Cost;
+pub use location::Location;
 pub use node::Kind;
-pub use place::Place;
 pub use random::Random;
 pub use sampler::Sampler;
 pub use violation::{SHOWN_VALUE, Violation, ViolationKind};
 
 use build::Builder;
 use graph::Graph;
-use place::{Places, Site};
+use location::{Places, Site};
 
 /// Offers values for a place, best first.
-type Choose<'a> = dyn FnMut(&Place) -> Vec<Value> + 'a;
+type Choose<'a> = dyn FnMut(&Location) -> Vec<Value> + 'a;
 
 /// Why a schema cannot be used.
 #[derive(Debug, Clone, thiserror::Error)]
@@ -84,7 +84,7 @@ pub struct Case {
 /// A compiled schema.
 pub struct Schema {
     graph: Arc<Graph>,
-    places: OnceLock<Arc<Places>>,
+    locations: OnceLock<Arc<Places>>,
 }
 
 impl std::fmt::Debug for Schema {
@@ -115,7 +115,7 @@ impl Schema {
             }
             Some(draft) => Graph::compile(&raw, draft)?,
         };
-        Ok(Schema { graph: Arc::new(graph), places: OnceLock::new() })
+        Ok(Schema { graph: Arc::new(graph), locations: OnceLock::new() })
     }
 
     /// The hardest way in which `value` breaks the schema. `None` when it is valid, and also when
@@ -136,20 +136,20 @@ impl Schema {
     }
 
     /// The places below the root, shallow first. Recursion is cut after one round.
-    pub fn places(&self) -> &[Place] {
+    pub fn locations(&self) -> &[Location] {
         self.index().all()
     }
 
     /// The place that describes `pointer`; any array index matches the item's place.
-    pub fn place_at(&self, pointer: &str) -> Option<&Place> {
-        self.index().place_at(pointer)
+    pub fn location_at(&self, pointer: &str) -> Option<&Location> {
+        self.index().location_at(pointer)
     }
 
     /// `base` with `value` at `pointer`, and any missing parents built. Not validated.
     pub fn with(&self, base: &Value, pointer: &str, value: Value, choose: &mut Choose) -> Option<Value> {
         if graft::has_room(base, pointer) {
             let mut document = base.clone();
-            return crate::json::pointer::set(&mut document, pointer, value).map(|()| document);
+            return crate::util::json::pointer::set(&mut document, pointer, value).map(|()| document);
         }
         Builder::plain(&self.graph, Fill::Required, choose).with(base, pointer, value)
     }
@@ -171,6 +171,6 @@ impl Schema {
     }
 
     fn index(&self) -> &Arc<Places> {
-        self.places.get_or_init(|| Arc::new(Places::of(&self.graph)))
+        self.locations.get_or_init(|| Arc::new(Places::of(&self.graph)))
     }
 }

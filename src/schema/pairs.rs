@@ -9,7 +9,7 @@ use super::changes::show;
 use super::limits::{Fuel, MAX_VALUE_BYTES, weight};
 use super::node::Id;
 use super::{Case, Choose, Fill, Kind, Schema};
-use crate::json::pointer;
+use crate::util::json::pointer;
 
 const MAX_FACTORS: usize = 40;
 const MAX_LEVELS: usize = 12;
@@ -61,27 +61,30 @@ pub fn cases(schema: &Schema, base: &Value, limit: usize, choose: &mut Choose) -
 fn factors<'s>(schema: &'s Schema, base: &Value, choose: &mut Choose) -> Vec<Factor<'s>> {
     let mut builder = Builder::plain(&schema.graph, Fill::Required, choose);
     let mut factors: Vec<Factor> = Vec::new();
-    for place in schema.places() {
-        let in_object =
-            pointer::split(&place.pointer).and_then(|(parent, _)| base.pointer(parent)).is_some_and(Value::is_object);
+    for location in schema.locations() {
+        let in_object = pointer::split(&location.pointer)
+            .and_then(|(parent, _)| base.pointer(parent))
+            .is_some_and(Value::is_object);
         let in_factor = factors
             .iter()
-            .any(|factor| place.pointer.strip_prefix(factor.pointer).is_some_and(|rest| rest.starts_with('/')));
+            .any(|factor| location.pointer.strip_prefix(factor.pointer).is_some_and(|rest| rest.starts_with('/')));
         if !in_object || in_factor || factors.len() == MAX_FACTORS {
             continue;
         }
-        let mut values: Vec<Value> = place.choices.iter().take(MAX_LEVELS).cloned().collect();
-        if values.is_empty() && place.types.first() == Some(&Kind::Boolean) {
+        let mut values: Vec<Value> = location.choices.iter().take(MAX_LEVELS).cloned().collect();
+        if values.is_empty() && location.types.first() == Some(&Kind::Boolean) {
             values = vec![true.into(), false.into()];
-        } else if values.is_empty() && !place.required {
-            let sites = schema.index().sites_at(&place.pointer);
+        } else if values.is_empty() && !location.required {
+            let sites = schema.index().sites_at(&location.pointer);
             values.extend(
-                base.pointer(&place.pointer).cloned().or_else(|| sites.iter().find_map(|site| builder.checked(site))),
+                base.pointer(&location.pointer)
+                    .cloned()
+                    .or_else(|| sites.iter().find_map(|site| builder.checked(site))),
             );
         }
-        let levels: Vec<_> = values.into_iter().map(Some).chain((!place.required).then_some(None)).collect();
+        let levels: Vec<_> = values.into_iter().map(Some).chain((!location.required).then_some(None)).collect();
         if levels.len() > 1 {
-            factors.push(Factor { pointer: &place.pointer, levels });
+            factors.push(Factor { pointer: &location.pointer, levels });
         }
     }
     factors

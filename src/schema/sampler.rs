@@ -10,7 +10,7 @@ use serde_json::{Map, Value};
 use super::build::Builder;
 use super::graph::Graph;
 use super::hosts;
-use super::place::{Places, Site};
+use super::location::{Places, Site};
 use super::random::Random;
 
 const MAX_SIZE: usize = 12;
@@ -27,7 +27,7 @@ fn values(graph: &Arc<Graph>, site: Site) -> impl Strategy<Value = Option<Value>
 /// A repeatable stream of values for one schema.
 pub struct Sampler {
     graph: Arc<Graph>,
-    places: Arc<Places>,
+    locations: Arc<Places>,
     runner: TestRunner,
     random: Random,
     /// `None` once there has been a success.
@@ -35,10 +35,10 @@ pub struct Sampler {
 }
 
 impl Sampler {
-    pub(super) fn new(graph: Arc<Graph>, places: Arc<Places>, seed: u64) -> Sampler {
+    pub(super) fn new(graph: Arc<Graph>, locations: Arc<Places>, seed: u64) -> Sampler {
         let config = Config { failure_persistence: None, ..Config::default() };
         let runner = TestRunner::new_with_rng(config, Random::seeded(seed).0);
-        Sampler { graph, places, runner, random: Random::seeded(!seed), patience: Some(PATIENCE) }
+        Sampler { graph, locations, runner, random: Random::seeded(!seed), patience: Some(PATIENCE) }
     }
 
     /// A value that the validator accepts.
@@ -56,7 +56,7 @@ impl Sampler {
         if pointer.is_empty() {
             return self.valid();
         }
-        let site = self.random.pick(self.places.sites_at(pointer))?.clone();
+        let site = self.random.pick(self.locations.sites_at(pointer))?.clone();
         self.draw(site)
     }
 

@@ -110,11 +110,12 @@ pub fn label(pointer: &str) -> String {
     if pointer.is_empty() {
         return "the arguments".into();
     }
-    let path =
-        crate::json::pointer::segments(pointer).fold(String::new(), |path, segment| match segment.parse::<usize>() {
+    let path = crate::util::json::pointer::segments(pointer).fold(String::new(), |path, segment| {
+        match segment.parse::<usize>() {
             Ok(index) => format!("{path}[{index}]"),
             Err(_) if path.is_empty() => segment,
             Err(_) => format!("{path}.{segment}"),
-        });
+        }
+    });
     format!("`{}`", elide(&path, 80))
 }

@@ -5,7 +5,7 @@ use jsonschema::error::{TypeKind, ValidationErrorKind as Error};
 use serde_json::{Value, json};
 
 use super::{Kind, Schema, limits, text};
-use crate::json::pointer;
+use crate::util::json::pointer;
 
 /// How many characters of the value a message quotes.
 pub const SHOWN_VALUE: usize = 60;
@@ -124,7 +124,7 @@ impl Grader<'_> {
         if found.is_null() {
             let in_object =
                 pointer::split(at).and_then(|(parent, _)| self.value.pointer(parent)).is_some_and(Value::is_object);
-            return in_object && self.schema.place_at(at).is_none_or(|place| !place.required);
+            return in_object && self.schema.location_at(at).is_none_or(|location| !location.required);
         }
         let readings = readings(found);
         match error.kind() {
@@ -145,7 +145,7 @@ impl Grader<'_> {
     }
 
     fn is_lone_item(&self, found: &Value, at: &str) -> bool {
-        self.schema.place_at(&pointer::child(at, "0")).is_none_or(|item| item.accepts(Kind::of(found)))
+        self.schema.location_at(&pointer::child(at, "0")).is_none_or(|item| item.accepts(Kind::of(found)))
     }
 }
 

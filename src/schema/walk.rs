@@ -10,11 +10,11 @@ use super::build::Builder;
 use super::changes::{self, Change, Changes, Rank};
 use super::graph::Graph;
 use super::limits::{Fuel, MAX_VALUE_BYTES, weight};
+use super::location::{Lineage, Site};
 use super::node::{Id, Origin};
-use super::place::{Lineage, Site};
 use super::shape::Shape;
 use super::{Case, Choose, Fill, search};
-use crate::json::pointer;
+use crate::util::json::pointer;
 
 const MAX_SITES: usize = 400;
 const MAX_CASES: usize = 5_000;

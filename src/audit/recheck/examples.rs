@@ -1,7 +1,7 @@
 //! The baseline's examples that a run has yet to vouch for.
 
-use crate::rules::broken_tool;
-use crate::scorecard::{BROKEN_TOOL_ID, Finding, RecordedCall, Report, Severity, ToolReport, ToolStatus};
+use crate::checks::rules::broken_tool;
+use crate::report::{BROKEN_TOOL_ID, Finding, RecordedCall, Report, Severity, ToolReport, ToolStatus};
 
 /// Each as a note that holds its calls, so that it is replayed like a finding, and carried on while it is unchecked.
 pub fn of(earlier: &Report) -> Vec<Finding> {

@@ -4,14 +4,14 @@ use std::time::Duration;
 
 use super::rerun::Rerun;
 use super::{Attempt, Obstacle, Replayer};
-use crate::containment::denial;
+use crate::catalog::safety::CallPolicy;
+use crate::checks::registry;
+use crate::checks::rules::read_only_mutates::steady;
+use crate::checks::rules::{Candidate, Observed, Observer, Proof, SLOW, STACK_TRACE, Verdict};
 use crate::fuzz::Step;
-use crate::registry;
-use crate::rules::read_only_mutates::steady;
-use crate::rules::{Observed, Proof, SLOW, STACK_TRACE, Suspicion, Verdict, Watch};
-use crate::safety::Lane;
-use crate::scorecard::{Finding, RecordedCall, Severity};
-use crate::transport::Stop;
+use crate::protocol::transport::Stop;
+use crate::report::{Finding, RecordedCall, Severity};
+use crate::sandbox::containment::denial;
 
 /// How long noise or a crash that follows the launch is waited for.
 const LINGER: Duration = Duration::from_millis(300);
@@ -28,7 +28,7 @@ impl Replayer<'_> {
             (Proof::Definition, _) => {
                 let tools: Result<Vec<_>, _> = finding.subjects().map(|name| self.tool(name)).collect();
                 let tools = Some(tools?).filter(|tools| !tools.is_empty()).ok_or(Obstacle::NoCall)?;
-                Ok(tools.iter().find_map(|tool| same_fault(finding, &Watch::review(tool))))
+                Ok(tools.iter().find_map(|tool| same_fault(finding, &Observer::review(tool))))
             }
             (Proof::Review, _) => self.review(rule, finding),
             // A tool that no longer claims to be a read may change what it likes.
@@ -56,7 +56,7 @@ impl Replayer<'_> {
         tokio::time::sleep(LINGER).await;
         harness.control().await;
         harness.close(Stop::Gently).await;
-        let raised: Vec<_> = harness.take_suspects().into_iter().map(|suspect| suspect.suspicion).collect();
+        let raised: Vec<_> = harness.take_suspects().into_iter().map(|suspect| suspect.candidate).collect();
         Ok(same_fault(finding, &raised))
     }
 
@@ -66,7 +66,7 @@ impl Replayer<'_> {
         let mut script = self.begin(&finding.before, &[call]).await?;
         let step = self.step(call, &mut script)?;
         let (observed, raised) = self.audit.fuzzer.harness.perform_last(&step, &[]).await?;
-        let observed = observed.ok_or_else(|| Obstacle::Metered(call.tool.clone()))?;
+        let observed = observed.ok_or_else(|| Obstacle::RateLimited(call.tool.clone()))?;
         if let Some(seen) = same_fault(finding, &raised).or_else(|| still_slow(finding, &observed)) {
             return Ok(Some(seen));
         }
@@ -83,7 +83,7 @@ impl Replayer<'_> {
         if let Some(known) = self.working.get(tool) {
             return *known;
         }
-        let (last, before) = self.report.offerings().find(|entry| entry.name == tool)?.example.split_last()?;
+        let (last, before) = self.report.all_items().find(|entry| entry.name == tool)?.example.split_last()?;
         // Calls that may not be made here are rarely ones that it needs.
         let mut script = match self.begin(before, &[last]).await {
             Ok(script) => script,
@@ -107,8 +107,8 @@ impl Replayer<'_> {
         let mut script = self.begin(&finding.before, &later).await?;
         let step = self.step(call, &mut script)?;
         let witness = finding.witness.as_ref().map(|witness| self.step(witness, &mut script)).transpose()?;
-        if self.audit.plan.policy.lane(&step.tool, self.is_inside()) == Lane::Metered {
-            return Err(Obstacle::Metered(call.tool.clone()));
+        if self.audit.plan.scope.policy(&step.tool, self.is_inside()) == CallPolicy::RateLimited {
+            return Err(Obstacle::RateLimited(call.tool.clone()));
         }
         let harness = &mut self.audit.fuzzer.harness;
         // The experiments may restart the server.
@@ -141,19 +141,19 @@ impl Replayer<'_> {
         let mut read = async || match harness.call_live(witness, harness.limits.timeout).await? {
             Some(observed) if observed.verdict == Verdict::Success => Ok(steady(&observed.content())),
             Some(_) => Err(Obstacle::NotWorking(name())),
-            None => Err(Obstacle::Metered(name())),
+            None => Err(Obstacle::RateLimited(name())),
         };
         if read().await? != read().await? && must_be_steady { Err(Obstacle::Unsteady(name())) } else { Ok(()) }
     }
 }
 
-fn same_fault(finding: &Finding, raised: &[Suspicion]) -> Option<Suspicion> {
+fn same_fault(finding: &Finding, raised: &[Candidate]) -> Option<Candidate> {
     let lowest = finding.severity.min(Severity::Warning);
     raised.iter().find(|seen| seen.rule.id == finding.rule && seen.severity >= lowest).cloned()
 }
 
 /// The audit's time limit is not stored, so the time is also held against the one in the finding's message.
-fn still_slow(finding: &Finding, observed: &Observed) -> Option<Suspicion> {
+fn still_slow(finding: &Finding, observed: &Observed) -> Option<Candidate> {
     let seconds = observed.exchange.elapsed.as_secs_f64();
     let then = finding.message.split(' ').find_map(|word| word.parse::<f64>().ok());
     let is_slow = observed.verdict == Verdict::NoReply || then.is_some_and(|then| seconds > then / 2.0);
@@ -161,7 +161,7 @@ fn still_slow(finding: &Finding, observed: &Observed) -> Option<Suspicion> {
 }
 
 /// Whether the call ended before the rule had anything to judge.
-fn hides(finding: &Finding, verdict: Verdict, raised: &[Suspicion]) -> bool {
+fn hides(finding: &Finding, verdict: Verdict, raised: &[Candidate]) -> bool {
     match verdict {
         Verdict::RateLimited | Verdict::Unavailable | Verdict::Unfinished | Verdict::NoReply | Verdict::Died => true,
         Verdict::Exception if finding.rule == STACK_TRACE.id => false,

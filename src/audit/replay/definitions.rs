@@ -4,11 +4,12 @@ use std::collections::HashSet;
 
 use super::rerun::Rerun;
 use super::{Attempt, Obstacle, Replayer};
-use crate::catalog::Offering;
-use crate::client::Revision;
-use crate::rules::{Rule, Suspicion};
-use crate::scorecard::{Area, CheckStatus, Finding, Severity};
-use crate::{compatibility, conformance};
+use crate::catalog::ItemKind;
+use crate::checks::conformance;
+use crate::checks::lints;
+use crate::checks::rules::{Candidate, Rule};
+use crate::protocol::client::Revision;
+use crate::report::{Area, CheckStatus, Finding, Severity};
 
 /// What the definitions show now.
 pub(super) struct Review {
@@ -22,7 +23,7 @@ impl Replayer<'_> {
         let server_name = self.audit.greeting.as_ref().map_or("", |greeting| &greeting.name);
         let revision = self.audit.fuzzer.harness.connector.revision.unwrap_or(Revision::NEWEST_LEGACY);
         let (section, mut findings) = conformance::review(&self.audit.definitions, revision);
-        findings.extend(compatibility::review(server_name, &self.tools));
+        findings.extend(lints::review(server_name, &self.tools));
         let judged = section.checks.into_iter().filter(|check| check.status != CheckStatus::NotApplicable);
         Review { findings, judged: judged.map(|check| check.id).collect() }
     }
@@ -44,10 +45,10 @@ impl Replayer<'_> {
                 && (blamed.is_empty() || is_renamed || subjects(seen).any(|name| blamed.contains(name)))
         };
         if let Some(seen) = now.iter().find(is_same) {
-            return Ok(Some(Suspicion { severity: seen.severity, ..rule.suspect("", seen.message.clone()) }));
+            return Ok(Some(Candidate { severity: seen.severity, ..rule.suspect("", seen.message.clone()) }));
         }
         match gone {
-            _ if !self.tools.iter().any(|tool| tool.offering == Offering::Tool) => Err(Obstacle::NoTools),
+            _ if !self.tools.iter().any(|tool| tool.item_kind == ItemKind::Tool) => Err(Obstacle::NoTools),
             Some(name) if !is_renamed => Err(Obstacle::Gone(name.clone())),
             _ => Ok(None),
         }

@@ -2,9 +2,9 @@
 
 use super::script::Script;
 use super::{Attempt, Obstacle, Replayer};
-use crate::containment::{Refusal, denial};
-use crate::rules::{Observed, Verdict, broken_tool};
-use crate::scorecard::{Finding, RecordedCall, ToolStatus};
+use crate::checks::rules::{Observed, Verdict, broken_tool};
+use crate::report::{Finding, RecordedCall, ToolStatus};
+use crate::sandbox::containment::{Refusal, denial};
 
 impl Replayer<'_> {
     /// It is blamed only if it fails twice, the second time on a fresh instance.

@@ -6,14 +6,14 @@ use globset::{Glob, GlobBuilder};
 
 use super::{Attempt, Obstacle, Replayer};
 use crate::audit::{Audit, Plan};
+use crate::catalog::safety::{Names, Scope};
+use crate::checks::registry;
+use crate::checks::rules::Candidate;
 use crate::fuzz::Limits;
 use crate::load::{Profile, Settings};
-use crate::registry;
-use crate::rules::Suspicion;
-use crate::safety::{Names, Policy};
-use crate::scorecard::{Area, CheckStatus, Finding, Report, Severity, ToolReport, ToolStatus};
-use crate::target::Target;
-use crate::transport::Stop;
+use crate::protocol::target::Target;
+use crate::protocol::transport::Stop;
+use crate::report::{Area, CheckStatus, Finding, Report, Severity, ToolReport, ToolStatus};
 
 /// The load is as long and as wide as the report's, within these.
 const LOAD_MILLISECONDS: (u64, u64) = (1000, 10_000);
@@ -36,7 +36,7 @@ impl Replayer<'_> {
             let due = kinds.iter().find(|kind| attempts.iter().any(|attempt| is_due(attempt, **kind)));
             let Some(&kind) = due else { continue };
             let now = self.run_again(kind).await;
-            let is_unrestricted = self.audit.fuzzer.harness.guard.allows_costly;
+            let is_unrestricted = self.audit.fuzzer.harness.sanitiser.allows_costly;
             for (finding, attempt) in self.report.findings.iter().zip(&mut *attempts) {
                 if kinds.iter().any(|kind| is_due(attempt, *kind)) {
                     let compare = |now| Comparison { then: self.report, now, is_unrestricted }.judge(finding);
@@ -56,7 +56,7 @@ impl Replayer<'_> {
         let report = again.finish(false).await;
         ran?;
         let report = report.ok_or(Obstacle::NoTools)?;
-        report.offerings().for_each(|tool| harness.budget.add(&tool.name, tool.calls));
+        report.all_items().for_each(|tool| harness.budget.add(&tool.name, tool.calls));
         self.left_sandbox |= !report.contained;
         Ok(report)
     }
@@ -73,7 +73,7 @@ impl Replayer<'_> {
             Rerun::Load => (Vec::new(), Some(self.short_load()?)),
         };
         Ok(Plan {
-            policy: self.policy().map_err(|error| Obstacle::Stopped(error.to_string()))?,
+            scope: self.scope().map_err(|error| Obstacle::Stopped(error.to_string()))?,
             seed: self.report.seed,
             cases: None,
             limits: Limits { max_calls: harness.budget.calls_left(), ..own.limits },
@@ -86,14 +86,14 @@ impl Replayer<'_> {
     }
 
     /// What the report's run left alone is left alone again.
-    fn policy(&self) -> Result<Policy, globset::Error> {
-        let own = &self.audit.plan.policy;
-        let called = self.report.offerings().filter(|tool| tool.calls > 0 && own.selects_name(&tool.name));
+    fn scope(&self) -> Result<Scope, globset::Error> {
+        let own = &self.audit.plan.scope;
+        let called = self.report.all_items().filter(|tool| tool.calls > 0 && own.selects_name(&tool.name));
         let literal =
             |tool: &ToolReport| GlobBuilder::new(&globset::escape(&tool.name)).backslash_escape(false).build();
         let only = Names::new(&called.map(literal).collect::<Result<Vec<_>, _>>()?)?;
         let skipped = if only.is_empty() { Names::new(&[Glob::new("*")?])? } else { Names::default() };
-        Ok(Policy { only, skipped, is_borrowed: true, ask: None, ..own.clone() })
+        Ok(Scope { only, skipped, is_borrowed: true, ask: None, ..own.clone() })
     }
 
     fn short_load(&self) -> Result<Settings, Obstacle> {
@@ -127,7 +127,7 @@ impl Comparison<'_> {
     fn judge(&self, finding: &Finding) -> Attempt {
         let rule = registry::find(&finding.rule).map_err(|_| Obstacle::OtherRule)?;
         if let Some(seen) = self.now.findings.iter().find(|seen| is_same(finding, seen)) {
-            return Ok(Some(Suspicion { severity: seen.severity, ..rule.suspect("", seen.message.clone()) }));
+            return Ok(Some(Candidate { severity: seen.severity, ..rule.suspect("", seen.message.clone()) }));
         }
         let id = finding.evidence.probe.as_ref().unwrap_or(&finding.rule);
         let mut checks = self.now.sections.conformance.iter().flat_map(|section| &section.checks);
@@ -179,15 +179,15 @@ impl Comparison<'_> {
     }
 
     fn called(&self, name: &String) -> Result<&ToolReport, Obstacle> {
-        let tool = self.now.offerings().find(|tool| tool.name == *name).ok_or_else(|| Obstacle::Gone(name.clone()))?;
+        let tool = self.now.all_items().find(|tool| tool.name == *name).ok_or_else(|| Obstacle::Gone(name.clone()))?;
         let why = || tool.reason.clone().unwrap_or_default();
-        if tool.calls > 0 { Ok(tool) } else { Err(Obstacle::Lane { tool: name.clone(), why: why() }) }
+        if tool.calls > 0 { Ok(tool) } else { Err(Obstacle::CallPolicy { tool: name.clone(), why: why() }) }
     }
 
     /// Fails on one of these tools that worked then, and did not now.
     fn reaches<'n>(&self, names: impl Iterator<Item = &'n String>) -> Result<(), Obstacle> {
         let works = |tool: &ToolReport| tool.status == ToolStatus::Audited;
-        let mut reached = names.filter(|name| self.then.offerings().any(|tool| tool.name == **name && works(tool)));
+        let mut reached = names.filter(|name| self.then.all_items().any(|tool| tool.name == **name && works(tool)));
         reached.try_for_each(|name| works(self.called(name)?).then_some(()).ok_or(Obstacle::NotWorking(name.clone())))
     }
 }

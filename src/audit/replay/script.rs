@@ -5,13 +5,13 @@ use std::sync::Arc;
 use serde_json::{Value, json};
 
 use super::{Obstacle, Replayer};
+use crate::catalog::safety::CallPolicy;
 use crate::catalog::{Role, Tool};
+use crate::checks::rules::{Observed, Verdict};
 use crate::fuzz::{Step, resolve};
-use crate::json;
-use crate::rules::{Observed, Verdict};
-use crate::safety::Lane;
-use crate::scorecard::RecordedCall;
-use crate::secrets::MASK;
+use crate::report::RecordedCall;
+use crate::util::json;
+use crate::util::secrets::MASK;
 
 /// The calls made so far on one instance.
 #[derive(Default)]
@@ -51,7 +51,7 @@ impl Replayer<'_> {
     pub(super) async fn observe(&mut self, step: &Step) -> Result<Observed, Obstacle> {
         let harness = &mut self.audit.fuzzer.harness;
         let observed = harness.call_live(step, harness.limits.timeout).await?;
-        observed.ok_or_else(|| Obstacle::Metered(step.tool.name.clone()))
+        observed.ok_or_else(|| Obstacle::RateLimited(step.tool.name.clone()))
     }
 
     /// The guard comes last, so that a report cannot get a value past it by having the server echo it into a capture.
@@ -60,7 +60,7 @@ impl Replayer<'_> {
         let expanded = call.arguments.as_ref().map(|arguments| self.audit.placeholders().expand_value(arguments));
         let wanted = expanded.map(|arguments| resolve(&tool, &arguments, &script.made)).transpose();
         let wanted = wanted.map_err(|missing| script.doubt.clone().unwrap_or(Obstacle::MissingCapture(missing.0)))?;
-        let step = self.audit.fuzzer.harness.guarded(&tool, wanted.clone());
+        let step = self.audit.fuzzer.harness.sanitised(&tool, wanted.clone());
         if is_altered(&tool, &wanted.unwrap_or_default(), step.arguments.as_ref().unwrap_or(&Value::Null)) {
             script.doubt.get_or_insert(Obstacle::Altered(call.tool.clone()));
         }
@@ -70,8 +70,8 @@ impl Replayer<'_> {
     fn permitted(&self, call: &RecordedCall) -> Result<Arc<Tool>, Obstacle> {
         let (tool, name) = (self.tool(&call.tool)?, call.tool.clone());
         let arguments = call.arguments.as_ref();
-        if let Lane::Skipped(why) = self.audit.plan.policy.lane(&tool, self.is_inside()) {
-            Err(Obstacle::Lane { tool: name, why })
+        if let CallPolicy::Skipped(why) = self.audit.plan.scope.policy(&tool, self.is_inside()) {
+            Err(Obstacle::CallPolicy { tool: name, why })
         } else if arguments.is_some_and(|arguments| arguments.to_string().contains(MASK)) {
             Err(Obstacle::Redacted(name))
         } else if tool.input().is_err() || arguments.is_some_and(|given| !given.is_object() && *given != json!([])) {

@@ -12,10 +12,10 @@ use super::console::Stream;
 use super::error::{CliError, Exit, usage};
 use super::server::{ServerArgs, target};
 use super::settings::FILE_NAME;
-use crate::files;
-use crate::secrets::{Piece, Secrets, Variables};
-use crate::target::{command_pieces, is_url};
-use crate::text::{pattern, printable};
+use crate::protocol::target::{command_pieces, is_url};
+use crate::util::files;
+use crate::util::secrets::{Piece, Secrets, Variables};
+use crate::util::text::{pattern, printable};
 
 const WORKFLOW: &str = ".github/workflows/mcp-audit.yml";
 const LOCAL_ACTION: &str = "./.github/actions/mcp-audit";

@@ -5,7 +5,7 @@ use std::path::Path;
 use serde_json::Value;
 
 use crate::cli::error::{CliError, usage};
-use crate::files;
+use crate::util::files;
 
 pub struct Project {
     pub manifest: &'static str,
@@ -75,7 +75,7 @@ fn python(manifest: &Value) -> (Option<String>, Vec<&'static str>) {
 
 /// The built program, since cargo cannot build in the sandbox.
 fn rust(manifest: &Value) -> (Option<String>, Vec<&'static str>) {
-    let declared = crate::json::items(&manifest["bin"]).iter().filter_map(|program| program["name"].as_str());
+    let declared = crate::util::json::items(&manifest["bin"]).iter().filter_map(|program| program["name"].as_str());
     let name = likeliest(declared.chain(manifest["package"]["name"].as_str().filter(|_| exists("src/main.rs"))));
     (name.map(|name| shell_words::join([format!("target/debug/{name}")])), vec!["run: cargo build"])
 }

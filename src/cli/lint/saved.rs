@@ -6,14 +6,17 @@ use std::time::Instant;
 
 use serde_json::Value;
 
+use crate::catalog::safety::Scope;
 use crate::catalog::{self, Tool};
+use crate::checks::conformance;
+use crate::checks::lints;
+use crate::checks::registry::Ignore;
 use crate::cli::error::{CliError, usage};
-use crate::client::Revision;
-use crate::registry::Ignore;
-use crate::safety::Policy;
-use crate::scorecard::{Finding, Report, Section, Sections, ServerInfo, ToolReport, ToolStatus};
-use crate::text::excerpt;
-use crate::{compatibility, conformance, files, json};
+use crate::protocol::client::Revision;
+use crate::report::{Finding, Report, Section, Sections, ServerInfo, ToolReport, ToolStatus};
+use crate::util::files;
+use crate::util::json;
+use crate::util::text::excerpt;
 
 #[derive(Debug, thiserror::Error)]
 enum ListError {
@@ -47,12 +50,7 @@ fn parse(text: &str) -> Result<Value, ListError> {
     }
 }
 
-pub fn report(
-    path: &Path,
-    revision: Option<Revision>,
-    policy: &Policy,
-    ignores: &[Ignore],
-) -> Result<Report, CliError> {
+pub fn report(path: &Path, revision: Option<Revision>, policy: &Scope, ignores: &[Ignore]) -> Result<Report, CliError> {
     let began = Instant::now();
     if path.to_string_lossy().contains("://") {
         return Err(usage("give a URL as --server"));
@@ -67,7 +65,7 @@ pub fn report(
     let tools = catalog::tools(definitions.clone());
 
     let (checks, mut findings) = conformance::review(&definitions, revision);
-    findings.extend(compatibility::review("", &tools));
+    findings.extend(lints::review("", &tools));
     findings.sort_by(Finding::worst_first);
     let notices = [
         (listed.is_empty(), "the list is empty"),

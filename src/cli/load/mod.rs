@@ -15,12 +15,12 @@ use super::outputs::{Output, OutputArgs};
 use super::plan::ScopeArgs;
 use super::server::ServerArgs;
 use super::setup::AuditArgs;
-use crate::files;
 use crate::load::Settings;
 use crate::load::config::{Config, OutputFormat};
-use crate::report::Format;
-use crate::scorecard::Grade;
-use crate::target::{Target, TransportKind, is_url};
+use crate::protocol::target::{Target, TransportKind, is_url};
+use crate::report::Grade;
+use crate::report::outputs::Format;
+use crate::util::files;
 
 pub use shape::{LimitArgs, LoadArgs};
 

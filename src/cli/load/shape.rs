@@ -10,9 +10,9 @@ use crate::cli::console::warn;
 use crate::cli::error::{CliError, usage};
 use crate::load::config::Config;
 use crate::load::{Builtin, MOST_SESSIONS, Pattern, Profile, Rate, Settings};
-use crate::scorecard::{Grade, LoadLimits};
-use crate::text::duration;
-use crate::yaml::Document;
+use crate::report::{Grade, LoadLimits};
+use crate::util::text::duration;
+use crate::util::yaml::Document;
 
 const FULL: (Duration, usize) = (Duration::from_secs(60), 50);
 const BRIEF: (Duration, usize) = (Duration::from_secs(3), 10);

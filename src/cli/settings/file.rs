@@ -6,9 +6,9 @@ use clap::{Arg, ArgAction, Command};
 use toml::Spanned;
 use toml::de::{DeTable, DeValue};
 
-use crate::registry::Ignore;
-use crate::text::{clip, nearest};
-use crate::yaml::Problem;
+use crate::checks::registry::Ignore;
+use crate::util::text::{clip, nearest};
+use crate::util::yaml::Problem;
 
 /// The commands that may have a table of their own.
 const TABLES: [&str; 4] = ["audit", "run", "load", "lint"];

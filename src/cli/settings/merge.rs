@@ -10,10 +10,10 @@ use clap::{Arg, ArgMatches, Command};
 
 use super::file::{Entry, File, Given};
 use crate::cli::console::is_stdout;
-use crate::sandbox::FIXTURE;
-use crate::target::is_url;
-use crate::text::expand_variables;
-use crate::yaml::Problem;
+use crate::protocol::target::is_url;
+use crate::util::placeholders::FIXTURE;
+use crate::util::text::expand_variables;
+use crate::util::yaml::Problem;
 
 /// The ids of the arguments that name a server.
 const NAMING: [&str; 6] = ["server", "config", "words", "command", "url", "endpoint"];

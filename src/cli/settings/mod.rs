@@ -12,9 +12,9 @@ use clap::{Args, CommandFactory, Parser};
 use super::args::{Action, Cli};
 use super::console::Stream;
 use super::error::{CliError, usage};
-use crate::files;
-use crate::registry::Ignore;
-use crate::text::printable;
+use crate::checks::registry::Ignore;
+use crate::util::files;
+use crate::util::text::printable;
 use merge::Merge;
 
 pub const FILE_NAME: &str = "mcp-audit.toml";

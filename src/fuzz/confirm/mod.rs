@@ -9,11 +9,11 @@ use serde_json::Value;
 
 use super::Step;
 use super::harness::{Halt, Harness, Suspect};
-use super::ledger::Entry;
-use crate::generate::{Depth, shrink};
-use crate::json;
-use crate::rules::{CRASH, HANG, SLOW, STDOUT_CORRUPTION, Suspicion};
-use crate::scorecard::Severity;
+use super::store::Entry;
+use crate::catalog::generate::{Depth, shrink};
+use crate::checks::rules::{CRASH, Candidate, HANG, SLOW, STDOUT_CORRUPTION};
+use crate::report::Severity;
+use crate::util::json;
 
 /// How long a call's after-effects are waited for: briefly at first, longer once they prove to be late.
 const LINGER: Duration = Duration::from_millis(150);
@@ -38,7 +38,7 @@ pub async fn confirm(
     suspect: &Suspect,
     working: Option<Value>,
 ) -> Result<(), Halt> {
-    let mut trial = Trial::new(harness, &suspect.suspicion);
+    let mut trial = Trial::new(harness, &suspect.candidate);
     if !trial.in_place(entry, suspect).await && trial.may_launch() {
         trial.afresh(entry, suspect, working.as_ref()).await;
     }
@@ -47,7 +47,7 @@ pub async fn confirm(
     // A server that stays down or stuck has confirmed it.
     if matches!(trial.halt, Some(Halt::ServerGone(_))) && trial.wanted.is_fatal() {
         entry.repeated = true;
-        if let Some(previous) = suspect.earlier.last().filter(|_| suspect.suspicion.cause == "unreachable") {
+        if let Some(previous) = suspect.earlier.last().filter(|_| suspect.candidate.cause == "unreachable") {
             entry.blame(std::slice::from_ref(previous));
         }
     }
@@ -57,8 +57,8 @@ pub async fn confirm(
 /// A fault that was repeated in place may lean on state that earlier calls built. This finds the calls that it needs.
 pub async fn isolate(harness: &mut Harness, entry: &mut Entry) -> Result<(), Halt> {
     let (Some(earlier), Some(step)) = (entry.unisolated.take(), entry.script.last().cloned()) else { return Ok(()) };
-    let suspect = Suspect { suspicion: entry.suspicion.clone(), step: Some(step.clone()), earlier, had_company: false };
-    let mut trial = Trial::new(harness, &suspect.suspicion);
+    let suspect = Suspect { candidate: entry.candidate.clone(), step: Some(step.clone()), earlier, had_company: false };
+    let mut trial = Trial::new(harness, &suspect.candidate);
     if trial.harness.is_remote() {
         entry.blame(&trial.harness.script_for(&step, None, Step::is_related));
         return Ok(());
@@ -85,7 +85,7 @@ pub async fn isolate(harness: &mut Harness, entry: &mut Entry) -> Result<(), Hal
 
 struct Trial<'a> {
     harness: &'a mut Harness,
-    wanted: &'a Suspicion,
+    wanted: &'a Candidate,
     limit: Duration,
     linger: Duration,
     first_launch: usize,
@@ -96,7 +96,7 @@ struct Trial<'a> {
 }
 
 impl<'a> Trial<'a> {
-    fn new(harness: &'a mut Harness, wanted: &'a Suspicion) -> Self {
+    fn new(harness: &'a mut Harness, wanted: &'a Candidate) -> Self {
         let (first_launch, limit) = (harness.launches, harness.limits.timeout);
         let limit = if wanted.lingers() { limit.min(DYING) } else { limit };
         Self {
@@ -132,12 +132,12 @@ impl<'a> Trial<'a> {
         // Noise that came by itself could coincide with one repeat.
         for _ in 0..if self.may_come_late() { 2 } else { 1 } {
             let Some(seen) = self.send(step).await else { return false };
-            entry.suspicion = seen;
+            entry.candidate = seen;
         }
         entry.repeated = true;
-        entry.unisolated = Some(suspect.earlier.clone()).filter(|_| entry.suspicion.severity > Severity::Note);
+        entry.unisolated = Some(suspect.earlier.clone()).filter(|_| entry.candidate.severity > Severity::Note);
         if let Some((smaller, seen)) = self.shrink(&[], step, None).await {
-            entry.suspicion = seen;
+            entry.candidate = seen;
             entry.blame(&[smaller]);
         }
         true
@@ -151,16 +151,16 @@ impl<'a> Trial<'a> {
         let Some((mut script, seen)) = self.find_script(suspect, false).await else {
             let slowdown = if suspect.had_company { SLOWDOWN_IN_COMPANY } else { SLOWDOWN };
             if is_hang && self.latest_reply * slowdown > self.harness.limits.timeout {
-                entry.suspicion = SLOW.suspect("", format!("the reply takes {:.1} s", self.latest_reply.as_secs_f64()));
+                entry.candidate = SLOW.suspect("", format!("the reply takes {:.1} s", self.latest_reply.as_secs_f64()));
                 entry.repeated = true;
             }
             return;
         };
         self.cause = Some(seen.cause.clone());
-        (entry.suspicion, entry.repeated) = (seen, true);
+        (entry.candidate, entry.repeated) = (seen, true);
         entry.blame(&script);
         // A smaller program would no longer be the long one that was asked for.
-        if entry.suspicion.was_asked_for && script.len() == 1 {
+        if entry.candidate.was_asked_for && script.len() == 1 {
             return;
         }
         if let Some(last) = script.last().filter(|_| is_hang) {
@@ -181,17 +181,17 @@ impl<'a> Trial<'a> {
         if is_hang {
             entry.blame(&script);
         } else if self.play(&script).await.is_some() {
-            entry.suspicion = seen;
+            entry.candidate = seen;
             entry.blame(&script);
         }
     }
 
     /// A smaller call with the same fault, if there is one.
-    async fn shrink(&mut self, before: &[Step], step: &Step, working: Option<&Value>) -> Option<(Step, Suspicion)> {
+    async fn shrink(&mut self, before: &[Step], step: &Step, working: Option<&Value>) -> Option<(Step, Candidate)> {
         let (tool, arguments) = (&step.tool, step.arguments.clone()?);
         let depth = if self.wanted.rule == &HANG { Depth::Coarse } else { Depth::Fine };
         let was_valid = tool.violation(Some(&arguments)).is_none();
-        let places = self.harness.guard.places.clone();
+        let places = self.harness.sanitiser.places.clone();
         let is_fixed = |pointer: &str, value: &Value| {
             let is_innocent =
                 depth == Depth::Coarse && working.is_some_and(|working| working.pointer(pointer) == Some(value));
@@ -202,10 +202,10 @@ impl<'a> Trial<'a> {
                 || places.contract(json::text(value)) != json::text(value)
         };
         let (mut calls, mut best) = (0, None);
-        let fails = async |candidate: &Value| {
-            let smaller = self.harness.guarded(tool, Some(candidate.clone()));
-            let stays_itself = smaller.arguments.as_ref() == Some(candidate)
-                && (!was_valid || tool.violation(Some(candidate)).is_none());
+        let fails = async |attempt: &Value| {
+            let smaller = self.harness.sanitised(tool, Some(attempt.clone()));
+            let stays_itself =
+                smaller.arguments.as_ref() == Some(attempt) && (!was_valid || tool.violation(Some(attempt)).is_none());
             if !stays_itself || calls == SHRINK_CALLS || !self.may_shrink() || !self.harness.budget.can_spare(tool) {
                 return false;
             }

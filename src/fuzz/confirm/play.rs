@@ -1,13 +1,13 @@
 //! Makes the calls of one try, and says whether the fault showed.
 
 use super::Trial;
+use crate::checks::rules::{CRASH, Candidate, Causes, STDOUT_CORRUPTION, Verdict};
 use crate::fuzz::Step;
-use crate::rules::{CRASH, Causes, STDOUT_CORRUPTION, Suspicion, Verdict};
-use crate::transport::Stop;
+use crate::protocol::transport::Stop;
 
 impl Trial<'_> {
     /// Plays a script on a fresh instance. Returns how many calls it took to show the fault.
-    pub(super) async fn play(&mut self, script: &[Step]) -> Option<(usize, Suspicion)> {
+    pub(super) async fn play(&mut self, script: &[Step]) -> Option<(usize, Candidate)> {
         if self.halt.is_some() {
             return None;
         }
@@ -29,14 +29,14 @@ impl Trial<'_> {
     }
 
     /// One call on the current instance, with its after-effects.
-    pub(super) async fn send(&mut self, step: &Step) -> Option<Suspicion> {
+    pub(super) async fn send(&mut self, step: &Step) -> Option<Candidate> {
         match self.call(step).await {
             Some(seen) => Some(seen),
             None => self.after_effects().await,
         }
     }
 
-    async fn call(&mut self, step: &Step) -> Option<Suspicion> {
+    async fn call(&mut self, step: &Step) -> Option<Candidate> {
         if self.halt.is_some() {
             return None;
         }
@@ -51,7 +51,7 @@ impl Trial<'_> {
         self.sighting()
     }
 
-    async fn after_effects(&mut self) -> Option<Suspicion> {
+    async fn after_effects(&mut self) -> Option<Candidate> {
         if self.may_come_late() {
             self.harness.control().await;
             self.harness.linger(self.linger).await;
@@ -71,7 +71,7 @@ impl Trial<'_> {
         seen
     }
 
-    fn sighting(&mut self) -> Option<Suspicion> {
+    fn sighting(&mut self) -> Option<Candidate> {
         let wanted = self.wanted;
         let cause = match wanted.rule {
             // The first last words may hold what earlier calls left on stderr.
@@ -80,7 +80,7 @@ impl Trial<'_> {
             rule if rule.causes == Causes::One && rule != &STDOUT_CORRUPTION => None,
             _ => Some(&wanted.cause),
         };
-        let mut raised = self.harness.take_suspects().into_iter().map(|suspect| suspect.suspicion);
+        let mut raised = self.harness.take_suspects().into_iter().map(|suspect| suspect.candidate);
         raised.find(|seen| {
             seen.rule == wanted.rule
                 && seen.severity == wanted.severity

@@ -3,13 +3,13 @@
 use std::time::Duration;
 
 use super::{LINGER, LONG_LINGER, Trial};
+use crate::catalog::generate::minimise;
+use crate::checks::rules::{Candidate, HANG, STDOUT_CORRUPTION};
 use crate::fuzz::{Step, Suspect};
-use crate::generate::minimise;
-use crate::rules::{HANG, STDOUT_CORRUPTION, Suspicion};
 
 impl Trial<'_> {
     /// The first of several ever longer scripts that brings the fault back on a fresh instance.
-    pub(super) async fn find_script(&mut self, suspect: &Suspect, needs_state: bool) -> Option<(Vec<Step>, Suspicion)> {
+    pub(super) async fn find_script(&mut self, suspect: &Suspect, needs_state: bool) -> Option<(Vec<Step>, Candidate)> {
         let alone: Vec<Step> = suspect.step.iter().cloned().collect();
         let earlier: Vec<Step> = suspect.earlier.iter().map(|step| Step::clone(step)).collect();
         let previous = &earlier[earlier.len().saturating_sub(1)..];

@@ -7,13 +7,13 @@ use futures_util::future::join_all;
 
 use super::{Halt, Harness, Instance, Suspect};
 use crate::catalog::Tool;
-use crate::client::Event;
-use crate::containment::{Interference, Refusal};
+use crate::catalog::generate::harvest;
+use crate::checks::rules::{Observed, Stderr, Verdict};
+use crate::engine::progress::Progress;
 use crate::fuzz::Step;
-use crate::generate::harvest;
-use crate::progress::Progress;
-use crate::rules::{Observed, Stderr, Verdict};
-use crate::transport::Stop;
+use crate::protocol::client::Event;
+use crate::protocol::transport::Stop;
+use crate::sandbox::containment::{Interference, Refusal};
 
 /// Calls since launch that are kept, to replay a fault that needs them.
 const HISTORY: usize = 400;
@@ -92,9 +92,9 @@ impl Harness {
         }
         let sandbox = Interference { at_start: refused_at_start.clone(), ..self.denials.since(sent) };
         replies.iter_mut().for_each(|(_, observed)| observed.sandbox = sandbox.clone());
-        raised.iter_mut().for_each(|suspicion| suspicion.excuse_delay(&sandbox, limit));
+        raised.iter_mut().for_each(|candidate| candidate.excuse_delay(&sandbox, limit));
         let has_succeeded = steps.iter().all(|step| self.tally(&step.tool).successes > 0);
-        raised.iter_mut().for_each(|suspicion| suspicion.excuse_exception(&sandbox, has_succeeded));
+        raised.iter_mut().for_each(|candidate| candidate.excuse_exception(&sandbox, has_succeeded));
         self.raise(raised, steps.last().map(|step| &**step));
         replies.sort_by_key(|(index, _)| *index);
         replies.iter().for_each(|(index, observed)| self.remember(&steps[*index], observed));

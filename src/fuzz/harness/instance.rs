@@ -5,11 +5,11 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use super::{Halt, Harness, Instance, Suspect};
-use crate::client::{Client, ConnectError, Exchange, Greeting, Outcome};
-use crate::conformance::Line;
+use crate::checks::conformance::Line;
+use crate::checks::rules::{self, Candidate};
 use crate::fuzz::step::Renames;
-use crate::rules::{self, Suspicion};
-use crate::transport::Stop;
+use crate::protocol::client::{Client, ConnectError, Exchange, Greeting, Outcome};
+use crate::protocol::transport::Stop;
 
 const CONTROL_LIMIT: Duration = Duration::from_secs(1);
 const WRITES_PER_SETUP: usize = 40;
@@ -141,31 +141,31 @@ impl Harness {
 
     /// Notes whether the whole server is stuck, then drops the instance, which may be burning time or memory.
     pub async fn recover_from_hang(&mut self) {
-        let is_hang = |suspect: &Suspect| suspect.suspicion.rule == &rules::HANG;
+        let is_hang = |suspect: &Suspect| suspect.candidate.rule == &rules::HANG;
         let was_at_work = self.client().is_some_and(Client::gave_up_on_progress);
         let wedged = self.control().await.is_some_and(|control| matches!(control.outcome, Outcome::Timeout));
         let stderr = self.client().map(Client::stderr_tail).filter(|stderr| !stderr.is_empty());
-        if let Some(crash) = stderr.as_deref().filter(|_| wedged).and_then(Suspicion::of_dead_main_task) {
+        if let Some(crash) = stderr.as_deref().filter(|_| wedged).and_then(Candidate::of_dead_main_task) {
             self.raise(vec![crash], None);
         }
         let refusals = self.recent_refusals();
-        let crash = self.suspects.last().filter(|last| last.suspicion.rule == &rules::CRASH && last.step.is_none());
-        match (self.suspects.iter().rposition(is_hang), crash.map(|crash| crash.suspicion.clone())) {
+        let crash = self.suspects.last().filter(|last| last.candidate.rule == &rules::CRASH && last.step.is_none());
+        match (self.suspects.iter().rposition(is_hang), crash.map(|crash| crash.candidate.clone())) {
             // The server was already dying when the call went unanswered.
             (Some(hang), Some(crash)) => {
                 self.suspects.pop();
-                self.suspects[hang].suspicion = crash;
+                self.suspects[hang].candidate = crash;
             }
             (Some(hang), None) => {
-                let suspicion = &mut self.suspects[hang].suspicion;
+                let candidate = &mut self.suspects[hang].candidate;
                 if was_at_work {
-                    suspicion.excuse_progress()
+                    candidate.excuse_progress()
                 } else {
-                    suspicion.weigh_hang(wedged)
+                    candidate.weigh_hang(wedged)
                 }
-                suspicion.evidence.stderr = stderr;
-                if !self.guard.exposed {
-                    suspicion.excuse_denial(&refusals);
+                candidate.evidence.stderr = stderr;
+                if !self.sanitiser.exposed {
+                    candidate.excuse_denial(&refusals);
                 }
             }
             (None, _) => {}

@@ -14,15 +14,15 @@ use tokio::sync::watch;
 use super::Step;
 use super::budget::{Budget, Tally};
 use super::step::Renames;
+use crate::catalog::safety::Sanitiser;
 use crate::catalog::{self, Listing, Tool};
-use crate::client::{Client, ConnectError, Connector, Dial};
-use crate::conformance::{Line, Monitor};
-use crate::containment::{Denials, Moment, Refusal};
-use crate::progress::{Listener, Progress};
-use crate::registry;
-use crate::rules::{Banner, Suspicion, Watch};
-use crate::safety::Guard;
+use crate::checks::conformance::{Line, Monitor};
+use crate::checks::registry;
+use crate::checks::rules::{Banner, Candidate, Observer};
+use crate::engine::progress::{Listener, Progress};
+use crate::protocol::client::{Client, ConnectError, Connector, Launcher};
 use crate::sandbox::Scratch;
+use crate::sandbox::containment::{Denials, Moment, Refusal};
 
 /// Why no more calls can be made.
 #[derive(Debug, thiserror::Error)]
@@ -47,7 +47,7 @@ impl Limits {
 
 /// A suspicion, with what had been sent when it arose.
 pub struct Suspect {
-    pub suspicion: Suspicion,
+    pub candidate: Candidate,
     /// The call in flight; `None` at launch and at exit.
     pub step: Option<Step>,
     pub earlier: Vec<Arc<Step>>,
@@ -59,7 +59,7 @@ pub struct Harness {
     pub connector: Connector,
     /// What the sandbox has refused this harness's instances.
     pub denials: Denials,
-    pub guard: Guard,
+    pub sanitiser: Sanitiser,
     pub limits: Limits,
     pub budget: Budget,
     pub scratch: Arc<Scratch>,
@@ -76,7 +76,7 @@ pub struct Harness {
     pub company: Option<watch::Receiver<()>>,
     instance: Option<Instance>,
     tools: Vec<Arc<Tool>>,
-    watch: Watch,
+    watch: Observer,
     banner: Banner,
     suspects: Vec<Suspect>,
     pub listener: Listener,
@@ -101,11 +101,17 @@ struct Instance {
 }
 
 impl Harness {
-    pub fn new(connector: Connector, guard: Guard, scratch: Arc<Scratch>, limits: Limits, listener: Listener) -> Self {
+    pub fn new(
+        connector: Connector,
+        sanitiser: Sanitiser,
+        scratch: Arc<Scratch>,
+        limits: Limits,
+        listener: Listener,
+    ) -> Self {
         Self {
             connector,
             denials: Denials::default(),
-            guard,
+            sanitiser,
             limits,
             budget: Budget::new(limits.max_calls),
             scratch,
@@ -138,7 +144,7 @@ impl Harness {
             launches: self.launches,
             tools: self.tools.clone(),
             watch: self.watch.clone(),
-            ..Self::new(connector, self.guard.clone(), twin, self.limits, self.listener.clone())
+            ..Self::new(connector, self.sanitiser.clone(), twin, self.limits, self.listener.clone())
         }
     }
 
@@ -147,7 +153,7 @@ impl Harness {
     }
 
     pub fn is_remote(&self) -> bool {
-        matches!(self.connector.dial, Dial::Remote(_))
+        matches!(self.connector.launcher, Launcher::Remote(_))
     }
 
     pub fn client(&self) -> Option<&Client> {
@@ -172,9 +178,9 @@ impl Harness {
         }
     }
 
-    pub fn guarded(&self, tool: &Arc<Tool>, arguments: Option<Value>) -> Step {
+    pub fn sanitised(&self, tool: &Arc<Tool>, arguments: Option<Value>) -> Step {
         let were_given = arguments.is_some();
-        let safe = self.guard.apply(tool, arguments.unwrap_or_else(|| json!({})));
+        let safe = self.sanitiser.apply(tool, arguments.unwrap_or_else(|| json!({})));
         Step::new(tool, (were_given || safe != json!({})).then_some(safe))
     }
 
@@ -225,22 +231,22 @@ impl Harness {
         moment.map(|moment| self.denials.since(moment).refusals).unwrap_or_default()
     }
 
-    fn raise(&mut self, mut raised: Vec<Suspicion>, step: Option<&Step>) {
+    fn raise(&mut self, mut raised: Vec<Candidate>, step: Option<&Step>) {
         self.banner.attribute(&mut raised);
-        for mut suspicion in raised {
+        for mut candidate in raised {
             let latest = step.or_else(|| self.instance.as_ref()?.history.back().map(|step| &**step));
             if let Some(Step { tool, arguments: Some(arguments), .. }) = latest {
-                suspicion.follow_call(tool, &self.scratch.arguments_here(std::borrow::Cow::Borrowed(arguments)));
+                candidate.follow_call(tool, &self.scratch.arguments_here(std::borrow::Cow::Borrowed(arguments)));
             }
-            if !self.guard.exposed {
-                suspicion.excuse_denial(&self.recent_refusals());
+            if !self.sanitiser.exposed {
+                candidate.excuse_denial(&self.recent_refusals());
             }
             let is_repeat =
-                |known: &Suspect| known.suspicion.rule == suspicion.rule && known.suspicion.cause == suspicion.cause;
+                |known: &Suspect| known.candidate.rule == candidate.rule && known.candidate.cause == candidate.cause;
             if !self.suspects.iter().any(is_repeat) {
                 let earlier = self.instance.iter().flat_map(|instance| &instance.history).cloned().collect();
                 let had_company = self.company.is_some();
-                self.suspects.push(Suspect { suspicion, step: step.cloned(), earlier, had_company });
+                self.suspects.push(Suspect { candidate, step: step.cloned(), earlier, had_company });
             }
         }
     }

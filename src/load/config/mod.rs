@@ -10,10 +10,10 @@ use base64::prelude::BASE64_STANDARD;
 use serde::Deserialize;
 
 use super::{Pattern, Profile};
-use crate::scorecard::Thresholds;
-use crate::target::TransportKind;
-use crate::text::expand_variables;
-use crate::yaml::{Document, Kind, Located, Node, Problem};
+use crate::protocol::target::TransportKind;
+use crate::report::Thresholds;
+use crate::util::text::expand_variables;
+use crate::util::yaml::{Document, Kind, Located, Node, Problem};
 
 #[derive(Default)]
 pub struct Config {

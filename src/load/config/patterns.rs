@@ -7,7 +7,7 @@ use serde_json::{Value, json};
 
 use crate::load::pattern::{Body, Builtin, OnError, Pattern, Request, WrittenStep};
 use crate::load::template::Template;
-use crate::yaml::{Document, Located, Node, Problem};
+use crate::util::yaml::{Document, Located, Node, Problem};
 
 /// Any other name is a tool's.
 const METHODS: [&str; 11] = [

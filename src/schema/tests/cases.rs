@@ -21,8 +21,8 @@ fn examples_are_plain() {
 
 #[test]
 fn the_first_valid_offer_is_taken() {
-    let offers = &mut |place: &Place| {
-        if place.is_item { vec![json!("X"), json!("rust")] } else { vec![json!(99), json!(7)] }
+    let offers = &mut |location: &Location| {
+        if location.is_item { vec![json!("X"), json!("rust")] } else { vec![json!(99), json!(7)] }
     };
     let value = corpus(SEARCH).example(Fill::All, offers).unwrap();
     assert_eq!((&value["limit"], &value["tags"], &value["query"]), (&json!(7), &json!(["rust"]), &json!("sample")));
@@ -39,26 +39,26 @@ fn offers_that_clash_give_way() {
 #[test]
 fn places_describe_every_depth() {
     let schema = corpus(SEARCH);
-    let pointers: Vec<_> = schema.places().iter().map(|place| place.pointer.as_str()).collect();
+    let pointers: Vec<_> = schema.locations().iter().map(|location| location.pointer.as_str()).collect();
     assert_eq!(
         pointers,
         ["/query", "/limit", "/order", "/exact", "/since", "/tags", "/owner", "/tags/0", "/owner/id", "/owner/active"]
     );
-    let since = schema.place_at("/since").unwrap();
+    let since = schema.location_at("/since").unwrap();
     assert_eq!(
         (&since.types[..], since.format.as_deref(), &since.description[..]),
         (&[Kind::String, Kind::Null][..], Some("date"), "Earliest day")
     );
-    let tag = schema.place_at("/tags/7").unwrap();
+    let tag = schema.location_at("/tags/7").unwrap();
     assert!(tag.is_item && tag.has_pattern && tag.name == "tags" && tag.description == "Labels to match");
-    let id = schema.place_at("/owner/id").unwrap();
+    let id = schema.location_at("/owner/id").unwrap();
     assert!(id.required && id.parent.as_deref() == Some("owner"));
-    assert!(schema.place_at("/nothing").is_none() && schema.place_at("").is_none());
+    assert!(schema.location_at("/nothing").is_none() && schema.location_at("").is_none());
 
     let tree = corpus(FILTER_TREE);
-    assert_eq!(tree.place_at("/filter/op").unwrap().choices.len(), 4);
-    assert!(tree.place_at("/filter/left/value").unwrap().accepts(Kind::Integer));
-    assert!(tree.place_at("/filter/left/left/left").is_none());
+    assert_eq!(tree.location_at("/filter/op").unwrap().choices.len(), 4);
+    assert!(tree.location_at("/filter/left/value").unwrap().accepts(Kind::Integer));
+    assert!(tree.location_at("/filter/left/left/left").is_none());
 }
 
 #[test]

@@ -18,7 +18,7 @@ fn survives(inner: Value, definitions: Value) {
     values.extend(schema.walk(&base, &mut no_offers).into_iter().map(|case| case.arguments));
     assert!(values.iter().all(|value| weight(value) <= 2 * MAX_VALUE_BYTES));
     assert!(values.iter().take(60).filter_map(|value| schema.violation(value)).count() > 0);
-    assert!(schema.places().len() <= 300);
+    assert!(schema.locations().len() <= 300);
 }
 
 /// Definitions `0` to `count`, each made from a reference to the next.

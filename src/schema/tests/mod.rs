@@ -6,13 +6,13 @@ mod verdicts;
 
 use serde_json::Value;
 
-use super::{Fill, Place, Schema};
+use super::{Fill, Location, Schema};
 
 const SEARCH: &str = include_str!("../../../corpus/schemas/search.json");
 const FILTER_TREE: &str = include_str!("../../../corpus/schemas/filter-tree.json");
 const SHIPPING: &str = include_str!("../../../corpus/schemas/shipping.json");
 
-fn no_offers(_: &Place) -> Vec<Value> {
+fn no_offers(_: &Location) -> Vec<Value> {
     Vec::new()
 }
 

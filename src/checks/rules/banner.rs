@@ -1,0 +1,98 @@
+//! Tells what a package manager prints around a script from what the server prints.
+
+use std::sync::LazyLock;
+
+use regex::Regex;
+
+use super::{Candidate, STDOUT_CORRUPTION};
+use crate::report::Severity;
+use crate::util::text::{excerpt, pattern};
+
+/// The line that names the script, from npm and pnpm, or that Yarn opens with.
+static OPENING: LazyLock<Regex> = pattern!(r"^(> (\S+@\S* [\w:.-]+( .+)?|(pre|post)?start)|yarn (run|node) v\d\S*)$");
+static ECHO: LazyLock<Regex> = pattern!(r"^([>$] .*|\s*)$");
+static CLOSING: LazyLock<Regex> = pattern!(r"^(Done in [\d.]+m?s\b.*|info Visit \S+yarnpkg.*|\s*ELIFECYCLE\s.*)$");
+
+#[derive(Default)]
+pub struct Banner {
+    was_seen: bool,
+}
+
+impl Banner {
+    /// Puts one suspicion of the launcher in place of those that its lines raised.
+    pub fn attribute(&mut self, raised: &mut Vec<Candidate>) {
+        let is = |pattern: &Regex, candidate: &Candidate| noise(candidate).is_some_and(|line| pattern.is_match(line));
+        if let Some(opening) = raised.iter().position(|candidate| is(&OPENING, candidate)) {
+            self.was_seen = true;
+            let mut lines = Vec::new();
+            // Scripts that run first, such as a build, have banners of their own.
+            raised.retain(|candidate| {
+                let is_banner = is(&OPENING, candidate) || is(&ECHO, candidate);
+                lines.extend(noise(candidate).filter(|line| is_banner && !line.trim().is_empty()).map(str::to_owned));
+                !is_banner
+            });
+            raised.insert(opening.min(raised.len()), of_launcher(&lines));
+        }
+        if self.was_seen {
+            raised.retain(|candidate| !is(&CLOSING, candidate));
+        }
+    }
+}
+
+fn noise(candidate: &Candidate) -> Option<&str> {
+    candidate.evidence.stdout.as_deref().filter(|_| candidate.rule == &STDOUT_CORRUPTION).map(str::trim_end)
+}
+
+fn of_launcher(lines: &[String]) -> Candidate {
+    let first = lines.first().map_or("", String::as_str);
+    // Only pnpm adds the folder.
+    let launcher = match first.split(' ').count() {
+        _ if first.starts_with("yarn") => "yarn",
+        4.. => "pnpm",
+        _ => "npm",
+    };
+    let message = format!(
+        "{launcher} prints its own banner on stdout (`{}`); start the server with `{launcher} --silent`, or directly",
+        excerpt(first, 60)
+    );
+    let mut candidate = Candidate { severity: Severity::Warning, ..STDOUT_CORRUPTION.suspect("launcher", message) };
+    candidate.evidence.stdout = Some(lines.join("\n"));
+    candidate
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::checks::rules::Observation;
+    use crate::protocol::transport::{NonProtocolOutput, StrayKind};
+
+    fn messages(stdout: &str) -> Vec<String> {
+        let non_protocol = |line: &str| NonProtocolOutput { kind: StrayKind::Noise, text: line.to_owned() };
+        let mut raised = stdout
+            .lines()
+            .filter_map(|line| (STDOUT_CORRUPTION.watch)(&Observation::NonProtocolOutput(&non_protocol(line))))
+            .collect();
+        Banner::default().attribute(&mut raised);
+        raised.into_iter().map(|candidate| candidate.message).collect()
+    }
+
+    #[test]
+    fn a_banner_is_the_launchers() {
+        for (stdout, advice) in [
+            ("\n> notes@1.0.0 start\n> node index.js\n\n", "`npm --silent`"),
+            ("\n> start\n> node index.js\n\n", "`npm --silent`"),
+            ("\n> @acme/notes@1.0.0 dev /app\n> node index.js\n\n", "`pnpm --silent`"),
+            ("yarn run v1.22.22\n$ node index.js\nDone in 0.52s.", "`yarn --silent`"),
+        ] {
+            assert!(matches!(&messages(stdout)[..], [only] if only.contains(advice)), "{stdout}");
+        }
+    }
+
+    #[test]
+    fn the_servers_own_lines_stay_its_own() {
+        assert!(
+            messages("\n> notes@1.0.0 start\n> node index.js\n\nListening").iter().any(|it| it.ends_with("Listening"))
+        );
+        assert!(messages("> ready\nDone in 0.52s.").iter().map(|it| it.contains("no message")).eq([true, true]));
+    }
+}

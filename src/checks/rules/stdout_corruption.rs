@@ -1,0 +1,78 @@
+use std::sync::LazyLock;
+
+use regex::Regex;
+
+use super::{Candidate, Causes, Observation, Proof, Rule};
+use crate::protocol::transport::StrayKind;
+use crate::report::{Area, STDOUT_CORRUPTION_ID, Severity};
+use crate::util::text::{excerpt, pattern, signature};
+
+pub static RULE: Rule = Rule {
+    id: STDOUT_CORRUPTION_ID,
+    section: Area::Robustness,
+    severity: Severity::Error,
+    summary: "Something on stdout (or in an event stream), from launch to exit, is not one JSON-RPC message per line. \
+        The banner of npm, pnpm or Yarn is a warning.",
+    harm: "Stdout is the protocol. Clients log parse errors, lose the reply that the noise touches, or drop the \
+        connection.",
+    fix: "Write logs to stderr (`console.error`, `print(..., file=sys.stderr)`, `eprintln!`), also in libraries and \
+        child processes, and serialise each message as strict JSON on one line. If the text is a package manager's banner, \
+        the server needs no change: pass `--silent` to the package manager.",
+    sources: &[],
+    causes: Causes::One,
+    proof: Proof::CallOrLaunch,
+    watch,
+};
+
+fn watch(observation: &Observation) -> Option<Candidate> {
+    let Observation::NonProtocolOutput(non_protocol) = observation else { return None };
+    let shown = super::quote_non_protocol(non_protocol);
+    let message = match non_protocol.kind {
+        StrayKind::Noise if non_protocol.text.trim().is_empty() => "stdout has a blank line".to_owned(),
+        StrayKind::Noise => format!("stdout has text that is no message: {}", excerpt(&shown, 100)),
+        StrayKind::BrokenJson => {
+            "a message on stdout is not JSON: it holds NaN, Infinity or a raw control character".to_owned()
+        }
+        StrayKind::InvalidUtf8 => "a message on stdout is not UTF-8".to_owned(),
+    };
+    let mut candidate = RULE.suspect(signature(&non_protocol.text, &[]).split(' ').next().unwrap_or_default(), message);
+    candidate.evidence.stdout = Some(shown);
+    candidate.origin = match non_protocol.kind {
+        StrayKind::Noise => log_format(&non_protocol.text),
+        StrayKind::BrokenJson | StrayKind::InvalidUtf8 => Some("the serialiser".to_owned()),
+    };
+    Some(candidate)
+}
+
+/// How a logger opens each of its lines, whatever the time, the level and the words.
+fn log_format(line: &str) -> Option<String> {
+    static OPENING: LazyLock<Regex> = pattern!(
+        r#"(?x) ^ (?: \x1b\[[\d;]*m | \s )* (?:
+            (?<time> \[? \d{2,4} [-:/] \d\d [-:/] \d\d )
+          | (?<level> \[? (?i: trace | debug | info | warn(?:ing)? | error | log ) [\]:] | (?: TRACE | DEBUG | INFO | WARN(?:ING)? | ERROR ) \b )
+          | \{ " [\w@]+ " :
+          | \[ [\w\ .:-]+ \] )"#
+    );
+    let found = OPENING.captures(line)?;
+    let part = ["time", "level"].into_iter().find(|part| found.name(part).is_some());
+    Some(format!("log {}", part.unwrap_or(&found[0])))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_logger_is_known_by_how_its_lines_open() {
+        for (one, other) in [
+            ("[INFO] Fetching a user", "[DEBUG] Saving"),
+            ("2025-01-04T10:00:00Z fetching", "2025-01-04T10:00:07Z saved"),
+            (r#"{"level":30,"msg":"fetching"}"#, r#"{"level":40,"msg":"saved"}"#),
+            ("[shop] fetching", "[shop] saved"),
+        ] {
+            assert!(log_format(one).is_some() && log_format(one) == log_format(other), "{one}");
+        }
+        assert_ne!(log_format("[shop] saved"), log_format("[INFO] saved"));
+        assert_eq!(log_format("got here"), None);
+    }
+}
