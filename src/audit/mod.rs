@@ -11,7 +11,7 @@ mod locked_out;
 mod passes;
 mod plan;
 pub mod recheck;
-pub mod replay;
+mod replay;
 mod sighted;
 pub mod with_evals;
 

@@ -4,7 +4,6 @@ mod examples;
 
 use std::collections::BTreeMap;
 
-use super::replay::Status;
 use super::{Audit, Plan};
 use crate::catalog::safety::CallPolicy;
 use crate::checks::registry;
@@ -12,6 +11,7 @@ use crate::checks::rules::{Causes, last_words};
 use crate::engine::progress::Listener;
 use crate::fuzz::Limits;
 use crate::protocol::target::Target;
+use crate::report::Status;
 use crate::report::{Area, Baseline, BaselineState, CheckStatus, Finding, Report, Severity, ToolReport, Unchecked};
 use crate::util::text::signature;
 

@@ -10,8 +10,6 @@ use std::cell::OnceCell;
 use std::collections::HashMap;
 use std::sync::Arc;
 
-use serde::Serialize;
-
 use super::{Audit, AuditError};
 use crate::catalog::Tool;
 use crate::catalog::safety::CallPolicy;
@@ -19,52 +17,11 @@ use crate::checks::registry;
 use crate::checks::rules::{Candidate, Proof};
 use crate::engine::progress::Progress;
 use crate::fuzz::{Halt, PerformError};
-use crate::report::{FORMAT_VERSION, Finding, Report, Severity};
+use crate::report::{FORMAT_VERSION, Finding, Replay, Replayed, Report, Severity, Status};
 use crate::sandbox::containment::Denial;
 
 /// For a fault that may not show every time.
 const TRIES: usize = 4;
-
-#[derive(Serialize)]
-pub struct Replay {
-    pub format_version: u32,
-    pub contained: bool,
-    pub findings: Vec<Replayed>,
-    pub notices: Vec<String>,
-}
-
-#[derive(Serialize)]
-pub struct Replayed {
-    pub id: String,
-    pub rule: String,
-    pub severity: Severity,
-    pub tool: Option<String>,
-    pub tools: Vec<String>,
-    pub called: Option<String>,
-    /// As the report has it.
-    pub message: String,
-    pub status: Status,
-    /// What was seen this time, or what stood in the way.
-    pub reason: Option<String>,
-}
-
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize)]
-#[serde(rename_all = "kebab-case")]
-pub enum Status {
-    Fixed,
-    StillFailing,
-    CouldNotRun,
-}
-
-impl Status {
-    pub fn title(self) -> &'static str {
-        match self {
-            Self::Fixed => "fixed",
-            Self::StillFailing => "still failing",
-            Self::CouldNotRun => "could not run",
-        }
-    }
-}
 
 /// Why a finding was not really tried.
 #[derive(Debug, Clone, thiserror::Error)]

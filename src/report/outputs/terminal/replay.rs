@@ -1,7 +1,7 @@
 //! The outcome of a replay, for a terminal.
 
 use super::Style;
-use crate::audit::replay::{Replay, Status};
+use crate::report::{Replay, Status};
 use crate::util::text::{clip, count, listed, printable};
 
 const SHOWN_LENGTH: usize = 300;
