@@ -1,8 +1,9 @@
 //! Picks ids, names and paths out of a result, be it JSON or prose.
 
+use std::borrow::Cow;
 use std::sync::LazyLock;
 
-use regex::Regex;
+use regex::{Captures, Regex};
 use serde_json::Value;
 
 use crate::util::json;
@@ -50,8 +51,28 @@ pub fn harvest(text: &str, result: &Value) -> Vec<Harvested> {
 pub fn parse_loosely(text: &str) -> Option<Value> {
     let text = Some(text.trim()).filter(|text| text.starts_with(['{', '[']))?;
     let first = |text: &str| serde_json::Deserializer::from_str(text).into_iter().next()?.ok();
-    first(text).or_else(|| {
-        first(&text.replace('\'', "\"").replace("None", "null").replace("True", "true").replace("False", "false"))
+    first(text).or_else(|| first(&python_to_json(text)))
+}
+
+fn python_to_json(text: &str) -> Cow<'_, str> {
+    static TOKEN: LazyLock<Regex> = pattern!(r#"'(?:[^'\\]|\\.)*'|"(?:[^"\\]|\\.)*"|None|True|False"#);
+    static ESCAPE: LazyLock<Regex> = pattern!(r#"\\x[0-9a-f]{2}|\\U[0-9a-f]{8}|\\.|""#);
+    let respell = |found: &Captures| match &found[0] {
+        "\"" => r#"\""#.to_owned(),
+        r"\'" => "'".to_owned(),
+        escape => {
+            match u32::from_str_radix(&escape[escape.ceil_char_boundary(2)..], 16).ok().and_then(char::from_u32) {
+                Some(character) => {
+                    character.encode_utf16(&mut [0; 2]).iter().map(|unit| format!("\\u{unit:04x}")).collect()
+                }
+                None => escape.to_owned(),
+            }
+        }
+    };
+    TOKEN.replace_all(text, |found: &Captures| match &found[0] {
+        "None" => "null".to_owned(),
+        word @ ("True" | "False") => word.to_lowercase(),
+        quoted => format!("\"{}\"", ESCAPE.replace_all(&quoted[1..quoted.len() - 1], &respell)),
     })
 }
 
@@ -143,6 +164,16 @@ mod tests {
     fn json_and_python_literals_give_paths() {
         assert_eq!(found(r#"{"orders": [{"id": 7}]}"#), ["$.orders[0].id=7"]);
         assert_eq!(found("[{'name': 'stock', 'note': None}]"), ["$[0].name=\"stock\""]);
+    }
+
+    #[test]
+    fn the_strings_of_a_python_literal_stay_as_they_are() {
+        let printed = r#"{'None': 'True North', 'a': ["it's False", 'say "x" or \'y\'', 'C:\\', '\x00\U000e0001\n'],
+            'b': [None, True, False]} and that's all"#;
+        let texts = ["it's False", "say \"x\" or 'y'", "C:\\", "\0\u{e0001}\n"];
+        let expected = serde_json::json!({"None": "True North", "a": texts, "b": [null, true, false]});
+        assert_eq!(parse_loosely(printed), Some(expected));
+        assert_eq!(parse_loosely(r"['\é']"), None);
     }
 
     #[test]
