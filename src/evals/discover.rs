@@ -119,6 +119,7 @@ impl Search<'_> {
                 self.warnings.push(Problem { cause: format!("left out: {}", problem.cause), ..problem });
                 return Ok(());
             }
+            Err(ReadError::File(FileError::NotText { .. })) if is_lenient() && !may_be_test(path) => "it is not UTF-8",
             Err(error) => return Err(error),
         };
         if depth == 0 {
@@ -174,7 +175,7 @@ impl From<String> for IsMark {
 
 /// Whether a file that we cannot read has the words of a test in it: if it is JSON, at its top level.
 fn may_be_test(path: &Path) -> bool {
-    let Ok(text) = files::read_text(path) else { return false };
+    let Ok(text) = files::read_lossy(path) else { return false };
     match serde_json::from_str::<HashMap<IsMark, IgnoredAny>>(&text) {
         Ok(keys) => keys.contains_key(&IsMark(true)),
         Err(_) => serde_json::from_str::<IgnoredAny>(&text).is_err() && MARK.is_match(&text),

@@ -111,7 +111,7 @@ impl Scratch {
         }
         let copied = originals.iter().try_for_each(|original| layout.add_copy(original, from, &fixture));
         copied.map_err(|source| ScratchError::Fixture { path: from.clone(), source })?;
-        layout.add(home.join(".gitconfig"), Content::Bytes(samples::git::identity().into()), true).map_err(create)?;
+        layout.add(home.join(".gitconfig"), Content::Bytes(samples::GIT_IDENTITY.into()), true).map_err(create)?;
         add_samples(&mut layout, &fixture).map_err(create)?;
         layout.date_folders();
         let text = |folder: &Path| folder.to_string_lossy().into_owned();
@@ -215,13 +215,14 @@ fn add_samples(layout: &mut Layout, fixture: &Path) -> io::Result<()> {
     for folder in samples::FOLDERS.map(|name| fixture.join(name)).into_iter().filter(|path| is_free(path)) {
         layout.add(folder, Content::Folder, true)?;
     }
-    let files: Vec<_> = samples::files().iter().filter(|file| is_free(&fixture.join(file.name))).collect();
-    for file in &files {
-        layout.add(fixture.join(file.name), Content::Bytes(file.bytes.clone()), true)?;
+    for file in samples::files().iter().filter(|file| is_free(&fixture.join(file.name))) {
+        layout.add(fixture.join(file.name), Content::Bytes(file.bytes.into()), true)?;
     }
-    if is_free(&fixture.join(".git")) {
-        for (name, bytes) in samples::git::repository(&files) {
-            layout.add(fixture.join(name), bytes.map_or(Content::Folder, Content::Bytes), false)?;
+    let git = fixture.join(".git");
+    if is_free(&git) {
+        layout.add(git.clone(), Content::Folder, false)?;
+        for (path, bytes) in samples::repository() {
+            layout.add(git.join(path), bytes.map_or(Content::Folder, |bytes| Content::Bytes(bytes.into())), false)?;
         }
     }
     Ok(())

@@ -4,8 +4,6 @@ use std::fs::File;
 use std::io::{self, Read, Write};
 use std::path::{Path, PathBuf};
 
-use encoding_rs::{Encoding, UTF_8, UTF_16BE, UTF_16LE, WINDOWS_1252};
-
 const SIZE_LIMIT: u64 = 64 << 20;
 
 #[derive(Debug, thiserror::Error)]
@@ -14,30 +12,38 @@ pub enum FileError {
     Read { path: PathBuf, source: io::Error },
     #[error("{} is larger than {} MiB", .0.display(), SIZE_LIMIT >> 20)]
     TooLarge(PathBuf),
+    #[error("{}:{line}: this is not UTF-8 text; save the file as UTF-8", path.display())]
+    NotText { path: PathBuf, line: usize },
     #[error("could not write {}: {source}", path.display())]
     Write { path: PathBuf, source: io::Error },
 }
 
+/// UTF-8, or UTF-16 with a byte-order mark. Every line ends in `\n`.
 pub fn read_text(path: &Path) -> Result<String, FileError> {
-    let mut bytes = Vec::new();
-    let read = File::open(path).and_then(|file| file.take(SIZE_LIMIT + 1).read_to_end(&mut bytes));
-    match read {
-        Ok(size) if size as u64 > SIZE_LIMIT => Err(FileError::TooLarge(path.to_owned())),
-        Ok(_) => Ok(decode(&bytes)),
-        Err(source) => Err(FileError::Read { path: path.to_owned(), source }),
+    let (text, is_malformed) = decode(path)?;
+    // UTF-16 with no mark is often valid UTF-8, but full of zeros.
+    let flaws: &[char] = if is_malformed { &['\0', char::REPLACEMENT_CHARACTER] } else { &['\0'] };
+    match text.find(flaws) {
+        Some(at) => Err(FileError::NotText { path: path.to_owned(), line: text[..at].split('\n').count() }),
+        None => Ok(text),
     }
 }
 
-fn decode(bytes: &[u8]) -> String {
-    let guess: &Encoding = match bytes {
-        [0, 1..=255, ..] => UTF_16BE,
-        [1..=255, 0, ..] => UTF_16LE,
-        _ if str::from_utf8(bytes).is_ok() => UTF_8,
-        _ => WINDOWS_1252,
-    };
-    // A byte-order mark overrides the guess.
-    let text = guess.decode(bytes).0;
-    if text.contains('\r') { text.replace("\r\n", "\n").replace('\r', "\n") } else { text.into_owned() }
+/// For a file that was not written for us and is only searched. Bytes that do not decode become U+FFFD.
+pub fn read_lossy(path: &Path) -> Result<String, FileError> {
+    Ok(decode(path)?.0)
+}
+
+/// The text, and whether any bytes did not decode.
+fn decode(path: &Path) -> Result<(String, bool), FileError> {
+    let mut bytes = Vec::new();
+    let read = File::open(path).and_then(|file| file.take(SIZE_LIMIT + 1).read_to_end(&mut bytes));
+    if read.map_err(|source| FileError::Read { path: path.to_owned(), source })? as u64 > SIZE_LIMIT {
+        return Err(FileError::TooLarge(path.to_owned()));
+    }
+    let (text, _, is_malformed) = encoding_rs::UTF_8.decode(&bytes);
+    let text = if text.contains('\r') { text.replace("\r\n", "\n").replace('\r', "\n") } else { text.into_owned() };
+    Ok((text, is_malformed))
 }
 
 /// Replaces the file in one step, so that a full disk or a kill leaves the old one.
@@ -81,13 +87,6 @@ pub fn check_writable(path: &Path) -> Result<(), FileError> {
     check().map_err(|source| FileError::Write { path: path.to_owned(), source })
 }
 
-/// A program in one of the folders of `PATH`.
-pub fn on_path(program: &str) -> Option<PathBuf> {
-    let endings: &[&str] = if cfg!(windows) { &[".exe", ".cmd", ".bat"] } else { &[""] };
-    let in_folder = |folder: PathBuf| endings.iter().map(move |ending| folder.join(format!("{program}{ending}")));
-    std::env::split_paths(&std::env::var_os("PATH")?).flat_map(in_folder).find(|file| file.is_file())
-}
-
 /// What is in a folder, sorted; nothing if it cannot be read.
 pub fn children(folder: &Path) -> Vec<PathBuf> {
     let mut paths: Vec<_> =
@@ -117,19 +116,38 @@ mod tests {
         }
     }
 
+    fn utf16(text: &str, order: fn(u16) -> [u8; 2]) -> Vec<u8> {
+        text.encode_utf16().flat_map(order).collect()
+    }
+
+    fn saved(bytes: &[u8]) -> tempfile::NamedTempFile {
+        let mut file = tempfile::NamedTempFile::new().unwrap();
+        file.write_all(bytes).unwrap();
+        file
+    }
+
     #[test]
-    fn every_usual_encoding_reads_alike() {
-        let utf16 = |text: &str, order: fn(u16) -> [u8; 2]| text.encode_utf16().flat_map(order).collect::<Vec<u8>>();
-        let saved = [
-            "{é\n".into(),
-            "\u{feff}{é\r\n".into(),
-            b"{\xe9\r".to_vec(),
-            utf16("\u{feff}{é\r\n", u16::to_le_bytes),
-            utf16("\u{feff}{é\n", u16::to_be_bytes),
-            utf16("{é\n", u16::to_le_bytes),
+    fn byte_order_marks_and_line_ends_make_no_difference() {
+        let forms = [
+            "{é\u{fffd}\r".into(),
+            "\u{feff}{é\u{fffd}\r\n".into(),
+            utf16("\u{feff}{é\u{fffd}\r\n", u16::to_le_bytes),
+            utf16("\u{feff}{é\u{fffd}\n", u16::to_be_bytes),
         ];
-        for bytes in saved {
-            assert_eq!(decode(&bytes), "{é\n");
+        for bytes in forms {
+            assert_eq!(read_text(saved(&bytes).path()).unwrap(), "{é\u{fffd}\n");
         }
+    }
+
+    #[test]
+    fn another_encoding_is_refused_with_its_file_and_line() {
+        for (bytes, line) in
+            [(b"a\r\ncaf\xe9".to_vec(), 2), (utf16("{}", u16::to_le_bytes), 1), (b"\xff\xfea".to_vec(), 1)]
+        {
+            let file = saved(&bytes);
+            let expected = format!("{}:{line}: this is not UTF-8 text; save the file as UTF-8", file.path().display());
+            assert_eq!(read_text(file.path()).unwrap_err().to_string(), expected);
+        }
+        assert_eq!(read_lossy(saved(b"caf\xe9\r\nb").path()).unwrap(), "caf\u{fffd}\nb");
     }
 }

@@ -1,6 +1,7 @@
-//! Text, JSON, YAML, files and secrets: what every layer needs.
+//! Text, JSON, YAML, files, HTTP and secrets: what every layer needs.
 
 pub mod files;
+pub mod http;
 pub mod json;
 pub mod placeholders;
 pub mod secrets;

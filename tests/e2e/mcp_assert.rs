@@ -140,6 +140,7 @@ fn a_broken_test_is_never_taken_for_data() {
     for (name, text) in [("a.json", r#"{"assert": {"tool": "divide"}"#), ("deep/er/a.yaml", "assert: {tool: divide")] {
         let folder = suite(&[], &["assert: {tool: divide}"]);
         folder.write("data.json", "{\"a\": 1}\n{\"a\": 2}\n");
+        folder.write("deep/er/latin1.xml", b"<a>caf\xe9</a>");
         run(folder.root()).arg("--dry-run").exits(0);
         folder.write(name, text);
         run(folder.root()).exits(2).complains(name);

@@ -1,19 +1,20 @@
 //! The loopback address that the browser returns to (RFC 8252, section 7.3).
 
 use std::net::Ipv4Addr;
+use std::sync::OnceLock;
 
 use futures_util::StreamExt;
 use futures_util::stream::FuturesUnordered;
-use tokio::io::{AsyncReadExt, AsyncWriteExt};
+use hyper::StatusCode;
+use hyper::header::{CACHE_CONTROL, CONTENT_TYPE};
 use tokio::net::{TcpListener, TcpStream};
 use url::Url;
 
 use super::error::LoginError;
 use super::login::parameter;
+use crate::util::http;
 
 const PATH: &str = "/callback";
-/// Browsers send the cookies of every other program that has run on 127.0.0.1.
-const HEAD_LIMIT: usize = 256 << 10;
 
 pub struct Callback {
     listener: TcpListener,
@@ -41,29 +42,25 @@ impl Callback {
     }
 
     async fn answer(&self, mut stream: TcpStream, state: &str) -> Option<Url> {
-        let url = Url::parse(&self.uri).ok()?.join(&read_target(&mut stream).await?).ok();
-        let url = url.filter(|url| url.path() == PATH && parameter(url, "state").is_some_and(|given| given == state));
-        let (status, text) = match url {
-            Some(_) => ("200 OK", "mcp-audit has the answer. You can close this tab and return to the terminal.\n"),
-            None => ("400 Bad Request", "This is not the login that mcp-audit is waiting for.\n"),
+        let (base, returned) = (Url::parse(&self.uri).ok()?, OnceLock::new());
+        let is_awaited = |url: &Url| url.path() == PATH && parameter(url, "state").is_some_and(|given| given == state);
+        let page = |request: http::Request| {
+            let (status, text) = match base.join(&request.uri().to_string()).ok().filter(is_awaited) {
+                Some(url) => {
+                    returned.get_or_init(|| url);
+                    (StatusCode::OK, "mcp-audit has the answer. You can close this tab and return to the terminal.\n")
+                }
+                None => (StatusCode::BAD_REQUEST, "This is not the login that mcp-audit is waiting for.\n"),
+            };
+            std::future::ready(Ok(http::response(
+                status,
+                &[(CONTENT_TYPE, "text/plain"), (CACHE_CONTROL, "no-store")],
+                text,
+            )))
         };
-        let headers = "Content-Type: text/plain\r\nCache-Control: no-store\r\nConnection: close";
-        let page = format!("HTTP/1.1 {status}\r\n{headers}\r\nContent-Length: {}\r\n\r\n{text}", text.len());
-        stream.write_all(page.as_bytes()).await.ok();
-        url
+        http::answer(&mut stream, page).await;
+        returned.into_inner()
     }
-}
-
-async fn read_target(stream: &mut TcpStream) -> Option<String> {
-    let mut head = Vec::new();
-    while head.len() < HEAD_LIMIT && stream.read_buf(&mut head).await.ok()? > 0 {
-        let mut headers = [httparse::EMPTY_HEADER; 100];
-        let mut request = httparse::Request::new(&mut headers);
-        if request.parse(&head).ok()?.is_complete() {
-            return request.path.map(str::to_owned);
-        }
-    }
-    None
 }
 
 fn failure(error: std::io::Error) -> LoginError {
@@ -72,6 +69,8 @@ fn failure(error: std::io::Error) -> LoginError {
 
 #[cfg(test)]
 mod tests {
+    use tokio::io::{AsyncReadExt, AsyncWriteExt};
+
     use super::*;
 
     #[tokio::test]
@@ -83,7 +82,9 @@ mod tests {
             let mut statuses = Vec::new();
             for target in ["/favicon.ico", "/callback?code=a", "/callback?code=b&state=x", "/callback?code=c&state=s"] {
                 let (mut stream, mut page) = (TcpStream::connect(address).await.unwrap(), String::new());
-                stream.write_all(format!("GET {target} HTTP/1.1\r\n\r\n").as_bytes()).await.unwrap();
+                // Browsers send the cookies of every other program that has run on 127.0.0.1.
+                let request = format!("GET {target} HTTP/1.1\r\nCookie: {}\r\n\r\n", "a".repeat(200 << 10));
+                stream.write_all(request.as_bytes()).await.unwrap();
                 stream.read_to_string(&mut page).await.unwrap();
                 statuses.push(page[9..12].to_owned());
             }

@@ -4,7 +4,6 @@ use std::path::PathBuf;
 
 use tokio::process::Command;
 
-use crate::util::files;
 use crate::util::placeholders::FIXTURE;
 
 /// A program to run without a shell. Its words and variables may hold `{{fixture}}`.
@@ -37,7 +36,7 @@ impl CommandLine {
     pub fn command(&self) -> Command {
         // By a bare name, Windows starts `node.exe` but not `npx.cmd`.
         let needs_search = cfg!(windows) && !self.program.contains(['/', '\\']);
-        let found = needs_search.then(|| files::on_path(&self.program)).flatten();
+        let found = needs_search.then(|| which::which(&self.program).ok()).flatten();
         self.complete(Command::new(found.unwrap_or_else(|| PathBuf::from(&self.program))))
     }
 

@@ -14,7 +14,6 @@ use super::runner::{Runner, package_name};
 use super::shortcut::Shortcut;
 use crate::protocol::target::CommandLine;
 use crate::protocol::transport::process::Process;
-use crate::util::files;
 
 const KEPT_OUTPUT: u64 = 1 << 20;
 const SHOWN_LINES: usize = 20;
@@ -195,7 +194,7 @@ impl Install {
         let installed = installed.ok_or(InstallError::NoProgram { program: program.path.clone(), name })?;
         // bunx follows a program's first line, unless it is told not to or there is no Node.
         let needs_bun = runner == Runner::Bunx
-            && (split.own.iter().any(|word| word == "--bun" || word == "-b") || files::on_path("node").is_none());
+            && (split.own.iter().any(|word| word == "--bun" || word == "-b") || which::which("node").is_err());
         Ok(Some(Shortcut::of_package(program, installed).run_by(needs_bun.then(|| program.beside("bun")))))
     }
 }

@@ -104,12 +104,12 @@ impl Program {
         if ["npm", "pnpm", "yarn", "bun"].contains(&self.name.as_str()) {
             let project = self.project();
             let manifest =
-                project.ancestors().find_map(|folder| files::read_text(&folder.join("package.json")).ok())?;
+                project.ancestors().find_map(|folder| files::read_lossy(&folder.join("package.json")).ok())?;
             let manifest: serde_json::Value = serde_json::from_str(&manifest).ok()?;
             return operands().find_map(|name| manifest["scripts"][name].as_str()).map(str::to_owned);
         }
         let file = if SHELLS.contains(&self.name.as_str()) { operands().next()? } else { &self.path };
-        file.ends_with(".sh").then(|| files::read_text(&self.directory.join(file)).ok())?
+        file.ends_with(".sh").then(|| files::read_lossy(&self.directory.join(file)).ok())?
     }
 }
 

@@ -28,7 +28,7 @@ pub fn behind(program: &Path) -> Option<PathBuf> {
     if program.is_symlink() || !program.parent()?.ends_with(".bin") {
         return program.canonicalize().ok();
     }
-    program.with_file_name(&NAMED.captures(&files::read_text(program).ok()?)?[1]).canonicalize().ok()
+    program.with_file_name(&NAMED.captures(&files::read_lossy(program).ok()?)?[1]).canonicalize().ok()
 }
 
 /// The package that the word names, or whose program it names, as Node would find it from `folder`.
@@ -51,9 +51,7 @@ pub fn is_local(folder: &Path, word: &str) -> bool {
         manifest["bin"].get(word).is_some() || manifest["bin"].is_string() && manifest["name"] == word
     };
     package_name(word) == word
-        && (installed(folder, word).is_some()
-            || is_own_program()
-            || !word.contains('/') && files::on_path(word).is_some())
+        && (installed(folder, word).is_some() || is_own_program() || !word.contains('/') && which::which(word).is_ok())
 }
 
 /// The program that npx has installed for these packages. `command` is `None` for the only package's own.
@@ -109,7 +107,7 @@ pub fn start_project(folder: &Path, project: &Path) -> std::io::Result<()> {
     let manifest = manager.map_or(json!({}), |manager| json!({ "packageManager": manager }));
     std::fs::write(folder.join("package.json"), manifest.to_string())?;
     let settings =
-        project.ancestors().find_map(|above| Some((above, files::read_text(&above.join(".yarnrc.yml")).ok()?)));
+        project.ancestors().find_map(|above| Some((above, files::read_lossy(&above.join(".yarnrc.yml")).ok()?)));
     if let Some((above, text)) = settings {
         let text = TOOL.replace_all(&text, |found: &Captures| format!("{}/{}", above.display(), &found[1]));
         std::fs::write(folder.join(".yarnrc.yml"), &*text)?;
@@ -128,5 +126,5 @@ fn main_program(manifest: &Value) -> Option<String> {
 }
 
 fn read_json(file: &Path) -> Option<Value> {
-    serde_json::from_str(&files::read_text(file).ok()?).ok()
+    serde_json::from_str(&files::read_lossy(file).ok()?).ok()
 }

@@ -126,7 +126,7 @@ impl Originals {
                 || SOURCE_OPTIONS.contains(&word.split('=').next().unwrap_or(word));
             if is_source { self.original(word) } else { moved(word) }
         });
-        let on_path = files::on_path(&line.program).filter(|_| !line.program.contains(['/', '\\']));
+        let on_path = if line.program.contains(['/', '\\']) { None } else { which::which(&line.program).ok() };
         let program = on_path.and_then(|file| self.workspace.find(&file, base)).map(text);
         CommandLine {
             program: program.unwrap_or_else(|| moved(&line.program)),
@@ -193,7 +193,7 @@ fn add_project(workspace: &mut Workspace, folder: &Path) -> Result<(), TooLarge>
     let nearest = |is_it: &dyn Fn(&Path) -> bool| {
         folder.ancestors().take_while(|above| !is_shared_folder(above)).find(|above| is_it(above))
     };
-    let says = |file: PathBuf, sign: &str| files::read_text(&file).is_ok_and(|text| text.contains(sign));
+    let says = |file: PathBuf, sign: &str| files::read_lossy(&file).is_ok_and(|text| text.contains(sign));
     let package = nearest(&|above| MANIFESTS.iter().any(|name| above.join(name).is_file()));
     let repository = nearest(&|above| above.join(".git").exists());
     let wider = [

@@ -57,7 +57,7 @@ impl Packages {
         let project = program.project();
         let executable = match program.path.contains(['/', '\\']) {
             true => Some(program.directory.join(&program.path)),
-            false => files::on_path(&program.path),
+            false => which::which(&program.path).ok(),
         };
         let is_own = program.runner.is_none() && !is_runtime(&program.name);
         match executable {

@@ -46,8 +46,8 @@ impl Venv {
         let name = package_name(word.rsplit(['/', '\\']).next().unwrap_or(word));
         let script = self.root.join(PROGRAMS).join(name);
         let is_short = script.metadata().is_ok_and(|file| file.len() < LONGEST_SCRIPT);
-        let script = if is_short { files::read_text(&script).unwrap_or_default() } else { String::new() };
-        let record = self.distribution(name).and_then(|info| files::read_text(&info.join("RECORD")).ok());
+        let script = if is_short { files::read_lossy(&script).unwrap_or_default() } else { String::new() };
+        let record = self.distribution(name).and_then(|info| files::read_lossy(&info.join("RECORD")).ok());
         let mut modules: BTreeSet<_> = IMPORT.captures_iter(&script).map(|found| found.extract::<1>().1[0]).collect();
         modules.extend(record.iter().flat_map(|record| record.lines()).filter_map(|line| line.split('/').next()));
         modules.extend(name.split('.').next());
@@ -74,7 +74,7 @@ impl Venv {
             return named(command);
         }
         named(package_name(package)).or_else(|| {
-            let listed = files::read_text(&self.distribution(package_name(package))?.join("entry_points.txt")).ok()?;
+            let listed = files::read_lossy(&self.distribution(package_name(package))?.join("entry_points.txt")).ok()?;
             let section = listed.split_once("[console_scripts]")?.1.lines().take_while(|line| !line.starts_with('['));
             let names: Vec<_> = section.filter_map(|line| Some(line.split_once('=')?.0.trim())).collect();
             if let [only] = names[..] { named(only) } else { None }
@@ -83,7 +83,7 @@ impl Venv {
 
     /// Whether pipx made it for this requirement and no other.
     pub fn is_pipx_for(&self, requirement: &str) -> bool {
-        let text = files::read_text(&self.root.join("pipx_metadata.json")).unwrap_or_default();
+        let text = files::read_lossy(&self.root.join("pipx_metadata.json")).unwrap_or_default();
         let about: serde_json::Value = serde_json::from_str(&text).unwrap_or_default();
         about["main_package"]["package_or_url"] == requirement
     }
@@ -92,7 +92,7 @@ impl Venv {
     pub fn editable_sources(&self) -> Vec<PathBuf> {
         let lists =
             children(&self.packages).into_iter().filter(|file| file.extension().is_some_and(|end| end == "pth"));
-        let text: Vec<_> = lists.filter_map(|file| files::read_text(&file).ok()).collect();
+        let text: Vec<_> = lists.filter_map(|file| files::read_lossy(&file).ok()).collect();
         let folders = text.iter().flat_map(|text| text.lines()).map(Path::new).filter(|path| path.is_absolute());
         folders
             .filter(|folder| !folder.ends_with("site-packages"))
@@ -157,5 +157,5 @@ pub fn is_python_script(word: &str) -> bool {
 /// Whether the script lists its own dependencies, as PEP 723 has it.
 pub fn has_inline_metadata(script: &Path) -> bool {
     script.extension().is_some_and(|end| end == "py")
-        && files::read_text(script).is_ok_and(|text| text.lines().any(|line| line.trim_end() == "# /// script"))
+        && files::read_lossy(script).is_ok_and(|text| text.lines().any(|line| line.trim_end() == "# /// script"))
 }

@@ -59,7 +59,7 @@ pub fn write_stand_ins(shortcuts: &[Shortcut], folder: &Path, moved: &dyn Fn(&st
             script +=
                 &format!("case \"$* \" in {own}' '*) shift {}; exec {program} \"$@\";; esac\n", replaced.len() - 1);
         }
-        let real = crate::util::files::on_path(name).unwrap_or_else(|| "false".into());
+        let real = which::which(name).unwrap_or_else(|_| "false".into());
         script += &format!("exec {} \"$@\"\n", shell_words::quote(&real.to_string_lossy()));
         std::fs::write(folder.join(name), script)?;
         #[cfg(unix)]

@@ -113,8 +113,9 @@ fn links_are_not_followed_and_locked_folders_are_no_obstacle() {
 fn a_rewrite_with_the_same_content_is_no_change() {
     let scratch = Scratch::new(None, 7).unwrap();
     let start = scratch.snapshot();
-    fs::write(scratch.fixture.join("notes.txt"), samples::text::NOTES).unwrap();
-    fs::write(scratch.fixture.join("table.csv"), samples::text::TABLE.to_uppercase()).unwrap();
+    let text = |name| fs::read_to_string(scratch.fixture.join(name)).unwrap();
+    fs::write(scratch.fixture.join("notes.txt"), text("notes.txt")).unwrap();
+    fs::write(scratch.fixture.join("table.csv"), text("table.csv").to_uppercase()).unwrap();
     fs::remove_dir_all(scratch.fixture.join("docs")).unwrap();
     assert_changes(&scratch, &start, &[("docs", Deleted), ("docs/guide.md", Deleted), ("table.csv", Modified)]);
 }
@@ -122,7 +123,7 @@ fn a_rewrite_with_the_same_content_is_no_change() {
 #[test]
 fn no_file_of_ours_sounds_like_a_failure() {
     let alarming = regex::bytes::Regex::new("(?i)error|exception|fail|fatal|invalid|not found|cannot|unknown").unwrap();
-    assert!(samples::files().iter().all(|file| !alarming.is_match(&file.bytes)));
+    assert!(samples::files().iter().all(|file| !alarming.is_match(file.bytes)));
 }
 
 #[test]

@@ -29,7 +29,7 @@ impl Secrets {
         );
         // Some password managers put a pipe there, which would block.
         let is_readable = |path: &&PathBuf| path.metadata().is_ok_and(|it| it.is_file() && it.len() <= LARGEST_FILE);
-        found.iter().filter(is_readable).flat_map(|path| files::read_text(path)).for_each(|text| self.add_env(&text));
+        found.iter().filter(is_readable).flat_map(|path| files::read_lossy(path)).for_each(|text| self.add_env(&text));
     }
 
     fn add_env(&self, text: &str) {

@@ -139,9 +139,10 @@ fn env_files_are_read_from_the_script_up_to_the_root_of_its_project() {
     ] {
         write(&home.path().join(path), text);
     }
+    std::fs::write(home.path().join("project/.env.old"), b"# caf\xe9\nTOKEN=latin-1").unwrap();
     let secrets = Secrets::default();
     secrets.add_env_files(&home.path().join("elsewhere"), ["--env-file=keys", "../project/app/dist/main.js"]);
-    assert_eq!(secrets.redact("root-1,two words$1,second-line,named-1"), [MASK; 4].join(","));
+    assert_eq!(secrets.redact("root-1,two words$1,second-line,named-1,latin-1"), [MASK; 5].join(","));
     assert!(!secrets.appear_in("outside-1 3000 your-token"));
 }
 

@@ -9,7 +9,6 @@ use super::variables;
 use crate::evals::command;
 use crate::protocol::target::CommandLine;
 use crate::report::EvalCheck;
-use crate::util::files::on_path;
 
 const LIMIT: Duration = Duration::from_secs(300);
 
@@ -25,7 +24,7 @@ pub fn interpreted(script: &Path, task: &Task) -> CommandLine {
     if script.extension().is_some_and(|extension| extension.eq_ignore_ascii_case("sh")) {
         return CommandLine { program: "sh".to_owned(), arguments, ..CommandLine::default() };
     }
-    let python = if cfg!(windows) || on_path("python3").is_none() { "python" } else { "python3" };
+    let python = if cfg!(windows) || which::which("python3").is_err() { "python" } else { "python3" };
     let mut environment = vec![variable("PYTHONDONTWRITEBYTECODE", "1"), variable("PYTHONUTF8", "1")];
     // Some scripts import `tasks.utils`.
     if let Some(root) = task.folder.ancestors().find(|folder| folder.join("tasks/utils").is_dir()) {
@@ -40,7 +39,7 @@ impl Verifier {
     pub fn of(task: &Task) -> Result<Self, SetUpError> {
         let missing = || SetUpError("it has no verifier: add verify.py or verify.sh".to_owned());
         let mut line = interpreted(&script(&task.folder).ok_or_else(missing)?, task);
-        on_path(&line.program).ok_or_else(|| SetUpError(format!("its verifier needs {} on PATH", line.program)))?;
+        which::which(&line.program).map_err(|_| SetUpError(format!("its verifier needs {} on PATH", line.program)))?;
         line.environment.splice(..0, variables::fallbacks().iter().cloned());
         Ok(Self(line))
     }

@@ -64,7 +64,8 @@ impl Locations {
         let (mut best, mut servers) = (HashMap::new(), Vec::new());
         for (path, role) in sources {
             // An earlier report names every tool too.
-            let text = files::read_text(&folder.join(&path)).ok().filter(|text| !text.contains("\"auditor_version\":"));
+            let text =
+                files::read_lossy(&folder.join(&path)).ok().filter(|text| !text.contains("\"auditor_version\":"));
             let Some(text) = text else { continue };
             let locate = |span| Location::new(&prefix.join(&path), &text, span);
             let uses = names.as_ref().map(|names| best_uses(names, &text)).unwrap_or_default();

@@ -9,7 +9,6 @@ use super::website::Website;
 use super::{Service, SetUpError, Site, State, Task, commands, variable};
 use crate::evals::Options;
 use crate::protocol::target::{CommandLine, Target};
-use crate::util::files::on_path;
 
 pub enum Playwright {
     /// The task's own pages, if it has any.
@@ -68,7 +67,8 @@ fn browser_settings(Site { context, folder, .. }: Site) -> Variables {
         variable("PLAYWRIGHT_MCP_OUTPUT_DIR", folder),
     ];
     if browser == "chromium" {
-        let installed = ["chromium", "chromium-browser", "google-chrome"].into_iter().find_map(on_path);
+        let installed =
+            ["chromium", "chromium-browser", "google-chrome"].into_iter().find_map(|name| which::which(name).ok());
         settings.extend(installed.map(|path| variable("PLAYWRIGHT_MCP_EXECUTABLE_PATH", path)));
     }
     // Chromium does not start as root with its sandbox. SAFETY: the call takes nothing and cannot fail.

@@ -12,7 +12,6 @@ use super::commands::output;
 use super::{Service, SetUpError, Site, State, Task, variable};
 use crate::evals::Options;
 use crate::protocol::target::{CommandLine, Target};
-use crate::util::files::on_path;
 
 const PREPARE: &str = "prepare_environment.py";
 const RESERVED: &AsciiSet = &NON_ALPHANUMERIC.remove(b'-').remove(b'.').remove(b'_');
@@ -51,7 +50,7 @@ fn backup(task: &Task, options: &Options) -> Option<PathBuf> {
 
 impl Service for Postgres {
     fn check(&self, _: &Task, _: &Options) -> Result<(), SetUpError> {
-        on_path("psql").map(drop).ok_or_else(|| SetUpError("it needs PostgreSQL's psql on PATH".to_owned()))
+        which::which("psql").map(drop).map_err(|_| SetUpError("it needs PostgreSQL's psql on PATH".to_owned()))
     }
 
     fn sources(&self, task: &Task, options: &Options) -> Vec<PathBuf> {

@@ -7,15 +7,18 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::Duration;
 
+use http_body_util::{BodyExt, Limited};
+use hyper::StatusCode;
+use hyper::header::{CACHE_CONTROL, CONTENT_TYPE};
 use parking_lot::Mutex;
 use percent_encoding::percent_decode_str;
 use serde::Serialize;
-use tokio::io::{AsyncReadExt, AsyncWriteExt};
-use tokio::net::{TcpListener, TcpStream};
-use tokio::task::{JoinHandle, JoinSet};
-use tokio::time::{sleep, timeout};
+use tokio::net::TcpListener;
+use tokio::task::JoinHandle;
 
-const MAX_REQUEST: u64 = 16 << 20;
+use crate::util::http;
+
+const MAX_BODY: usize = 16 << 20;
 const MAX_TIME: Duration = Duration::from_secs(60);
 const MEDIA_TYPES: [(&str, &str); 13] = [
     ("html", "text/html; charset=utf-8"),
@@ -57,17 +60,7 @@ impl Website {
         let pages = Arc::new(Pages { root: root.canonicalize()?, log: Mutex::new(File::create(log)?) });
         let listener = TcpListener::bind((Ipv4Addr::LOCALHOST, 0)).await?;
         let origin = format!("http://{}", listener.local_addr()?);
-        let accepting = tokio::spawn(async move {
-            let mut connections = JoinSet::new();
-            loop {
-                match listener.accept().await {
-                    Ok((stream, _)) => drop(connections.spawn(timeout(MAX_TIME, pages.clone().answer(stream)))),
-                    // Out of descriptors, most likely.
-                    Err(_) => sleep(Duration::from_millis(50)).await,
-                }
-                while connections.try_join_next().is_some() {}
-            }
-        });
+        let accepting = tokio::spawn(http::serve(listener, MAX_TIME, move |request| pages.clone().answer(request)));
         Ok(Self { origin, accepting })
     }
 }
@@ -80,24 +73,20 @@ impl Drop for Website {
 
 impl Pages {
     /// Every method gets the file at its path, so that a form can post to a plain page.
-    async fn answer(self: Arc<Self>, mut stream: TcpStream) -> io::Result<()> {
-        let request = read(&mut stream).await?;
-        self.log.lock().write_all(format!("{}\n", serde_json::to_string(&request)?).as_bytes())?;
-        let (status, media_type, body) = match self.page(&request.path) {
-            Some((media_type, body)) => ("200 OK", media_type, body),
-            None => ("404 Not Found", "text/plain", b"Not found".to_vec()),
+    async fn answer(self: Arc<Self>, request: http::Request) -> http::Outcome {
+        let (head, body) = request.into_parts();
+        let body = String::from_utf8_lossy(&Limited::new(body, MAX_BODY).collect().await?.to_bytes()).into_owned();
+        let logged = Request { method: head.method.to_string(), path: head.uri.to_string(), body };
+        self.log.lock().write_all(format!("{}\n", serde_json::to_string(&logged)?).as_bytes())?;
+        let (status, media_type, body) = match self.page(head.uri.path()) {
+            Some((media_type, body)) => (StatusCode::OK, media_type, body),
+            None => (StatusCode::NOT_FOUND, "text/plain", b"Not found".to_vec()),
         };
-        let head = format!(
-            "HTTP/1.1 {status}\r\nConnection: close\r\nCache-Control: no-store\r\nContent-Type: {media_type}\r\n\
-             Content-Length: {}\r\n\r\n",
-            body.len()
-        );
-        stream.write_all(&[head.as_bytes(), if request.method == "HEAD" { &[] } else { &body }].concat()).await?;
-        stream.shutdown().await
+        Ok(http::response(status, &[(CACHE_CONTROL, "no-store"), (CONTENT_TYPE, media_type)], body))
     }
 
-    fn page(&self, target: &str) -> Option<(&'static str, Vec<u8>)> {
-        let name = percent_decode_str(target.split('?').next()?).decode_utf8().ok()?;
+    fn page(&self, path: &str) -> Option<(&'static str, Vec<u8>)> {
+        let name = percent_decode_str(path).decode_utf8().ok()?;
         let path = self.root.join(name.trim_start_matches('/'));
         let path = if path.is_dir() { path.join("index.html") } else { path };
         // The verifier, with the answers, lies just outside.
@@ -108,24 +97,11 @@ impl Pages {
     }
 }
 
-async fn read(stream: &mut TcpStream) -> io::Result<Request> {
-    let (mut stream, mut received) = (stream.take(MAX_REQUEST), Vec::new());
-    while stream.read_buf(&mut received).await? > 0 {
-        let mut headers = [httparse::EMPTY_HEADER; 128];
-        let mut head = httparse::Request::new(&mut headers);
-        let httparse::Status::Complete(start) = head.parse(&received).map_err(io::Error::other)? else { continue };
-        let length = head.headers.iter().find(|header| header.name.eq_ignore_ascii_case("content-length"));
-        let length = length.and_then(|header| str::from_utf8(header.value).ok()?.parse().ok()).unwrap_or(0);
-        if let Some(body) = received.get(start..start.saturating_add(length)) {
-            let [method, path] = [head.method, head.path].map(|part| part.unwrap_or_default().to_owned());
-            return Ok(Request { method, path, body: String::from_utf8_lossy(body).into_owned() });
-        }
-    }
-    Err(io::ErrorKind::UnexpectedEof.into())
-}
-
 #[cfg(test)]
 mod tests {
+    use tokio::io::{AsyncReadExt, AsyncWriteExt};
+    use tokio::net::TcpStream;
+
     use super::*;
 
     #[tokio::test]

@@ -1,0 +1,5 @@
+name: sample
+value: 1
+items:
+  - sample
+  - second

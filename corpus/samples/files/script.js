@@ -1,0 +1,5 @@
+function sample(value) {
+  return value * 2;
+}
+
+console.log(sample(21));

@@ -1,0 +1,6 @@
+def sample(value):
+    """Doubles a number."""
+    return value * 2
+
+
+print(sample(21))
