@@ -9,12 +9,13 @@ use tokio::process::Command;
 
 use super::environment::{Environment, Folders, cache_variable, pair};
 use super::install::{self, Install, InstallError, Kind};
+use super::invocation;
 use super::originals::Originals;
 use super::packages::Packages;
 use super::shortcut::{Shortcut, write_stand_ins};
-use super::{AllowedHost, Denials, Platform, Policy, Unavailable, invocation, limits, self_check};
 use crate::protocol::client::Launcher;
 use crate::protocol::target::CommandLine;
+use crate::sandbox::isolation::{AllowedHost, Denials, Platform, Policy, Unavailable, limits, self_check};
 use crate::sandbox::{Root, Scratch, ScratchError};
 
 /// What the user asked for.

@@ -18,7 +18,7 @@ use std::io;
 use std::sync::Arc;
 use std::time::Instant;
 
-use crate::sandbox::containment::{Denials, Policy, Refusal};
+use crate::sandbox::isolation::{Denials, Policy, Refusal};
 use caller::Caller;
 pub use calls::{Call, watched};
 use files::Files;

@@ -8,8 +8,8 @@ use std::sync::Arc;
 
 use super::super::check;
 use super::hosts::Hosts;
-use crate::sandbox::containment::network::Host;
-use crate::sandbox::containment::{Denials, Refusal};
+use crate::sandbox::isolation::network::Host;
+use crate::sandbox::isolation::{Denials, Refusal};
 
 pub const PORT: u16 = 53;
 pub const LONGEST_MESSAGE: usize = 512;
@@ -141,7 +141,7 @@ impl<'a> Query<'a> {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::sandbox::containment::{AllowedHost, Moment};
+    use crate::sandbox::isolation::{AllowedHost, Moment};
 
     fn query(name: &str) -> Vec<u8> {
         let labels = name.split('.').flat_map(|label| [&[label.len() as u8], label.as_bytes()].concat());

@@ -9,7 +9,7 @@ use std::net::TcpListener;
 use tempfile::{TempDir, tempdir};
 
 use super::*;
-use crate::sandbox::containment::{Moment, Refusal};
+use crate::sandbox::isolation::{Moment, Refusal};
 
 struct Setup {
     platform: Platform,
@@ -71,7 +71,7 @@ fn the_self_check_passes_with_loopback_allowed_and_leaves_no_record() {
     for mut setup in with_and_without_supervisor() {
         setup.policy.allowed.push("localhost".parse().unwrap());
         let attempt = |probe: &Probe| setup.platform.attempt(&setup.policy, probe);
-        crate::sandbox::containment::self_check::run(setup.scratch.path(), attempt).unwrap();
+        crate::sandbox::isolation::self_check::run(setup.scratch.path(), attempt).unwrap();
         assert_eq!(setup.policy.denials.since(Moment::default()).refusals, []);
     }
 }

@@ -6,7 +6,7 @@ use std::time::{Duration, Instant};
 
 use parking_lot::Mutex;
 
-use crate::sandbox::containment::network::{AllowedHost, Host, destination};
+use crate::sandbox::isolation::network::{AllowedHost, Host, destination};
 
 const FRESH_FOR: Duration = Duration::from_secs(10);
 

@@ -12,7 +12,7 @@ use super::caller::Caller;
 use super::calls::PathAt;
 use super::listener::{Answer, owned};
 use super::shared_memory::SharedMemory;
-use crate::sandbox::containment::{Denials, Policy, Refusal};
+use crate::sandbox::isolation::{Denials, Policy, Refusal};
 
 pub struct Files {
     writable: Vec<PathBuf>,

@@ -18,8 +18,8 @@ use super::files::{Files, real_path};
 use super::hosts::Hosts;
 use super::listener::Answer;
 use super::own_sockets::OwnSockets;
-use crate::sandbox::containment::network::{AllowedHost, destination};
-use crate::sandbox::containment::{Denials, Policy, Refusal};
+use crate::sandbox::isolation::network::{AllowedHost, destination};
+use crate::sandbox::isolation::{Denials, Policy, Refusal};
 
 pub struct Sockets {
     mock_web: SocketAddr,

@@ -5,7 +5,7 @@ use libc::pid_t;
 use super::caller::{Caller, field};
 use super::calls::Target;
 use super::listener::Answer;
-use crate::sandbox::containment::{Denials, Refusal};
+use crate::sandbox::isolation::{Denials, Refusal};
 
 /// Ancestors that are looked at. Ids are reused, so a chain could be a ring.
 const GENERATIONS: usize = 256;
