@@ -24,7 +24,7 @@ impl Audit {
             name: endpoint.url.origin().ascii_serialization(),
             version: String::new(),
             protocol_version: "unknown".to_owned(),
-            transport: endpoint.transport.unwrap_or(TransportKind::Http),
+            transport: endpoint.transport.unwrap_or(TransportKind::Http).into(),
             capabilities: serde_json::Value::Null,
         });
     }

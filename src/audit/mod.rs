@@ -218,6 +218,6 @@ impl Audit {
 impl From<&Greeting> for ServerInfo {
     fn from(greeting: &Greeting) -> Self {
         let Greeting { name, version, protocol_version, transport, .. } = greeting.clone();
-        Self { name, version, protocol_version, transport }
+        Self { name, version, protocol_version, transport: transport.into() }
     }
 }

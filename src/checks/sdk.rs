@@ -124,7 +124,7 @@ mod tests {
     fn attributed(rule: &str, reply: &str, signal: Option<&str>) -> (Severity, Option<Sdk>) {
         let evidence = json!({"reply": reply, "signal": signal});
         let finding = json!({"id": "", "rule": rule, "severity": "warning", "message": "", "evidence": evidence});
-        let finding = attribute(serde_json::from_value(finding).unwrap());
+        let finding = attribute(Finding::sample(finding));
         (finding.severity, finding.sdk)
     }
 

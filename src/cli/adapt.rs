@@ -3,7 +3,7 @@
 use std::ffi::OsString;
 use std::path::Path;
 
-use super::evals::is_xml;
+use super::run::is_xml;
 
 pub fn adapt(words: Vec<OsString>) -> Vec<OsString> {
     of_load_tests(of_eval_tools(words))

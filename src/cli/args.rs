@@ -5,7 +5,6 @@ use clap::{Parser, Subcommand};
 use super::call::CallArgs;
 use super::compare::CompareArgs;
 use super::demo::command::DemoArgs;
-use super::evals::RunArgs;
 use super::init::InitArgs;
 use super::lint::LintArgs;
 use super::load::LoadCommand;
@@ -13,6 +12,7 @@ use super::manual::{CompletionsArgs, ManArgs};
 use super::merge::MergeArgs;
 use super::replay::ReplayArgs;
 use super::report::ReportArgs;
+use super::run::RunArgs;
 use super::scorecard::command::ScorecardArgs;
 use super::setup::AuditArgs;
 

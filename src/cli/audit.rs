@@ -2,8 +2,9 @@
 
 use super::console::{own_name, until_interrupted, warn};
 use super::error::{CliError, Exit};
-use super::evals::{Extras, RunArgs};
+use super::evals::Extras;
 use super::load::LoadCommand;
+use super::run::RunArgs;
 use super::server_flags::server_flags;
 use super::setup::{AuditArgs, Mode, Setup};
 use super::{consent, oauth};

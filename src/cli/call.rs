@@ -29,11 +29,8 @@ pub struct CallArgs {
     /// Make this call first; repeatable
     #[arg(long, num_args = 2, value_names = ["TOOL", "JSON"])]
     after: Vec<String>,
-    /// Accepted so that an audit's flags can be reused; `call` always makes the call that you name
-    #[arg(long, hide = true, alias = "no-sandbox")]
-    include_writes: bool,
     /// Make the call in the sandbox and on a copy, as the audit does
-    #[arg(long, conflicts_with = "include_writes")]
+    #[arg(long)]
     sandbox: bool,
     /// Let the sandboxed server connect there
     #[arg(long, value_name = "HOST[:PORT]")]

@@ -1,15 +1,16 @@
 //! The library's way in. It takes the command line's flags and gives the JSON report, since those are kept stable.
 
 use std::ffi::OsString;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use clap::Parser;
+use clap::{Args, Command, FromArgMatches};
 use tokio::sync::oneshot;
 
-use super::args::{Action, Cli};
 use super::error::{CliError, Exit, usage};
-use super::setup::{Mode, Setup};
+use super::run::RunArgs;
+use super::runtime::block_on;
+use super::setup::{AuditArgs, Mode, Setup};
 use crate::report::Passed;
 use crate::report::outputs;
 
@@ -17,7 +18,14 @@ use crate::report::outputs;
 #[derive(Debug, Clone)]
 #[must_use]
 pub struct Audit {
-    words: Vec<OsString>,
+    subject: Subject,
+    flags: Vec<OsString>,
+}
+
+#[derive(Debug, Clone)]
+enum Subject {
+    Server(String),
+    Suite(PathBuf),
 }
 
 /// What a run found.
@@ -43,20 +51,18 @@ pub enum Error {
 impl Audit {
     /// Audits a command or a URL, as `mcp-audit --server` does.
     pub fn server(server: &str) -> Self {
-        Self { words: vec!["audit".into(), format!("--server={server}").into()] }
+        Self { subject: Subject::Server(server.to_owned()), flags: Vec::new() }
     }
 
     /// Runs a file or folder of evals alone, as `mcp-audit run --suite` does.
     pub fn suite(path: impl AsRef<Path>) -> Self {
-        let mut flag = OsString::from("--suite=");
-        flag.push(path.as_ref());
-        Self { words: vec!["run".into(), flag] }
+        Self { subject: Subject::Suite(path.as_ref().to_owned()), flags: Vec::new() }
     }
 
     /// Adds flags of the command line, such as `["--threshold", "95"]`: any but `--oauth…`, `--settings` and
     /// `--emit-suite`.
     pub fn flags(mut self, flags: impl IntoIterator<Item = impl Into<OsString>>) -> Self {
-        self.words.extend(flags.into_iter().map(Into::into));
+        self.flags.extend(flags.into_iter().map(Into::into));
         self
     }
 
@@ -65,7 +71,7 @@ impl Audit {
     pub async fn run(self) -> Result<Outcome, Error> {
         let (mut done, outcome) = oneshot::channel();
         let work = move || {
-            let result = super::block_on(async {
+            let result = block_on(async {
                 tokio::select! {
                     result = self.pass() => result,
                     () = done.closed() => Err(CliError::Interrupted),
@@ -78,13 +84,26 @@ impl Audit {
         outcome.await.unwrap_or_else(|_| Err(Error::CouldNotAudit("the run's thread stopped".to_owned())))
     }
 
+    fn resolve(self) -> Result<(AuditArgs, Mode), CliError> {
+        match self.subject {
+            Subject::Server(server) => {
+                let mut args: AuditArgs = parse(self.flags)?;
+                if args.server.is_named() || !args.words.is_empty() {
+                    return Err(usage("name the server once: `Audit::server` has it, so the flags may not"));
+                }
+                args.server.server = Some(server);
+                Ok((args, Mode::Audit))
+            }
+            Subject::Suite(path) => {
+                let mut args: RunArgs = parse(self.flags)?;
+                args.shared.evals.evals.insert(0, path);
+                args.resolve().map(|(args, extras)| (args, Mode::Evals(extras)))
+            }
+        }
+    }
+
     async fn pass(self) -> Result<Outcome, CliError> {
-        let cli = Cli::try_parse_from([OsString::from("mcp-audit")].into_iter().chain(self.words));
-        let (mut args, mode) = match cli.map_err(usage)?.command {
-            Some(Action::Run(args)) => args.resolve().map(|(args, extras)| (args, Mode::Evals(extras)))?,
-            Some(Action::Audit(args)) => (*args, Mode::Audit),
-            _ => return Err(usage("only an audit or evals can be run")),
-        };
+        let (mut args, mode) = self.resolve()?;
         if args.server.oauth.asks_for_login() || args.emit_suite.is_some() || args.server.file.settings.is_some() {
             return Err(usage("--oauth…, --settings and --emit-suite work only on the command line"));
         }
@@ -107,6 +126,11 @@ impl Audit {
         report.notices.extend(kept);
         Ok(Outcome { passed: report.verdict(), score: report.score, json: outputs::json(&report) })
     }
+}
+
+fn parse<T: Args + FromArgMatches>(flags: Vec<OsString>) -> Result<T, CliError> {
+    let matches = T::augment_args(Command::new("mcp-audit").no_binary_name(true)).try_get_matches_from(flags);
+    matches.and_then(|matches| T::from_arg_matches(&matches)).map_err(usage)
 }
 
 impl Outcome {
@@ -140,6 +164,27 @@ impl Error {
             Self::BadInput(error.message())
         } else {
             Self::CouldNotAudit(error.message())
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_server_or_a_suite_is_never_read_as_a_flag() {
+        let (args, _) = Audit::server("--help").flags(["--threshold", "95"]).resolve().unwrap();
+        assert_eq!((args.server.server.as_deref(), args.output.threshold), (Some("--help"), Some(95)));
+        let (args, _) = Audit::suite("-a").flags(["--suite", "b"]).resolve().unwrap();
+        assert_eq!(args.evals.evals, [Path::new("-a"), Path::new("b")]);
+    }
+
+    #[test]
+    fn a_second_server_or_an_unknown_flag_is_bad_input() {
+        for flags in [["--server", "other"], ["--config", "other"], ["--", "other"], ["--no-such", "flag"]] {
+            let error = Audit::server("one").flags(flags).resolve().err().unwrap();
+            assert_eq!(error.exit(), Exit::BadInput, "{flags:?}");
         }
     }
 }

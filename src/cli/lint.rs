@@ -40,9 +40,6 @@ pub struct LintArgs {
     /// Let the sandboxed server connect there
     #[arg(long, value_name = "HOST[:PORT]")]
     allow_net: Vec<AllowedHost>,
-    /// Recorded in the report; nothing here is random
-    #[arg(long, value_name = "N", default_value_t = 0, hide = true)]
-    seed: u64,
     #[command(flatten)]
     server: ServerArgs,
     #[command(flatten)]
@@ -50,13 +47,13 @@ pub struct LintArgs {
 }
 
 pub async fn lint(args: LintArgs) -> Result<Exit, CliError> {
-    let LintArgs { file, words, tool, skip_tool, no_sandbox, allow_net, seed, mut server, output } = args;
+    let LintArgs { file, words, tool, skip_tool, no_sandbox, allow_net, mut server, output } = args;
     server.take_words(&words);
     let consent = ConsentArgs { no_sandbox, allow_net, ..ConsentArgs::default() };
-    let scope = ScopeArgs { tool, skip_tool, consent, seed: Some(seed), ..ScopeArgs::default() };
+    let scope = ScopeArgs { tool, skip_tool, consent, seed: Some(0), ..ScopeArgs::default() };
     let outputs = Outputs::prepare(output.files(), file.as_deref().or(server.config.as_deref()).as_slice())?;
     let report = match file {
-        Some(path) => Some(Report { seed, ..saved::report(&path, server.protocol, &scope.policy()?, &output.ignore)? }),
+        Some(path) => Some(saved::report(&path, server.protocol, &scope.policy()?, &output.ignore)?),
         None if !server.is_named() => {
             return Err(usage("name a saved list, or a server as in --server \"npx my-server\""));
         }

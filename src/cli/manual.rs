@@ -2,11 +2,10 @@
 
 use std::path::{Path, PathBuf};
 
-use clap::{Args, CommandFactory};
+use clap::{Args, Command};
 use clap_complete::Shell;
 use clap_mangen::Man;
 
-use super::args::Cli;
 use super::console;
 use super::error::{CliError, Exit};
 use crate::util::files::FileError;
@@ -24,14 +23,14 @@ pub struct ManArgs {
     out: Option<PathBuf>,
 }
 
-pub fn completions(args: &CompletionsArgs) -> Result<Exit, CliError> {
+pub fn completions(args: &CompletionsArgs, mut command: Command) -> Result<Exit, CliError> {
     let mut script = Vec::new();
-    clap_complete::generate(args.shell, &mut Cli::command(), env!("CARGO_PKG_NAME"), &mut script);
+    clap_complete::generate(args.shell, &mut command, env!("CARGO_PKG_NAME"), &mut script);
     print(&script)
 }
 
-pub fn man(args: &ManArgs) -> Result<Exit, CliError> {
-    let command = Cli::command().disable_help_subcommand(true);
+pub fn man(args: &ManArgs, command: Command) -> Result<Exit, CliError> {
+    let command = command.disable_help_subcommand(true);
     let Some(folder) = &args.out else {
         let mut page = Vec::new();
         Man::new(command).render(&mut page)?;

@@ -24,7 +24,9 @@ mod outputs;
 mod plan;
 mod replay;
 mod report;
-pub mod scorecard;
+mod run;
+mod runtime;
+mod scorecard;
 mod server;
 mod server_flags;
 mod settings;
@@ -32,10 +34,13 @@ mod setup;
 
 use std::process::ExitCode;
 
-use args::Action;
+use clap::CommandFactory;
+
+use args::{Action, Cli};
 use console::Stream;
 pub use embedded::{Audit, Error, Outcome};
 use error::{CliError, Exit};
+use runtime::block_on;
 
 /// Runs the `mcp-audit` command line with this process's arguments.
 pub fn run_cli() -> ExitCode {
@@ -63,21 +68,11 @@ fn run(action: Action) -> Result<Exit, CliError> {
             Action::Init(args) => init::init(args),
             Action::Demo(args) => demo::command::demo(args).await,
             Action::Explain { rule } => explain::explain(rule.as_deref()),
-            Action::Completions(args) => manual::completions(&args),
-            Action::Man(args) => manual::man(&args),
-            Action::DemoServer => crate::cli::demo::serve()
-                .await
-                .map(|()| Exit::Passed)
-                .map_err(|error| std::io::Error::other(error).into()),
+            Action::Completions(args) => manual::completions(&args, Cli::command()),
+            Action::Man(args) => manual::man(&args, Cli::command()),
+            Action::DemoServer => {
+                demo::serve().await.map(|()| Exit::Passed).map_err(|error| std::io::Error::other(error).into())
+            }
         }
     })
-}
-
-fn block_on<T>(work: impl Future<Output = Result<T, CliError>>) -> Result<T, CliError> {
-    // One thread: a call waits for its reply, and waking another core costs more than the work.
-    let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
-    let result = runtime.block_on(work);
-    // A blocked read of stdin or a name lookup must not hold up the exit.
-    runtime.shutdown_background();
-    result
 }

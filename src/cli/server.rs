@@ -12,7 +12,7 @@ use url::Url;
 use super::client_config::{self, Configured};
 use super::error::{CliError, usage};
 use super::oauth::OAuthArgs;
-use super::settings::SettingsArgs;
+use super::settings::flags::SettingsArgs;
 use crate::fuzz::Limits;
 use crate::protocol::auth::Session;
 use crate::protocol::client::Revision;

@@ -1,29 +1,13 @@
 //! Whether a report passes.
 
-use schemars::JsonSchema;
-use serde::{Deserialize, Serialize};
-
 use super::score::BEST_WITH_AN_ERROR;
-use super::{LoadLimits, Report, Severity, TestStatus};
+use super::{LoadLimits, Passed, Report, Severity, TestStatus};
 use crate::util::text::count;
 
 #[derive(Debug, Clone, Copy, Default)]
 pub struct Gate {
     threshold: Option<u8>,
     load: LoadLimits,
-}
-
-#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
-#[serde(tag = "status", content = "reason")]
-pub enum Passed {
-    #[serde(rename = "passed")]
-    Yes,
-    /// With the reason.
-    #[serde(rename = "failed")]
-    No(String),
-    /// Too little could be tested to say, for this reason.
-    #[serde(rename = "undecided")]
-    Undecided(String),
 }
 
 impl Report {

@@ -16,15 +16,13 @@ mod replay;
 mod rewrite;
 mod score;
 mod stored;
+mod v1;
 
 pub use baseline::*;
-pub use conformance::*;
-pub use evals::*;
 pub use finding::*;
-pub use gate::{Gate, Passed};
+pub use gate::Gate;
 pub use load::*;
 pub use merge::MergeError;
 pub use model::*;
-pub use reach::Reach;
-pub use replay::{Replay, Replayed, Status};
 pub use stored::StoredError;
+pub use v1::*;

@@ -3,20 +3,8 @@
 use std::cmp::Reverse;
 use std::collections::{HashMap, HashSet};
 
-use schemars::JsonSchema;
-use serde::{Deserialize, Serialize};
-
-use super::{Report, ToolReport, ToolStatus};
+use super::{Reach, Report, ToolReport, ToolStatus};
 use crate::util::text::{clip, count};
-
-/// What the robustness section had to reach.
-#[derive(Debug, Clone, Serialize, Deserialize, JsonSchema)]
-pub struct Reach {
-    /// `--min-reach`, in percent of the selected tools.
-    pub minimum: u8,
-    /// What `--tool` and `--skip-tool` left out. All else is selected, also what the call policy skipped.
-    pub left_out: Vec<String>,
-}
 
 impl Reach {
     pub const DEFAULT_MINIMUM: u8 = 50;

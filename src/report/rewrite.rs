@@ -103,7 +103,7 @@ mod tests {
         let mut load = Load { profile: "ramp".to_owned(), ..Load::default() };
         load.total.record(std::time::Duration::from_millis(2), None, String::new);
         let mut report = Report { gate: Some(Passed::No("why".to_owned())), ..Report::default() };
-        (report.findings, report.sections.load) = (vec![serde_json::from_value(finding).unwrap()], Some(load));
+        (report.findings, report.sections.load) = (vec![Finding::sample(finding)], Some(load));
         report.rewrite_text(&|text| format!("<{text}>"));
 
         let finding = &report.findings[0];

@@ -34,7 +34,10 @@ fn a_probe_that_cannot_be_made_is_not_fixed() {
 #[test]
 fn a_note_about_raw_bytes_runs_again() {
     let mut report = audit("--fault internal-error", "--tool divide --tool get_user --only robustness --cases 30");
-    report["findings"] = json!([{"id": "1", "rule": "hang", "severity": "note", "message": "", "evidence": {}}]);
+    report["findings"] = json!([{
+        "id": "1", "rule": "hang", "section": "robustness", "severity": "note", "message": "", "before": [], "tools": [],
+        "evidence": {"pointers": []}, "intermittent": false, "under_load": false,
+    }]);
     replay(&report, &faulty(""), 0).prints("1 fixed");
 }
 

@@ -20,7 +20,7 @@ fn the_file_gives_flags_and_the_command_line_wins() {
     assert_eq!(seed(), 7);
     Run::bare("--seed 8 --").arg(&faulty_path()).within(&folder).exits(0);
     assert_eq!(seed(), 8);
-    Run::bare("lint --seed 9").within(&folder).exits(0);
+    Run::bare("lint").within(&folder).exits(0);
     Run::bare(r#"call divide '{"a":1,"b":0}'"#).within(&folder).exits(1);
     assert_eq!(seed(), 8);
     Run::bare("load --seed 10").within(&folder).exits(0);

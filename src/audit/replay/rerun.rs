@@ -223,7 +223,7 @@ mod tests {
     fn finding(changes: Value) -> Finding {
         let mut stored = json!({"id": "1", "rule": "ping", "severity": "error", "message": "", "evidence": {}});
         stored.as_object_mut().unwrap().extend(changes.as_object().unwrap().clone());
-        serde_json::from_value(stored).unwrap()
+        Finding::sample(stored)
     }
 
     /// `None` if it could not be told, else the severity with which it shows.

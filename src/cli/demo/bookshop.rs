@@ -18,8 +18,8 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use super::{
-    DemoError,
     catalog::{BOOKS, Book, Genre, SALES},
+    error::DemoError,
 };
 
 #[derive(Deserialize, JsonSchema)]

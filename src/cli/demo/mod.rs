@@ -3,20 +3,12 @@
 mod bookshop;
 mod catalog;
 pub mod command;
+mod error;
 
 use rmcp::{ServiceExt, service::ServerInitializeError};
 
 use bookshop::Bookshop;
-
-#[derive(Debug, thiserror::Error)]
-pub enum DemoError {
-    #[error("the demo tool {tool} has an invalid schema: {reason}")]
-    Schema { tool: String, reason: String },
-    #[error("the demo server could not start: {0}")]
-    Start(#[source] Box<ServerInitializeError>),
-    #[error("the demo server stopped unexpectedly: {0}")]
-    Stopped(#[from] tokio::task::JoinError),
-}
+use error::DemoError;
 
 /// Serves on stdin and stdout until stdin closes.
 ///

@@ -11,7 +11,7 @@ use regex::Regex;
 use super::console::Stream;
 use super::error::{CliError, Exit, usage};
 use super::server::{ServerArgs, target};
-use super::settings::FILE_NAME;
+use super::settings::flags::FILE_NAME;
 use crate::protocol::target::{command_pieces, is_url};
 use crate::util::files;
 use crate::util::secrets::{Piece, Secrets, Variables};

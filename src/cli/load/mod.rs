@@ -1,5 +1,6 @@
 //! `mcp-audit load`: from flags and a file to the settings of a load run.
 
+mod prepared;
 mod shape;
 
 use std::path::PathBuf;
@@ -10,18 +11,18 @@ use clap::Args;
 use super::baseline::BaselineArgs;
 use super::client_config;
 use super::console::warn;
-use super::error::{CliError, usage};
-use super::outputs::{Output, OutputArgs};
+use super::error::CliError;
+use super::outputs::OutputArgs;
 use super::plan::ScopeArgs;
 use super::server::ServerArgs;
 use super::setup::AuditArgs;
-use crate::load::Settings;
 use crate::load::config::{Config, OutputFormat};
-use crate::protocol::target::{Target, TransportKind, is_url};
+use crate::protocol::target::{TransportKind, is_url};
 use crate::report::Grade;
 use crate::report::outputs::Format;
 use crate::util::files;
 
+pub use prepared::{Prepared, check_target};
 pub use shape::{LimitArgs, LoadArgs};
 
 const ORIGINAL: &str = "As in mcp-load-test";
@@ -63,13 +64,6 @@ pub struct LoadCommand {
     /// Write that report here
     #[arg(long, value_name = "PATH", help_heading = ORIGINAL)]
     output: Option<PathBuf>,
-}
-
-/// What `load` adds to the audit's flags.
-pub struct Prepared {
-    pub settings: Settings,
-    pub outputs: Vec<Output>,
-    pub config: Option<PathBuf>,
 }
 
 impl LoadCommand {
@@ -116,16 +110,5 @@ fn take_connection(server: &mut ServerArgs, file: &Config) {
         server.header.splice(..0, file.header.clone().filter(|_| !server.oauth.asks_for_login()));
     } else {
         server.env.splice(..0, file.variables.clone());
-    }
-}
-
-pub fn check_target(settings: &Settings, target: &Target) -> Result<(), CliError> {
-    match target {
-        Target::Remote(endpoint) if !endpoint.is_loopback() && !settings.allows_remote => Err(usage(format!(
-            "{} is not this machine, and load can take a server down; if it is yours to load, add --allow-remote",
-            endpoint.url.host_str().unwrap_or_default()
-        ))),
-        Target::Remote(_) if settings.processes > 1 => Err(usage("--processes needs a command as --server")),
-        _ => Ok(()),
     }
 }

@@ -12,8 +12,7 @@ use tokio::sync::watch;
 use crate::cli::console::{Stream, until_interrupted, warn};
 use crate::cli::error::{CliError, Exit, usage};
 use crate::cli::outputs::percent;
-use crate::cli::scorecard::{self, List, Overrides, Record, Redo, Run, Shard, Store, StoreError};
-use crate::report::outputs::site;
+use crate::cli::scorecard::{self, List, Overrides, Record, Redo, Run, Shard, Store, StoreError, site};
 use crate::util::text::{clip, count, duration, printable};
 
 const EXIT_CODES: &str =

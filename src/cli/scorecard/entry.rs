@@ -7,8 +7,9 @@ use std::time::Duration;
 
 use regex::Regex;
 
+use super::roster::AUDITOR_VERSION;
 use super::roster::Listing;
-use super::{AUDITOR_VERSION, variables};
+use super::variables;
 use crate::protocol::target::{CommandLine, Target, with_flags};
 use crate::util::secrets::{Piece, Secrets, Variables};
 use crate::util::text::{pattern, stable_hash};

@@ -2,27 +2,10 @@
 
 use std::collections::HashSet;
 
-use serde::{Deserialize, Serialize};
+use serde::Serialize;
 
-use super::record::Record;
+use super::record::{Fault, Record, Snapshot};
 use crate::report::Severity;
-
-#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
-pub struct Snapshot {
-    pub finished: String,
-    pub version: String,
-    pub score: Option<u8>,
-    pub faults: Vec<Fault>,
-}
-
-/// An error or a warning.
-#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
-pub struct Fault {
-    pub id: String,
-    pub rule: String,
-    pub severity: Severity,
-    pub tool: Option<String>,
-}
 
 /// Points and faults are compared only between two audits that were both scored.
 #[derive(Debug, Serialize)]

@@ -11,6 +11,7 @@ mod paths;
 mod record;
 mod roster;
 mod run;
+mod site;
 mod store;
 mod variables;
 
@@ -21,5 +22,3 @@ pub use record::Record;
 pub use roster::{Listing, Shard, slug};
 pub use run::{Redo, Run};
 pub use store::{Store, StoreError};
-
-const AUDITOR_VERSION: &str = env!("CARGO_PKG_VERSION");

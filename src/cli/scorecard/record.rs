@@ -5,10 +5,10 @@ use std::time::{Duration, SystemTime};
 use serde::{Deserialize, Serialize};
 
 use super::entry::Entry;
-use super::history::Snapshot;
-use super::store::FORMAT_VERSION;
-use crate::report::Report;
+use crate::report::{Report, Severity};
 use crate::util::text::stable_hash;
+
+pub const FORMAT_VERSION: u32 = 1;
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
 pub struct Record {
@@ -46,6 +46,23 @@ pub enum Cause {
     OutOfTime,
     BadEntry,
     BrokeOff,
+}
+
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Snapshot {
+    pub finished: String,
+    pub version: String,
+    pub score: Option<u8>,
+    pub faults: Vec<Fault>,
+}
+
+/// An error or a warning.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Fault {
+    pub id: String,
+    pub rule: String,
+    pub severity: Severity,
+    pub tool: Option<String>,
 }
 
 impl Cause {

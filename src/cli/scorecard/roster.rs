@@ -11,6 +11,7 @@ use serde::{Deserialize, Deserializer, Serialize};
 use crate::protocol::target::web_url;
 use crate::util::text::{head, pattern, stable_hash};
 
+pub const AUDITOR_VERSION: &str = env!("CARGO_PKG_VERSION");
 const SLUG_LENGTH: usize = 60;
 
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]
@@ -31,7 +32,7 @@ pub struct Listing {
     pub name: String,
     pub key: String,
     pub version: Option<String>,
-    #[serde(default, deserialize_with = "safe_link")]
+    #[serde(deserialize_with = "safe_link")]
     pub homepage: Option<String>,
     pub seed: u64,
     /// Reproduces the audit.

@@ -3,12 +3,14 @@
 use futures_util::StreamExt;
 use tokio::sync::watch;
 
+use super::child;
 use super::entry::Entry;
 use super::list::List;
+use super::record::FORMAT_VERSION;
 use super::record::Record;
+use super::roster::AUDITOR_VERSION;
 use super::roster::{Roster, Shard};
-use super::store::{FORMAT_VERSION, Store};
-use super::{AUDITOR_VERSION, child};
+use super::store::Store;
 use crate::util::files::FileError;
 
 /// Which finished results are not kept.

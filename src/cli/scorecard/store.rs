@@ -6,12 +6,11 @@ use std::path::{Path, PathBuf};
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
-use super::record::Record;
+use super::record::{FORMAT_VERSION, Record};
 use super::roster::{Listing, Roster, slug};
 use crate::util::files::{self, FileError};
 use crate::util::text::clip;
 
-pub const FORMAT_VERSION: u32 = 1;
 const RESULTS: &str = "results";
 const ROSTER: &str = "list.json";
 const RECORDS: &str = "servers";

@@ -1,13 +1,14 @@
 //! `mcp-audit.toml`: its keys become flags, which are then parsed with those of the command line.
 
 mod file;
+pub mod flags;
 mod merge;
 
 use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 
 use clap::parser::ValueSource;
-use clap::{Args, CommandFactory, Parser};
+use clap::{CommandFactory, Parser};
 
 use super::args::{Action, Cli};
 use super::console::Stream;
@@ -15,19 +16,8 @@ use super::error::{CliError, usage};
 use crate::checks::registry::Ignore;
 use crate::util::files;
 use crate::util::text::printable;
+use flags::FILE_NAME;
 use merge::Merge;
-
-pub const FILE_NAME: &str = "mcp-audit.toml";
-
-#[derive(Args, Default)]
-pub struct SettingsArgs {
-    /// Take flags and ignores from this file, which can name a command to run [default: mcp-audit.toml, if it exists]
-    #[arg(long, value_name = "FILE", help_heading = "Settings")]
-    pub settings: Option<PathBuf>,
-    /// Read no settings file
-    #[arg(long = "no-settings", id = "no_settings", conflicts_with = "settings", help_heading = "Settings")]
-    _no_settings: bool,
-}
 
 /// Parses the command line with the settings that apply to it. Like clap, it exits on a bad flag or `--help`.
 pub fn parse(mut words: Vec<OsString>) -> Result<Action, CliError> {

@@ -11,7 +11,6 @@ use tokio::net::{TcpListener, TcpStream};
 use url::Url;
 
 use super::error::LoginError;
-use super::login::parameter;
 use crate::util::http;
 
 const PATH: &str = "/callback";
@@ -65,6 +64,11 @@ impl Callback {
 
 fn failure(error: std::io::Error) -> LoginError {
     LoginError::Callback(error.to_string())
+}
+
+/// The last query parameter of this name: ours come after any that the endpoint's URL already had.
+pub fn parameter(url: &Url, name: &str) -> Option<String> {
+    url.query_pairs().filter(|(key, _)| key == name).last().map(|(_, value)| value.into_owned())
 }
 
 #[cfg(test)]

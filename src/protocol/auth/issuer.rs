@@ -9,8 +9,8 @@ use url::Url;
 
 use super::error::{LoginError, QUOTED};
 use super::gateway::{Gateway, secure};
-use super::login::Settings;
 use super::resource::{ResourceMetadata, canonical};
+use super::settings::Settings;
 use super::visitor::{Pointer, Reception, Visitor};
 use crate::protocol::target::Endpoint;
 use crate::util::secrets::Secrets;

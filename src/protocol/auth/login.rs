@@ -1,45 +1,16 @@
 //! The two grants: client credentials, and the code flow with PKCE.
 
-use std::time::Duration;
-
 use rmcp::transport::auth::{ClientCredentialsConfig, OAuthClientConfig, OAuthTokenResponse};
 use tokio::time::timeout;
 use url::Url;
 
 use super::browser;
-use super::callback::Callback;
+use super::callback::{Callback, parameter};
 use super::error::{LoginError, QUOTED};
 use super::gateway::secure;
 use super::issuer::Issuer;
+use super::settings::{Flow, Settings};
 use crate::util::text::excerpt;
-
-/// Not `Debug`: it holds the client's secret.
-pub struct Settings {
-    pub flow: Flow,
-    /// If empty, those that the server asks for.
-    pub scopes: Vec<String>,
-    /// The only authorization server that may be used.
-    pub issuer: Option<String>,
-    /// For each request of the login.
-    pub request_limit: Duration,
-    /// How long a call may wait for a new token. Well below the call's own limit, or the wait would look like a hang.
-    pub renewal_patience: Duration,
-}
-
-pub enum Flow {
-    ClientCredentials {
-        id: String,
-        secret: String,
-    },
-    Browser {
-        /// Registered on the spot when `None`.
-        id: Option<String>,
-        secret: Option<String>,
-        /// 0 for any free one.
-        port: u16,
-        limit: Duration,
-    },
-}
 
 /// What the user must be told during a login.
 pub enum Notice<'a> {
@@ -152,9 +123,4 @@ impl Issuer {
         let exchange = self.manager.exchange_code_for_token_with_issuer(&code, state, self.metadata.issuer.as_deref());
         exchange.await.map_err(|error| self.gateway.explain(error))
     }
-}
-
-/// The last query parameter of this name: ours come after any that the endpoint's URL already had.
-pub fn parameter(url: &Url, name: &str) -> Option<String> {
-    url.query_pairs().filter(|(key, _)| key == name).last().map(|(_, value)| value.into_owned())
 }

@@ -9,13 +9,15 @@ mod issuer;
 mod login;
 mod resource;
 mod session;
+mod settings;
 mod signs;
 mod visitor;
 
 pub use error::LoginError;
-pub use login::{Flow, Notice, Settings};
+pub use login::Notice;
 pub use resource::canonical;
 pub use session::Session;
+pub use settings::{Flow, Settings};
 pub use signs::Signs;
 pub use visitor::{Pointer, Reception};
 

@@ -15,7 +15,8 @@ use tokio::time::timeout;
 
 use super::error::LoginError;
 use super::issuer::Issuer;
-use super::login::{Flow, Grant, Notice, Settings};
+use super::login::{Grant, Notice};
+use super::settings::{Flow, Settings};
 use crate::protocol::target::{Endpoint, Login};
 use crate::util::secrets::Secrets;
 

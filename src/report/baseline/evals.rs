@@ -3,8 +3,7 @@
 use std::collections::BTreeMap;
 use std::path::Path;
 
-use super::{ComparedEval, EvalState};
-use crate::report::{EvalTest, Report, TestStatus};
+use crate::report::{ComparedEval, EvalState, EvalTest, Report, TestStatus};
 
 /// The file's own name, since its path depends on where the run began; then the session, the test and the agent.
 type Key<'a> = (Option<&'a std::ffi::OsStr>, &'a Option<String>, &'a str, &'a Option<String>);

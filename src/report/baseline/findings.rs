@@ -5,8 +5,7 @@
 
 use std::collections::{BTreeSet, HashMap, HashSet};
 
-use super::BaselineState;
-use crate::report::{Area, CRASH_ID, Finding, Report, STDOUT_CORRUPTION_ID, Severity};
+use crate::report::{Area, BaselineState, CRASH_ID, Finding, Report, STDOUT_CORRUPTION_ID, Severity};
 use crate::util::text::signature;
 
 /// The words that tell a finding's cause from others; `None` if its rule knows only one cause in a tool.

@@ -4,11 +4,12 @@ mod evals;
 mod findings;
 mod schema;
 
-use schemars::JsonSchema;
-use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use super::{EvalTest, Finding, Report, Severity, TestStatus, ToolStatus};
+use super::{
+    Baseline, BaselineState, BreakingChange, ComparedEval, EvalState, EvalTest, Finding, Report, Schemas, Severity,
+    TestStatus, ToolStatus,
+};
 use crate::util::text::{clip, count, listed};
 
 pub const BROKEN_TOOL_ID: &str = "broken-tool";
@@ -18,77 +19,6 @@ const NAMES_SHOWN: usize = 5;
 const NAME_LENGTH: usize = 60;
 /// A larger schema is not stored, so that a report stays readable as a baseline.
 const LARGEST_SCHEMA: usize = 256 << 10;
-
-/// The comparison with `--baseline`. Each of the report's own findings has a `baseline_state` besides.
-#[derive(Debug, Clone, Default, Serialize, Deserialize, JsonSchema)]
-#[serde(default)]
-pub struct Baseline {
-    /// As it was named to us.
-    pub file: String,
-    /// The baseline's own score.
-    pub score: Option<u8>,
-    /// Its errors and warnings that were tried again and did not show.
-    pub fixed: Vec<Finding>,
-    /// Those that this run did not meet and could not try. They stay known if this report becomes the baseline.
-    /// An example that could not be tried is here as a note of `broken-tool`.
-    pub unchecked: Vec<Unchecked>,
-    /// The evals that fail in either run.
-    pub evals: Vec<ComparedEval>,
-    pub breaking_changes: Vec<BreakingChange>,
-}
-
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
-#[serde(rename_all = "lowercase")]
-pub enum BaselineState {
-    New,
-    /// The baseline has it, with a lower severity.
-    Worse,
-    Known,
-    /// Known, and shown only by replaying the baseline's call.
-    Replayed,
-}
-
-#[derive(Debug, Clone, Serialize, Deserialize, JsonSchema)]
-pub struct Unchecked {
-    pub finding: Finding,
-    pub reason: String,
-}
-
-#[derive(Debug, Clone, Serialize, Deserialize, JsonSchema)]
-pub struct ComparedEval {
-    pub name: String,
-    pub file: String,
-    pub session: Option<String>,
-    pub agent: Option<String>,
-    pub state: EvalState,
-}
-
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
-#[serde(rename_all = "lowercase")]
-pub enum EvalState {
-    /// It fails, and did not in the baseline.
-    New,
-    Known,
-    Fixed,
-    /// It failed in the baseline, and did not run to a verdict now.
-    Unchecked,
-}
-
-/// A change to a tool that breaks callers.
-#[derive(Debug, Clone, Serialize, Deserialize, JsonSchema)]
-pub struct BreakingChange {
-    pub tool: String,
-    pub message: String,
-}
-
-/// A tool's `inputSchema` and `outputSchema`.
-#[derive(Debug, Clone, Serialize, Deserialize, JsonSchema)]
-pub struct Schemas {
-    pub input: Value,
-    /// Null if the tool declares none.
-    #[serde(default)]
-    pub output: Value,
-}
 
 impl Schemas {
     pub fn of(definition: &Value) -> Option<Self> {

@@ -1,6 +1,6 @@
 //! Reads off the timeline where the server broke, where it recovered, and where it stopped getting faster.
 
-use super::{BreakingPoint, ErrorCategory, Load, Saturation, Tally, Thresholds, Tick};
+use crate::report::{BreakingPoint, ErrorCategory, Load, Saturation, Tally, Thresholds, Tick};
 
 /// A window is lengthened until it holds this many requests, so that a share of it means something.
 const WINDOW_REQUESTS: u64 = 20;

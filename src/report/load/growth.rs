@@ -1,6 +1,6 @@
 //! Tells a server whose memory keeps growing from one that warms up or collects garbage.
 
-use super::{Load, Memory};
+use crate::report::{Load, Memory};
 
 const PARTS: usize = 5;
 const SHORTEST_STRETCH_MS: u64 = 1000;

@@ -2,8 +2,7 @@
 
 use std::time::Duration;
 
-use super::Load;
-use crate::report::Grade;
+use crate::report::{Grade, Load};
 
 #[derive(Debug, Clone, Copy, Default)]
 pub struct LoadLimits {

@@ -1,7 +1,7 @@
 //! Works out a load section's totals and grade, for one run or several.
 
-use super::{Load, Tally, Tick, capacity, growth};
-use crate::report::Grade;
+use super::{capacity, growth};
+use crate::report::{Grade, Load, Tally, Tick};
 
 /// For A to D: the most that the worst p99 may be, the most errors, and the fewest sessions at the breaking point.
 const GRADES: [(Grade, f64, f64, u64); 4] = [

@@ -1,46 +1,8 @@
 //! Counts and latencies of some requests.
 
-use std::collections::BTreeMap;
 use std::time::Duration;
 
-use schemars::JsonSchema;
-use serde::{Deserialize, Serialize};
-
-use super::histogram::Histogram;
-
-#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, JsonSchema)]
-#[serde(rename_all = "snake_case")]
-pub enum ErrorCategory {
-    Timeout,
-    Connection,
-    /// HTTP 429 or 503, or a reply that says the server is busy.
-    Backpressure,
-    /// Another HTTP 5xx, or a JSON-RPC error that stands for an exception.
-    Server,
-    /// A malformed reply, or another request's.
-    Protocol,
-    /// The request was refused as wrong.
-    Client,
-    /// `isError`, or a failure without it.
-    ToolError,
-}
-
-/// Latency counts successes and timeouts: a refusal is quick, and would flatter it. It is null with neither.
-#[derive(Debug, Clone, Default, Serialize, Deserialize, JsonSchema)]
-pub struct Tally {
-    pub requests: u64,
-    pub errors: u64,
-    pub p50_ms: Option<f64>,
-    pub p90_ms: Option<f64>,
-    pub p95_ms: Option<f64>,
-    pub p99_ms: Option<f64>,
-    pub max_ms: Option<f64>,
-    pub errors_by_category: BTreeMap<ErrorCategory, u64>,
-    pub first_error: Option<String>,
-    /// `MICROSECONDS:COUNT` for each HDR bucket in use, by its upper end.
-    #[schemars(with = "String")]
-    histogram: Histogram,
-}
+use crate::report::{ErrorCategory, Histogram, Tally};
 
 impl ErrorCategory {
     pub fn title(self) -> &'static str {
@@ -99,5 +61,20 @@ impl Tally {
 
     pub fn count(&self, category: ErrorCategory) -> u64 {
         self.errors_by_category.get(&category).copied().unwrap_or_default()
+    }
+}
+
+impl Histogram {
+    fn record(&mut self, latency: Duration) {
+        self.record_many(latency.as_micros() as u64, 1);
+    }
+
+    fn add(&mut self, other: &Self) {
+        other.buckets().for_each(|(micros, count)| self.record_many(micros, count));
+    }
+
+    /// `None` if it is empty.
+    fn millis_at(&self, quantile: f64) -> Option<f64> {
+        (!self.0.is_empty()).then(|| self.0.value_at_quantile(quantile) as f64 / 1000.0)
     }
 }

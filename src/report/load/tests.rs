@@ -1,6 +1,6 @@
 use std::time::Duration;
 
-use super::*;
+use crate::report::*;
 
 /// A run of 100 ms ticks, each given as its sessions, successes and refusals.
 fn run(ticks: impl IntoIterator<Item = (u64, u64, u64)>, latency: impl Fn(u64) -> u64) -> Load {

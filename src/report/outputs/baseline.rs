@@ -3,7 +3,7 @@
 use serde::Serialize;
 
 use super::wording::{self, Tone};
-use crate::report::{Baseline, BaselineState, EvalState, Finding, Report, Severity};
+use crate::report::{Baseline, EvalState, Finding, Report, Severity};
 use crate::util::text::clip;
 
 const SUBJECT_LENGTH: usize = 120;
@@ -79,18 +79,4 @@ fn evals(baseline: &Baseline, state: EvalState, text: &str) -> Vec<Item> {
         Item::new("eval", &format!("{}{agent}", eval.name), text)
     });
     items.collect()
-}
-
-/// What follows a finding's message: why it is ignored, or how it stands to the baseline.
-pub fn remark(finding: &Finding) -> String {
-    let remark = match (&finding.ignored_because, finding.baseline_state) {
-        (Some(reason), _) => return format!(" (ignored: {reason})"),
-        _ if finding.severity == Severity::Note => return String::new(),
-        (None, None) => return String::new(),
-        (None, Some(BaselineState::New)) => "new",
-        (None, Some(BaselineState::Worse)) => "worse than in the baseline",
-        (None, Some(BaselineState::Known)) => "known",
-        (None, Some(BaselineState::Replayed)) => "known, and shown by replaying the baseline",
-    };
-    format!(" ({remark})")
 }

@@ -1,11 +1,11 @@
 //! Outputs. Each is drawn from what a run found; none asks the server anything.
 
 mod annotations;
-mod badge;
+pub mod badge;
 mod baseline;
 mod compare;
 mod format;
-mod html;
+pub mod html;
 mod junit;
 mod load;
 mod locate;
@@ -14,10 +14,9 @@ pub mod reference;
 mod sarif;
 #[cfg(test)]
 mod schema;
-pub mod site;
 pub mod suite;
 mod terminal;
-mod wording;
+pub mod wording;
 
 pub use compare::Comparison;
 pub use format::{FileArgs, Format};

@@ -8,9 +8,10 @@ use serde::Serialize;
 use serde_json::Value;
 
 use crate::checks::registry;
+use crate::protocol::target::TransportKind;
 use crate::report::{
-    AgentSummary, EvalTest, Evals, Finding, Grade, Passed, Report, RevisionResult, Sdk, Severity, Support, TestStatus,
-    ToolReport, readable_name,
+    AgentSummary, BaselineState, EvalTest, Evals, Finding, Grade, Passed, Report, RevisionResult, Sdk, Severity,
+    Support, TestStatus, ToolReport, readable_name,
 };
 use crate::util::text::{clip, count};
 
@@ -48,7 +49,11 @@ pub fn context(report: &Report) -> String {
     match server.protocol_version.as_str() {
         "" if report.is_of_evals() => format!("seed {}", report.seed),
         revision if report.saved_list => format!("a saved list, read as MCP {revision}"),
-        revision => format!("{}{contained} · MCP {revision} · seed {}", server.transport.title(), report.seed),
+        revision => format!(
+            "{}{contained} · MCP {revision} · seed {}",
+            TransportKind::from(server.transport).title(),
+            report.seed
+        ),
     }
 }
 
@@ -158,7 +163,7 @@ pub fn message(finding: &Finding) -> String {
         + if finding.intermittent { " (intermittent: it did not repeat)" } else { "" }
         + if finding.extreme && finding.severity == Severity::Error { " (on extreme input)" } else { "" }
         + &finding.sdk.as_ref().map(blame).unwrap_or_default()
-        + &super::baseline::remark(finding)
+        + &remark(finding)
 }
 
 fn blame(Sdk { name, fixed_in }: &Sdk) -> String {
@@ -257,6 +262,20 @@ pub fn agents(evals: &Evals) -> Option<(&'static [&'static str], Vec<Vec<String>
         .then(|| (&HEADER[..if has_trials { 10 } else { 7 }], evals.agents.iter().map(row).collect()))
 }
 
+/// What follows a finding's message: why it is ignored, or how it stands to the baseline.
+fn remark(finding: &Finding) -> String {
+    let remark = match (&finding.ignored_because, finding.baseline_state) {
+        (Some(reason), _) => return format!(" (ignored: {reason})"),
+        _ if finding.severity == Severity::Note => return String::new(),
+        (None, None) => return String::new(),
+        (None, Some(BaselineState::New)) => "new",
+        (None, Some(BaselineState::Worse)) => "worse than in the baseline",
+        (None, Some(BaselineState::Known)) => "known",
+        (None, Some(BaselineState::Replayed)) => "known, and shown by replaying the baseline",
+    };
+    format!(" ({remark})")
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;
@@ -267,7 +286,7 @@ mod tests {
             let stored = serde_json::json!({
                 "id": "", "rule": "", "severity": "note", "message": "", "evidence": {}, "called": called, "tools": tools,
             });
-            let finding: Finding = serde_json::from_value(stored).unwrap();
+            let finding = Finding::sample(stored);
             (subject(&finding), finding.subjects().count())
         };
         assert_eq!(about("git:log", &["git:log", "git:diff"]), ("2 tools".to_owned(), 2));

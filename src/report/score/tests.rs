@@ -15,7 +15,7 @@ fn server(tools: &str) -> Report {
         };
         let name = format!("t{index}");
         serde_json::from_value(
-            json!({"name": name, "calls": calls, "successes": 0, "status": status, "reason": reason}),
+            json!({"name": name, "calls": calls, "successes": 0, "status": status, "reason": reason, "example": []}),
         )
         .unwrap()
     };
@@ -33,7 +33,7 @@ fn fault(severity: Severity, extreme: bool, tools: impl IntoIterator<Item = usiz
         "id": "", "rule": "crash", "severity": severity, "tool": tool, "tools": tools, "extreme": extreme,
         "message": "", "evidence": {},
     });
-    serde_json::from_value(stored).unwrap()
+    Finding::sample(stored)
 }
 
 fn error(tools: impl IntoIterator<Item = usize>) -> Finding {

@@ -54,7 +54,10 @@ impl Run {
     }
 
     pub fn reported(mut self) -> Self {
-        self.defaults.extend([("--seed", "1".to_owned()), ("--json", self.home.path(REPORT))]);
+        if self.command.get_args().next().is_none_or(|command| command != "lint") {
+            self.defaults.push(("--seed", "1".to_owned()));
+        }
+        self.defaults.push(("--json", self.home.path(REPORT)));
         self
     }
 

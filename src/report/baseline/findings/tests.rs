@@ -14,7 +14,7 @@ fn report(seed: u64, lines: &[&str]) -> Report {
             "id": id, "rule": rule, "tool": tool, "tools": tools, "message": message, "evidence": {},
             "severity": severity.replace("intermittent", "warning"), "intermittent": severity == "intermittent",
         });
-        serde_json::from_value(stored).unwrap()
+        Finding::sample(stored)
     };
     Report { seed, findings: lines.iter().map(finding).collect(), ..Report::default() }
 }

@@ -7,7 +7,7 @@ mod view;
 
 use serde_json::Value;
 
-use super::Schemas;
+use crate::report::Schemas;
 use crate::util::json;
 use crate::util::secrets::MASK;
 use crate::util::text::clip;

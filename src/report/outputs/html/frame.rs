@@ -38,11 +38,6 @@ static TEMPLATES: LazyLock<Environment<'static>> = LazyLock::new(|| {
     templates.add_global("style", Value::from_safe_string(STYLESHEET.clone()));
     for (name, source) in templates![
         "frame.html",
-        "site/index.html",
-        "site/method.html",
-        "site/parts.html",
-        "site/ranking.html",
-        "site/server.html",
         "report.html",
         "summary.html",
         "baseline.html",
@@ -57,6 +52,15 @@ static TEMPLATES: LazyLock<Environment<'static>> = LazyLock::new(|| {
     templates
 });
 
+/// The shared templates and some more, each given as its name and source.
+pub fn templates_with(more: &[(&'static str, &'static str)]) -> Environment<'static> {
+    let mut templates = TEMPLATES.clone();
+    for (name, source) in more {
+        templates.add_template(*name, *source).expect("a bundled template compiles");
+    }
+    templates
+}
+
 /// Where a page stands. The default is a file on its own.
 #[derive(Debug, Default, Serialize)]
 pub struct Frame<'a> {
@@ -69,8 +73,12 @@ pub struct Frame<'a> {
 impl Frame<'_> {
     /// Renders a template that extends `frame.html`.
     pub fn render(&self, template: &str, content: Value) -> String {
+        self.render_from(&TEMPLATES, template, content)
+    }
+
+    pub fn render_from(&self, templates: &Environment, template: &str, content: Value) -> String {
         let page =
-            TEMPLATES.get_template(template).and_then(|page| page.render(context!(frame => Serde(self), ..content)));
+            templates.get_template(template).and_then(|page| page.render(context!(frame => Serde(self), ..content)));
         page.expect("a bundled template fits its content")
     }
 }
@@ -93,4 +101,8 @@ fn prose(text: String) -> Value {
         _ => format!("<code>{}</code>", escape(piece)),
     };
     Value::from_safe_string(pieces.into_iter().enumerate().map(set).collect())
+}
+
+pub fn list<T>(items: impl IntoIterator<Item = T>, view: impl FnMut(T) -> Value) -> Value {
+    Value::from(items.into_iter().map(view).collect::<Vec<_>>())
 }

@@ -4,7 +4,7 @@ use indicatif::{HumanBytes, HumanCount};
 use minijinja::value::Serde;
 use minijinja::{Value, context};
 
-use super::list;
+use super::frame::list;
 use crate::report::outputs::load::{HEADER, headline, millis, per_second, remarks, rows, shares};
 use crate::report::outputs::wording::seconds;
 use crate::report::{Load, Tick};

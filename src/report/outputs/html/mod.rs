@@ -13,7 +13,8 @@ use crate::checks::registry;
 use crate::protocol::client::Revision;
 use crate::report::{Conformance, Evals, Finding, Report, Severity, ToolReport};
 use crate::util::text::clip;
-pub use frame::{Frame, STYLESHEET};
+use frame::list;
+pub use frame::{Frame, STYLESHEET, templates_with};
 
 const TITLE_LENGTH: usize = 120;
 const EVIDENCE_LENGTH: usize = 4000;
@@ -38,10 +39,6 @@ pub fn content(report: &Report) -> Value {
         evals => report.sections.evals.as_ref().map(evals),
         load => report.sections.load.as_ref().map(load::view),
     }
-}
-
-fn list<T>(items: impl IntoIterator<Item = T>, view: impl FnMut(T) -> Value) -> Value {
-    Value::from(items.into_iter().map(view).collect::<Vec<_>>())
 }
 
 fn summary(report: &Report) -> Value {

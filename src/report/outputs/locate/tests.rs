@@ -11,7 +11,7 @@ fn place(tool: Option<&str>, files: &[(&str, &str)]) -> String {
         std::fs::write(path, content).unwrap();
     }
     let finding = json!({"id": "", "rule": "crash", "severity": "error", "tool": tool, "message": "", "evidence": {}});
-    let report = Report { findings: vec![serde_json::from_value(finding).unwrap()], ..Report::default() };
+    let report = Report { findings: vec![crate::report::Finding::sample(finding)], ..Report::default() };
     let locations = Locations::search(&report, &repository.path().join("app"));
     let Location { path, line, columns } = locations.of(&report.findings[0]);
     format!("{path}:{line}:{}", columns.start)

@@ -8,7 +8,10 @@ use std::sync::LazyLock;
 use regex::Regex;
 
 use crate::report::outputs::inert;
-use crate::util::text::{clip, pattern};
+use crate::util::text::{clip, listed, pattern};
+
+/// How many names a list shows.
+pub const NAMES: usize = 8;
 
 const NAME_LENGTH: usize = 120;
 const PROSE_LENGTH: usize = 1500;
@@ -64,6 +67,16 @@ pub fn row(cells: &[String]) -> String {
     // Parsers disagree on whether a pipe after two backslashes ends a cell.
     let cells: Vec<_> = cells.iter().map(|cell| cell.replace("\\|", "\\\\u007c").replace('|', "\\|")).collect();
     format!("| {} |\n", cells.join(" | "))
+}
+
+/// A table's first two lines. Columns whose heading is in `numeric` are set to the right.
+pub fn header(headings: &[&str], numeric: &[&str]) -> String {
+    let rule: String = headings.iter().map(|heading| if numeric.contains(heading) { "-:|" } else { "-|" }).collect();
+    format!("| {} |\n|{rule}\n", headings.join(" | "))
+}
+
+pub fn names(all: &[impl AsRef<str>]) -> String {
+    listed(&all.iter().map(|name| code(name.as_ref())).collect::<Vec<_>>(), NAMES)
 }
 
 #[cfg(test)]

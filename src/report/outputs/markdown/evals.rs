@@ -1,7 +1,7 @@
 //! The evals in Markdown: the agents side by side, what did not pass, and the rest folded.
 
-use super::escape::{code, prose, row};
-use super::{Part, header, names};
+use super::escape::{code, header, names, prose, row};
+use super::part::Part;
 use crate::report::outputs::wording;
 use crate::report::{EvalTest, Evals, TestStatus};
 use crate::util::text::count;

@@ -1,7 +1,7 @@
 //! The load section in Markdown.
 
-use super::escape::{code, prose, row};
-use super::{Part, header};
+use super::escape::{code, header, prose, row};
+use super::part::Part;
 use crate::report::Load;
 use crate::report::outputs::load::{HEADER, headline, remarks, rows};
 

@@ -14,16 +14,14 @@ use super::wording::{self, Tone};
 use crate::checks::registry;
 use crate::protocol::client::Revision;
 use crate::report::{Conformance, Finding, Report, RevisionResult, Severity, ToolReport, ToolStatus};
-use crate::util::text::{count, listed};
-use escape::{block, prose};
-pub(super) use escape::{code, row};
+use crate::util::text::count;
+use escape::{block, names, prose};
+pub(super) use escape::{code, header, row};
 use part::Part;
 
 /// In bytes. A comment holds 65,536 characters, and whoever posts it may add some.
 const LIMIT: usize = 64_000;
 const PRIORITIES: usize = 3;
-const NAMES: usize = 8;
-
 pub fn render(report: &Report) -> String {
     let mut parts = vec![notices(report)];
     parts.extend(baseline::parts(report));
@@ -58,16 +56,6 @@ fn summary(report: &Report) -> String {
         prose(&outcome),
         wording::totals(report)
     )
-}
-
-/// A table's first two lines. Columns whose heading is in `numeric` are set to the right.
-pub(super) fn header(headings: &[&str], numeric: &[&str]) -> String {
-    let rule: String = headings.iter().map(|heading| if numeric.contains(heading) { "-:|" } else { "-|" }).collect();
-    format!("| {} |\n|{rule}\n", headings.join(" | "))
-}
-
-fn names(all: &[impl AsRef<str>]) -> String {
-    listed(&all.iter().map(|name| code(name.as_ref())).collect::<Vec<_>>(), NAMES)
 }
 
 fn notices(report: &Report) -> Part {

@@ -2,7 +2,8 @@
 
 use serde_json::{Map, Value, json};
 
-use crate::protocol::target::{CommandLine, Endpoint, Target, TransportKind, with_flags};
+use crate::protocol::target::{CommandLine, Endpoint, Target, with_flags};
+use crate::report::Transport;
 use crate::util::placeholders::FIXTURE;
 use crate::util::secrets::{Piece, Secrets, Variables};
 
@@ -16,7 +17,7 @@ pub struct Server {
 
 impl Server {
     /// `transport` is the one that the audit used.
-    pub fn new(target: &Target, transport: TransportKind, secrets: &Secrets) -> Self {
+    pub fn new(target: &Target, transport: Transport, secrets: &Secrets) -> Self {
         let mut variables = Variables::new(secrets);
         let (block, obstacle) = match target {
             Target::Command(line) => (command(line, &mut variables), None),
@@ -70,7 +71,7 @@ fn script(words: &[Vec<Piece>]) -> String {
     format!("exec{}", words.collect::<String>())
 }
 
-fn remote(endpoint: &Endpoint, transport: TransportKind, variables: &mut Variables) -> (Value, Option<&'static str>) {
+fn remote(endpoint: &Endpoint, transport: Transport, variables: &mut Variables) -> (Value, Option<&'static str>) {
     let url = variables.split(endpoint.url.as_str());
     let mut block = json!({"transport": transport, "url": Piece::join(&url)});
     for (name, value) in &endpoint.headers {

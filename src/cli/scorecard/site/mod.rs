@@ -7,13 +7,15 @@ use std::collections::{BTreeSet, HashSet};
 use std::io;
 use std::panic::resume_unwind;
 use std::path::{Path, PathBuf};
+use std::sync::LazyLock;
 
-use minijinja::{Value, context};
+use minijinja::{Environment, Value, context};
 
-use super::badge;
-use super::html::{self, Frame, STYLESHEET};
-use crate::cli::scorecard::{Store, slug};
+use super::roster::slug;
+use super::store::Store;
 use crate::report::Report;
+use crate::report::outputs::html::{self, Frame, STYLESHEET};
+use crate::report::outputs::{self, badge};
 use crate::util::files::{self, FileError};
 use row::Row;
 
@@ -25,6 +27,16 @@ const ENDINGS: [&str; 4] = ["html", "svg", "shields.json", "json"];
 const MARK: &str = "scorecard.js";
 const TOP: Frame = Frame { stylesheet: Some("scorecard.css"), home: Some(INDEX) };
 const BELOW: Frame = Frame { stylesheet: Some("../scorecard.css"), home: Some("../index.html") };
+
+static TEMPLATES: LazyLock<Environment<'static>> = LazyLock::new(|| {
+    html::templates_with(&[
+        ("site/index.html", include_str!("templates/index.html")),
+        ("site/method.html", include_str!("templates/method.html")),
+        ("site/parts.html", include_str!("templates/parts.html")),
+        ("site/ranking.html", include_str!("templates/ranking.html")),
+        ("site/server.html", include_str!("templates/server.html")),
+    ])
+});
 
 /// Refuses, before the work, a folder that cannot be written or that holds another site.
 pub fn prepare(folder: &Path) -> Result<(), FileError> {
@@ -56,8 +68,8 @@ pub fn build(store: &Store, published: &BTreeSet<String>, folder: &Path) -> Resu
     replace(folder.join("scorecard.css"), Some(&(STYLESHEET.clone() + include_str!("site.css"))))?;
     replace(folder.join(MARK), Some(include_str!("site.js")))?;
     let content = context!(site, ..overview::content(&rows));
-    replace(folder.join("method.html"), Some(&TOP.render("site/method.html", content.clone())))?;
-    files::write_whole(&folder.join(INDEX), &TOP.render("site/index.html", content))?;
+    replace(folder.join("method.html"), Some(&TOP.render_from(&TEMPLATES, "site/method.html", content.clone())))?;
+    files::write_whole(&folder.join(INDEX), &TOP.render_from(&TEMPLATES, "site/index.html", content))?;
     Ok(folder.join(INDEX))
 }
 
@@ -71,8 +83,8 @@ fn files_of(row: &Row, site: &Value) -> [Option<String>; 4] {
         ..html::content(report.unwrap_or(&blank))
     };
     let scored = row.scored().unwrap_or(&blank);
-    let page = BELOW.render("site/server.html", content);
-    [Some(page), Some(badge::svg(scored)), Some(badge::shields(scored)), report.map(super::json)]
+    let page = BELOW.render_from(&TEMPLATES, "site/server.html", content);
+    [Some(page), Some(badge::svg(scored)), Some(badge::shields(scored)), report.map(outputs::json)]
 }
 
 fn replace_all(folder: &Path, slug: &str, contents: [Option<String>; 4]) -> Result<(), FileError> {

@@ -1,7 +1,5 @@
 //! An HDR histogram of latencies, stored as `microseconds:count` pairs.
 
-use std::time::Duration;
-
 use serde::{Deserialize, Serialize};
 
 /// Buckets are under 1% wide.
@@ -11,7 +9,7 @@ const LONGEST_MICROS: u64 = 7 * 24 * 3600 * 1_000_000;
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 #[serde(into = "String", try_from = "String")]
-pub struct Histogram(hdrhistogram::Histogram<u64>);
+pub struct Histogram(pub(in crate::report) hdrhistogram::Histogram<u64>);
 
 impl Default for Histogram {
     fn default() -> Self {
@@ -20,26 +18,13 @@ impl Default for Histogram {
 }
 
 impl Histogram {
-    pub fn record(&mut self, latency: Duration) {
-        self.record_many(latency.as_micros() as u64, 1);
-    }
-
-    fn record_many(&mut self, micros: u64, count: u64) {
+    pub(in crate::report) fn record_many(&mut self, micros: u64, count: u64) {
         // It grows as needed, so only a value past the clamp could fail.
         self.0.record_n(micros.min(LONGEST_MICROS), count).ok();
     }
 
-    fn buckets(&self) -> impl Iterator<Item = (u64, u64)> {
+    pub(in crate::report) fn buckets(&self) -> impl Iterator<Item = (u64, u64)> {
         self.0.iter_recorded().map(|bucket| (bucket.value_iterated_to(), bucket.count_at_value()))
-    }
-
-    pub fn add(&mut self, other: &Self) {
-        other.buckets().for_each(|(micros, count)| self.record_many(micros, count));
-    }
-
-    /// `None` if it is empty.
-    pub fn millis_at(&self, quantile: f64) -> Option<f64> {
-        (!self.0.is_empty()).then(|| self.0.value_at_quantile(quantile) as f64 / 1000.0)
     }
 }
 
