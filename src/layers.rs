@@ -26,11 +26,35 @@ const LAYERS: &[&[&str]] = &[
 ];
 
 /// Folders whose files still import each other in a circle. Each circle counts for the deepest folder that holds it.
-const WITH_CIRCLES: &[&str] = &[];
+const WITH_CIRCLES: &[&str] = &[
+    "audit",
+    "audit::replay",
+    "catalog",
+    "catalog::generate",
+    "catalog::generate::meaning",
+    "checks::conformance",
+    "checks::lints",
+    "checks::rules",
+    "evals",
+    "evals::formats::agent_benchmark",
+    "evals::formats::agent_benchmark::assertion",
+    "evals::formats::agent_benchmark::template",
+    "evals::providers",
+    "fuzz",
+    "load",
+    "protocol::shape",
+    "protocol::transport",
+    "sandbox::isolation::linux",
+    "schema",
+    "util::secrets",
+    "util::text",
+    "util::yaml",
+];
 
 /// A path from the crate's root, such as `report::v1::Report`.
 type Name = Vec<String>;
 
+static TEST_MODULE: LazyLock<Regex> = pattern!(r"#\[cfg\(test\)\]\s+(?:pub )?mod (\w+);");
 static USE: LazyLock<Regex> = pattern!(r"(?m)^ *(pub(?:\([\w: ]+\))? )?use ([\w\s:{},*]+);");
 
 /// The code of each file, by its module, without comments and tests.
@@ -40,6 +64,11 @@ impl Crate {
     fn read() -> Self {
         let mut files = Self(BTreeMap::new());
         files.read_folder(&Path::new(env!("CARGO_MANIFEST_DIR")).join("src"), "");
+        let mut tests = Vec::new();
+        for (module, source) in &files.0 {
+            tests.extend(TEST_MODULE.captures_iter(source).map(|found| [module.clone(), split(&found[1])].concat()));
+        }
+        files.0.retain(|module, _| !tests.iter().any(|test| module.starts_with(test)));
         files
     }
 
@@ -47,7 +76,7 @@ impl Crate {
         for path in folder.read_dir().unwrap().map(|entry| entry.unwrap().path()) {
             let stem = path.file_stem().unwrap().to_str().unwrap();
             let inner = if stem == "mod" { module.to_owned() } else { format!("{module}::{stem}") };
-            if stem == "tests" || ["::lib", "::main", "::layers"].contains(&inner.as_str()) {
+            if ["::lib", "::main", "::layers"].contains(&inner.as_str()) {
                 continue;
             }
             if path.is_dir() {

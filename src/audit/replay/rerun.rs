@@ -213,7 +213,7 @@ mod tests {
 
     /// With the tool `a` and the check `ping` in these states.
     fn report(tool: &str, check: &str) -> Report {
-        let tools = json!([{"name": "a", "calls": 1, "successes": 0, "status": tool}]);
+        let tools = json!([{"name": "a", "calls": 1, "successes": 0, "example": [], "status": tool}]);
         let mut report = Report { tools: serde_json::from_value(tools).unwrap(), ..Report::default() };
         let section = json!({"checks": [{"id": "ping", "level": "MUST", "status": check}]});
         report.sections.conformance = serde_json::from_value(section).unwrap();
