@@ -7,7 +7,7 @@ use arbitrary::Unstructured;
 
 use super::prelude::*;
 use crate::checks::conformance::probe::MOMENT;
-use crate::protocol::client::{Exchange, Outcome};
+use crate::protocol::client::Exchange;
 use crate::util::text::stable_hash;
 
 const DAMAGED_FRAMES: usize = 24;
@@ -166,11 +166,10 @@ async fn cancel(probe: &mut Probe<'_>) -> Checked {
     for (method, params) in requests {
         let request = probe.client().prepare(method, params);
         let id = request.id.clone();
-        // Over modern HTTP, giving up on the request is the cancellation.
         let exchange = probe.offer(request, Duration::ZERO).await?;
-        if matches!(exchange.outcome, Outcome::Timeout)
-            && !(probe.revision.is_modern() && probe.line.transport == TransportKind::Http)
-        {
+        // Sent even if the reply came first: to the server that is a cancellation that crossed its reply, and
+        // without it a quick server would pass untried. Over modern HTTP, giving up on the request is the cancellation.
+        if !(probe.revision.is_modern() && probe.line.transport == TransportKind::Http) {
             probe
                 .client()
                 .notify("notifications/cancelled", json!({"requestId": id, "reason": "an audit"}), probe.bench.limit)
