@@ -29,7 +29,7 @@ jobs:
     timeout-minutes: 60
     env:
       TARGET: ${{ matrix.target }}
-      BINARY: target/${{ matrix.target }}/release/${{ matrix.binary }}
+      BINARY: target/${{ matrix.target }}/dist/${{ matrix.binary }}
       CARGO_TARGET_X86_64_PC_WINDOWS_MSVC_RUSTFLAGS: -C target-feature=+crt-static
     steps:
       - uses: actions/checkout@v7
@@ -44,7 +44,7 @@ jobs:
       - name: Build
         run: |
           rustup toolchain install stable --profile minimal --no-self-update --target "$TARGET"
-          cargo +stable build --locked --release --target "$TARGET"
+          cargo +stable build --locked --profile dist --target "$TARGET"
       - name: Audit the demo
         run: '"$BINARY" demo'
       - name: Package

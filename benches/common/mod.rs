@@ -17,7 +17,7 @@ const LONGEST_RUN: Duration = Duration::from_secs(600);
 
 pub fn fixture(name: &str) -> PathBuf {
     let path = Path::new(BINARY).with_file_name("examples").join(name);
-    assert!(path.exists(), "build the fixtures first: cargo build --release --examples");
+    assert!(path.exists(), "build the fixtures first: cargo build --profile dist --examples");
     path
 }
 
