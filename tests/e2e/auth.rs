@@ -2,7 +2,7 @@
 
 use serde_json::Value;
 
-use crate::common::{Folder, Listening, Outcome, Run, faulty, protected, quote};
+use crate::common::{Folder, Listening, Outcome, Run, faulty, protected, quote, side_by_side};
 
 const SECRET_VARIABLE: &str = "MCP_AUDIT_OAUTH_CLIENT_SECRET";
 const SECRET: &str = "robot's s3cret&";
@@ -245,7 +245,7 @@ fn each_check_fails_on_its_fault_and_passes_on_its_twin() {
         ("--fault no-pointer --fault no-metadata", KEY, "nnnn"),
         ("--fault unguarded --fault no-metadata", "", "nnnn"),
     ];
-    let check = |&(server, flags, expected): &(&str, &str, &str)| {
+    side_by_side(rows, |(server, flags, expected)| {
         let site = Site::start(&format!("--token open-sesame {server}"));
         let outcome = site.audit(flags).flags("--cases 1 --threshold 0").exits(0);
         assert_eq!(statuses(&outcome), expected, "{server}: {outcome}");
@@ -254,12 +254,6 @@ fn each_check_fails_on_its_fault_and_passes_on_its_twin() {
             report.faults().into_iter().map(|(rule, _)| rule).filter(|rule| CHECKS.contains(rule)).collect();
         let failed = CHECKS.into_iter().zip(expected.chars()).filter(|(_, status)| *status == 'f');
         assert_eq!(found, failed.map(|(id, _)| id).collect::<Vec<_>>(), "{server}: {outcome}");
-    };
-    // An audit mostly waits, so several run at once.
-    std::thread::scope(|scope| {
-        for rows in rows.chunks(4) {
-            scope.spawn(|| rows.iter().for_each(check));
-        }
     });
 }
 

@@ -4,7 +4,7 @@ use std::net::TcpListener;
 
 use serde_json::json;
 
-use crate::common::{Run, faulty, has_landlock};
+use crate::common::{Run, faulty, require_sandbox};
 
 fn audit(server_flags: &str, flags: &str) -> Run {
     Run::audit(&faulty(&format!("--tools blame {server_flags}"))).flags("--only robustness").flags(flags)
@@ -47,13 +47,13 @@ fn a_call_that_reports_progress_is_no_hang() {
 #[test]
 #[cfg_attr(not(target_os = "linux"), ignore = "only Linux tells what it refused")]
 fn retrying_a_refused_connection_is_no_error() {
+    require_sandbox();
     let service = TcpListener::bind("127.0.0.1:0").unwrap();
     let target = format!("--target-port {}", service.local_addr().unwrap().port());
     let report = audit(&target, "--tool get_rates --tool greet --cases 3 --timeout 500ms").exits(0).report();
     report.assert_clean();
-    // Without a sandbox, the connection is made.
     let notes = report.findings.iter().filter(|finding| finding.rule == "hang" && finding.message.contains("sandbox"));
-    assert_eq!(notes.count(), usize::from(has_landlock(4)), "{report:#?}");
+    assert_eq!(notes.count(), 1, "{report:#?}");
 }
 
 #[test]

@@ -4,7 +4,7 @@ use std::net::TcpListener;
 
 use serde_json::{Value, json};
 
-use crate::common::{Folder, Run, faulty, has_landlock};
+use crate::common::{Folder, Run, faulty, require_sandbox};
 
 const DIVIDE: &str = "--only robustness --cases 10 --tool divide";
 const IN_PLACE: &str = "--baseline base.json --json base.json";
@@ -62,10 +62,9 @@ fn a_tool_that_was_left_out_is_unchecked_and_its_example_is_kept() {
 }
 
 #[test]
+#[cfg_attr(not(target_os = "linux"), ignore = "needs Landlock")]
 fn a_tool_that_is_refused_a_connection_or_may_not_be_called_is_unchecked() {
-    if !has_landlock(4) {
-        return;
-    }
+    require_sandbox();
     let listener = TcpListener::bind("127.0.0.1:0").unwrap();
     let port = listener.local_addr().unwrap().port();
     std::thread::spawn(move || listener.incoming().for_each(drop));

@@ -1,6 +1,6 @@
 //! A contained server runs several times at once, and nothing in the report shows it.
 
-use crate::common::{Folder, Report, Run, eventually, faulty, has_landlock, quote};
+use crate::common::{Folder, Report, Run, eventually, faulty, quote, require_sandbox};
 
 const WITH_FILES: &str = "--tools basic --tools readers --data {{fixture}}";
 
@@ -9,10 +9,9 @@ fn counts(report: &Report) -> Vec<String> {
 }
 
 #[test]
+#[cfg_attr(not(target_os = "linux"), ignore = "needs Landlock")]
 fn three_scratch_folders_give_one_repeatable_report() {
-    if !has_landlock(4) {
-        return;
-    }
+    require_sandbox();
     // Only the same replies give the same calls.
     let steady = "--skip-tool get_{seconds,millis,uptime,age,token}";
     let runs = [(); 2].map(|()| Run::audit(&faulty(WITH_FILES)).flags(steady).start());
@@ -67,10 +66,9 @@ fn a_fault_is_found_in_either_share() {
 }
 
 #[test]
+#[cfg_attr(not(target_os = "linux"), ignore = "needs Landlock")]
 fn an_interrupt_ends_every_instance() {
-    if !has_landlock(4) {
-        return;
-    }
+    require_sandbox();
     let run = Run::audit(&faulty(&format!("{WITH_FILES} --fault slow"))).start();
     assert!(eventually(|| run.scratch_folders() == 3));
     run.signal(libc::SIGINT);

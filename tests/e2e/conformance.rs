@@ -7,7 +7,7 @@ use std::sync::{Mutex, OnceLock};
 
 use serde::Deserialize;
 
-use crate::common::{Listening, Report, Run, faulty};
+use crate::common::{Listening, Report, Run, faulty, side_by_side};
 use table::TABLE;
 
 const NOV_2024: &str = "2024-11-05";
@@ -30,13 +30,19 @@ struct Setup {
     wire: Wire,
     /// Whether the server uses the optional parts of the protocol.
     full: bool,
+    /// One tool is enough for most checks, and takes a third of the time.
+    tools: &'static str,
 }
 
 const fn on(revision: &'static str, wire: Wire) -> Setup {
-    Setup { revision, wire, full: true }
+    Setup { revision, wire, full: true, tools: "divide" }
 }
 
 impl Setup {
+    const fn with_every_tool(self) -> Self {
+        Self { tools: "*", ..self }
+    }
+
     fn audit(self, server_flags: &str) -> Audit {
         let transport = match self.wire {
             Wire::Stdio => "",
@@ -49,7 +55,7 @@ impl Setup {
         let command = faulty(&format!("{transport} {full} {revision} {server_flags}"));
         let listening = (self.wire != Wire::Stdio).then(|| Listening::start(&command));
         let server = listening.as_ref().map_or(&command, |server| &server.url);
-        Audit::of(server, &format!("--only conformance {revision}"))
+        Audit::of(server, &format!("--only conformance {revision} --tool {}", self.tools))
     }
 
     fn broken(self, check: &str) -> Audit {
@@ -121,14 +127,9 @@ impl Audit {
     }
 }
 
-/// Examines the items on two threads, and fails with all of the complaints at once.
-fn examine<T: Sync>(items: &[T], complaints_about: impl Fn(&T) -> Vec<String> + Sync) {
-    let queue = Mutex::new(items.iter());
-    let work = || std::iter::from_fn(|| queue.lock().unwrap().next()).flat_map(&complaints_about).collect::<Vec<_>>();
-    let complaints = std::thread::scope(|scope| {
-        let threads = [scope.spawn(work), scope.spawn(work)];
-        threads.map(|thread| thread.join().unwrap()).concat()
-    });
+/// Fails with all of the complaints at once.
+fn examine<T: Send>(items: impl IntoIterator<Item = T>, complaints_about: impl Fn(T) -> Vec<String> + Sync) {
+    let complaints = side_by_side(items, complaints_about).concat();
     assert!(complaints.is_empty(), "{}", complaints.join("\n"));
 }
 
@@ -154,8 +155,8 @@ fn a_healthy_server_fails_nothing_on_any_revision_or_transport() {
         setups.extend([Wire::Stdio, Wire::Json, Wire::Stream].map(|wire| on(revision, wire)));
     }
     setups.extend([NOV_2025, JUL_2026].map(|revision| Setup { full: false, ..on(revision, Wire::Stdio) }));
-    examine(&setups, |setup| {
-        let Audit { report, section } = setup.healthy();
+    examine(setups, |setup| {
+        let Audit { report, section } = setup.with_every_tool().healthy();
         let unexplained = |check: &Check| check.status == "not-applicable" && check.reason.is_none();
         let checks = section.checks.iter().filter(|check| check.status == "failed" || unexplained(check));
         let findings = report.serious().into_iter().map(|finding| format!("{setup:?}: {finding:?}"));
@@ -165,7 +166,7 @@ fn a_healthy_server_fails_nothing_on_any_revision_or_transport() {
 
 #[test]
 fn a_failed_must_is_an_error_that_costs_a_tenth() {
-    let audit = on(NOV_2025, Wire::Stdio).broken("completion-limit");
+    let audit = on(NOV_2025, Wire::Stdio).with_every_tool().broken("completion-limit");
     assert_eq!(audit.checks_that_are("failed"), ["completion-limit"]);
     assert_eq!((&*audit.check("completion-limit").level, audit.section.score), ("MUST", 90));
     audit.report.only("completion-limit", "error");
@@ -173,7 +174,7 @@ fn a_failed_must_is_an_error_that_costs_a_tenth() {
 
 #[test]
 fn a_failed_should_is_a_warning_that_costs_a_hundredth() {
-    let audit = on(NOV_2025, Wire::Stdio).broken("prompt-unknown");
+    let audit = on(NOV_2025, Wire::Stdio).with_every_tool().broken("prompt-unknown");
     assert_eq!(audit.checks_that_are("failed"), ["prompt-unknown"]);
     assert_eq!((&*audit.check("prompt-unknown").level, audit.section.score), ("SHOULD", 99));
     audit.report.only("prompt-unknown", "warning");
@@ -202,7 +203,7 @@ fn an_overlap_is_reported_once_by_the_robustness_rule() {
 
 #[test]
 fn a_probe_that_kills_the_server_is_a_crash_and_the_other_checks_still_run() {
-    let setup = on(NOV_2025, Wire::Stdio);
+    let setup = on(NOV_2025, Wire::Stdio).with_every_tool();
     let audit = setup.broken("wire-line-endings");
     audit.report.only("crash", "error");
     assert_eq!(audit.checks_that_are("failed"), ["wire-line-endings"]);

@@ -4,7 +4,7 @@ use std::net::TcpListener;
 use std::os::unix::process::ExitStatusExt;
 use std::process::{Child, Command, Stdio};
 
-use crate::common::{Folder, Report, Run, faulty, has_landlock, quote};
+use crate::common::{Folder, Report, Run, faulty, quote, require_sandbox};
 
 const WRITERS: [&str; 3] = ["save_report", "send_alert", "wake_worker"];
 const ONLY_WRITERS: &str = "--tool save_report --tool send_alert --tool wake_worker --cases 5";
@@ -56,10 +56,9 @@ fn assert_writers_skipped(report: &Report) {
 }
 
 #[test]
+#[cfg_attr(not(target_os = "linux"), ignore = "needs Landlock")]
 fn by_default_writers_are_called_to_no_effect_and_denials_are_no_errors() {
-    if !has_landlock(4) {
-        return;
-    }
+    require_sandbox();
     for fault in ["", "--fault effects-unflagged", "--fault effects-internal"] {
         let targets = Targets::new();
         let report = targets.audit(fault).flags(ONLY_WRITERS).exits(3).report();
@@ -74,10 +73,9 @@ fn by_default_writers_are_called_to_no_effect_and_denials_are_no_errors() {
 }
 
 #[test]
+#[cfg_attr(not(target_os = "linux"), ignore = "needs Landlock")]
 fn a_denial_without_is_error_is_no_success() {
-    if !has_landlock(4) {
-        return;
-    }
+    require_sandbox();
     let targets = Targets::new();
     let report = targets.audit("--fault effects-unflagged").flags(ONLY_WRITERS).exits(3).report();
     report.assert_reason("send_alert", "not-reached", "pass --allow-net 127.0.0.1:");
@@ -102,10 +100,9 @@ fn with_no_sandbox_writers_are_skipped() {
 }
 
 #[test]
+#[cfg_attr(not(target_os = "linux"), ignore = "needs Landlock")]
 fn on_an_old_kernel_writers_are_skipped_and_a_notice_says_why() {
-    if !has_landlock(3) {
-        return;
-    }
+    require_sandbox();
     let targets = Targets::new();
     let run = targets.audit("--tools basic").env("MCP_AUDIT_LANDLOCK_ABI", "3");
     let report = run.flags(ONLY_WRITERS).flags("--tool divide").exits(3).prints("cannot filter TCP").report();
@@ -115,10 +112,9 @@ fn on_an_old_kernel_writers_are_skipped_and_a_notice_says_why() {
 }
 
 #[test]
+#[cfg_attr(not(target_os = "linux"), ignore = "needs Landlock")]
 fn signals_are_stopped_on_a_kernel_that_cannot_scope_them() {
-    if !has_landlock(5) {
-        return;
-    }
+    require_sandbox();
     let targets = Targets::new();
     let report = targets.audit("").env("MCP_AUDIT_LANDLOCK_ABI", "5").flags(ONLY_WRITERS).exits(3).report();
     report.assert_reason("wake_worker", "not-reached", "a process that it did not start");
@@ -126,10 +122,9 @@ fn signals_are_stopped_on_a_kernel_that_cannot_scope_them() {
 }
 
 #[test]
+#[cfg_attr(not(target_os = "linux"), ignore = "needs Landlock")]
 fn a_server_that_will_not_start_contained_is_not_started_outside() {
-    if !has_landlock(4) {
-        return;
-    }
+    require_sandbox();
     let targets = Targets::new();
     let outcome = targets.audit("--tools basic --fault writes-at-launch").exits(3);
     outcome.complains(&targets.folder.path("report")).complains("--no-sandbox");
@@ -137,10 +132,9 @@ fn a_server_that_will_not_start_contained_is_not_started_outside() {
 }
 
 #[test]
+#[cfg_attr(not(target_os = "linux"), ignore = "needs Landlock")]
 fn a_reader_that_needs_the_network_is_not_let_out() {
-    if !has_landlock(4) {
-        return;
-    }
+    require_sandbox();
     let targets = Targets::new();
     let report = targets.audit("--tools basic").flags("--tool get_news --tool divide").exits(0).report();
     report.assert_clean();
@@ -150,10 +144,9 @@ fn a_reader_that_needs_the_network_is_not_let_out() {
 }
 
 #[test]
+#[cfg_attr(not(target_os = "linux"), ignore = "needs Landlock")]
 fn allow_tool_runs_that_tool_alone_uncontained() {
-    if !has_landlock(6) {
-        return;
-    }
+    require_sandbox();
     let targets = Targets::new();
     let report = targets.audit("").flags(ONLY_WRITERS).flags("--allow-tool save_report").exits(3).report();
     assert_eq!((report.contained, report.tools_that_are("audited")), (false, vec!["save_report"]));

@@ -1,8 +1,10 @@
 //! `replay` and `--emit-suite`: a fault that is on still fails, and one that is off is fixed.
 
+use std::sync::LazyLock;
+
 use serde_json::{Value, json};
 
-use crate::common::{Folder, Listening, Outcome, Run, faulty, quote};
+use crate::common::{Folder, Listening, Outcome, Run, faulty, quote, side_by_side};
 
 const SECRET: &str = "sk-replay-0123456789";
 
@@ -25,7 +27,8 @@ fn statuses(outcome: &Outcome) -> Vec<String> {
 
 /// A real report of `divide`, with its one finding changed.
 fn report_with(changes: Value) -> Value {
-    let mut report = audit("--fault internal-error", "--tool divide", 1);
+    static REPORT: LazyLock<Value> = LazyLock::new(|| audit("--fault internal-error", "--tool divide", 1));
+    let mut report = REPORT.clone();
     let mut finding = report["findings"][0].take();
     finding.as_object_mut().unwrap().extend(changes.as_object().unwrap().clone());
     report["findings"] = json!([finding]);
@@ -34,7 +37,7 @@ fn report_with(changes: Value) -> Value {
 
 #[test]
 fn a_fault_still_fails_until_it_is_switched_off() {
-    for (fault, tool, code) in [
+    let faults = [
         ("internal-error", "divide", 1),
         ("missing-is-error", "get_user", 1),
         ("stdout-noise", "format_text", 1),
@@ -44,12 +47,13 @@ fn a_fault_still_fails_until_it_is_switched_off() {
         ("stack-trace", "list_tags", 0),
         ("banner", "divide", 1),
         ("noise-at-exit", "divide", 1),
-    ] {
+    ];
+    side_by_side(faults, |(fault, tool, code)| {
         let (fault, limit) = (format!("--fault {fault}"), if fault == "hang" { "--timeout 1s" } else { "" });
         let report = audit(&fault, &format!("--tool {tool} {limit}"), code);
         assert_eq!(statuses(&replay(&report, &fault, limit, 1)), ["still-failing"], "{fault}");
         assert_eq!(statuses(replay(&report, "", "", 0).complains("0 still failing")), ["fixed"], "{fault}");
-    }
+    });
 }
 
 #[test]

@@ -3,7 +3,7 @@
 use std::net::TcpListener;
 use std::path::Path;
 
-use crate::common::{Folder, Run, faulty, has_landlock, quote};
+use crate::common::{Folder, Run, faulty, quote, require_sandbox};
 
 const QUICK: &str = "--only robustness --cases 2";
 
@@ -20,10 +20,9 @@ fn effects(folder: &Folder, port: u16, fault: &str) -> Run {
 }
 
 #[test]
+#[cfg_attr(not(target_os = "linux"), ignore = "needs Landlock")]
 fn what_was_refused_is_named_whatever_the_server_says() {
-    if !has_landlock(4) {
-        return;
-    }
+    require_sandbox();
     let (folder, (listener, port)) = (Folder::new(), listener());
     let file = Path::new(folder.root()).canonicalize().unwrap().join("x.json");
     for fault in ["", "--fault effects-vague"] {
@@ -38,10 +37,9 @@ fn what_was_refused_is_named_whatever_the_server_says() {
 }
 
 #[test]
+#[cfg_attr(not(target_os = "linux"), ignore = "needs Landlock")]
 fn a_refusal_at_the_start_is_offered_as_the_cause() {
-    if !has_landlock(4) {
-        return;
-    }
+    require_sandbox();
     let (_listener, port) = listener();
     let script = format!("(: >/dev/tcp/127.0.0.1/{port}) 2>/dev/null; exec {}", faulty("--tools effects"));
     let report = Run::audit(&format!("bash -c {}", quote(&script))).flags(QUICK).exits(3).report();
@@ -49,10 +47,9 @@ fn a_refusal_at_the_start_is_offered_as_the_cause() {
 }
 
 #[test]
+#[cfg_attr(not(target_os = "linux"), ignore = "needs Landlock")]
 fn a_server_that_needs_a_connection_to_start_starts_with_the_advised_flag() {
-    if !has_landlock(4) {
-        return;
-    }
+    require_sandbox();
     let (_listener, port) = listener();
     let script = format!("(: >/dev/tcp/127.0.0.1/{port}) 2>/dev/null && exec {}", faulty("--tools basic"));
     let run = || Run::audit(&format!("bash -c {}", quote(&script))).flags(QUICK);
@@ -61,10 +58,9 @@ fn a_server_that_needs_a_connection_to_start_starts_with_the_advised_flag() {
 }
 
 #[test]
+#[cfg_attr(not(target_os = "linux"), ignore = "needs Landlock")]
 fn allow_net_opens_that_port_and_files_stay_contained() {
-    if !has_landlock(4) {
-        return;
-    }
+    require_sandbox();
     let (folder, (listener, port)) = (Folder::new(), listener());
     let allowing = |host: String, exit| effects(&folder, port, "").flags("--allow-net").arg(&host).exits(exit).report();
     allowing(format!("127.0.0.2:{port}"), 3).assert_reason("send_alert", "not-reached", "it connects to 127.0.0.1");

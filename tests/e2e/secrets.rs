@@ -66,7 +66,8 @@ fn a_secret_that_the_excerpt_cuts_short_is_masked() {
 #[test]
 fn an_echoed_secret_is_not_sent_to_other_tools() {
     let run = Run::logged("--tools secrets --tools basic").env("API_KEY", SECRET).flags("--cases 60");
-    let calls = run.exits(1).calls();
+    // With --include-writes the calls are not paced.
+    let calls = run.flags("--include-writes").exits(1).calls();
     assert!(calls.len() >= 300 && !format!("{calls:?}").contains(SECRET));
 }
 

@@ -7,6 +7,7 @@ mod run;
 mod servers;
 
 use std::path::Path;
+use std::sync::Mutex;
 use std::time::{Duration, Instant};
 
 use tempfile::TempDir;
@@ -30,24 +31,35 @@ pub fn eventually(mut condition: impl FnMut() -> bool) -> bool {
         if began.elapsed() > PATIENCE {
             return false;
         }
-        std::thread::sleep(Duration::from_millis(5));
+        std::thread::sleep((began.elapsed() / 20).clamp(Duration::from_millis(2), Duration::from_millis(30)));
     }
     true
 }
 
-/// Whether the kernel has this Landlock ABI; 4 is the first that can contain a server. Says so if not.
-pub fn has_landlock(abi: i64) -> bool {
+/// Works on three items at a time, so that a test with many cases does not hold up the end of the suite.
+/// The results are in no order.
+pub fn side_by_side<T: Send, R: Send>(items: impl IntoIterator<Item = T>, work: impl Fn(T) -> R + Sync) -> Vec<R> {
+    let queue = Mutex::new(Vec::from_iter(items).into_iter());
+    let take_turns = || std::iter::from_fn(|| queue.lock().unwrap().next()).map(&work).collect::<Vec<_>>();
+    std::thread::scope(|scope| {
+        let threads = [(); 3].map(|()| scope.spawn(take_turns));
+        threads.into_iter().flat_map(|thread| thread.join().unwrap()).collect()
+    })
+}
+
+/// Landlock ABI 4 is the first that can contain a server.
+fn has_sandbox() -> bool {
     // SAFETY: with no attributes and flag 1, the call only returns the ABI version.
     #[cfg(target_os = "linux")]
-    let found = unsafe { libc::syscall(libc::SYS_landlock_create_ruleset, 0_usize, 0_usize, 1_usize) };
+    let abi = unsafe { libc::syscall(libc::SYS_landlock_create_ruleset, 0_usize, 0_usize, 1_usize) };
     #[cfg(not(target_os = "linux"))]
-    let found = 0;
-    if found < abi {
-        let is_required = cfg!(target_os = "linux") && abi <= 4 && std::env::var("CI").as_deref() == Ok("true");
-        assert!(!is_required, "CI needs Landlock ABI {abi}");
-        eprintln!("skipped: needs Landlock ABI {abi}");
-    }
-    found >= abi
+    let abi = 0;
+    abi >= 4
+}
+
+#[track_caller]
+pub fn require_sandbox() {
+    assert!(has_sandbox(), "this test needs the sandbox: Linux 6.7 or later, with Landlock turned on");
 }
 
 pub fn words(line: &str) -> Vec<String> {

@@ -2,12 +2,13 @@
 
 use std::fmt;
 use std::fs::File;
+use std::os::unix::process::CommandExt;
 use std::process::{Child, Command, Stdio};
 
 use serde::Deserialize;
 use serde_json::Value;
 
-use super::{BINARY, Folder, Report, eventually, faulty, has_landlock, quote, words};
+use super::{BINARY, Folder, Report, eventually, faulty, has_sandbox, quote, words};
 
 const REPORT: &str = "report.json";
 const LOG: &str = "calls.jsonl";
@@ -68,7 +69,7 @@ impl Run {
 
     /// Marks a run that calls harmless writing tools, which is the default wherever there is a sandbox.
     pub fn with_writers(self) -> Self {
-        if has_landlock(4) { self } else { self.flags("--include-writes") }
+        if has_sandbox() { self } else { self.flags("--include-writes") }
     }
 
     /// Split as a shell would.
@@ -99,9 +100,16 @@ impl Run {
         self
     }
 
-    /// As a shell starts a job.
+    /// As a shell starts a job in the foreground.
     pub fn in_own_group(mut self) -> Self {
-        std::os::unix::process::CommandExt::process_group(&mut self.command, 0);
+        // Tests that a script starts in the background inherit an ignored SIGQUIT.
+        // SAFETY: `signal` may be called between fork and exec.
+        unsafe {
+            self.command.process_group(0).pre_exec(|| {
+                libc::signal(libc::SIGQUIT, libc::SIG_DFL);
+                Ok(())
+            });
+        }
         self
     }
 

@@ -21,7 +21,7 @@ pub const TABLE: &[(&str, Setup)] = &[
     ("server-info", on(JUL_2026, Stdio)),
     ("stateless", on(JUL_2026, Stdio)),
     ("no-server-requests", on(JUL_2026, Stdio)),
-    ("missing-capability", on(JUL_2026, Stdio)),
+    ("missing-capability", on(JUL_2026, Stdio).with_every_tool()),
     // basic/lifecycle, basic/utilities/ping
     ("init-result", on(NOV_2025, Stdio)),
     ("init-version", on(NOV_2025, Stdio)),
@@ -38,17 +38,17 @@ pub const TABLE: &[(&str, Setup)] = &[
     ("capability-declared", on(NOV_2025, Stdio)),
     ("list-stable", on(JUL_2026, Stdio)),
     ("tool-order", on(JUL_2026, Stdio)),
-    ("tool-input-schema", on(NOV_2025, Stdio)),
-    ("tool-output-schema", on(NOV_2025, Stdio)),
-    ("tool-name-format", on(NOV_2025, Stdio)),
+    ("tool-input-schema", on(NOV_2025, Stdio).with_every_tool()),
+    ("tool-output-schema", on(NOV_2025, Stdio).with_every_tool()),
+    ("tool-name-format", on(NOV_2025, Stdio).with_every_tool()),
     ("tool-name-unique", on(NOV_2025, Stdio)),
-    ("tool-header-annotation", on(JUL_2026, Stdio)),
+    ("tool-header-annotation", on(JUL_2026, Stdio).with_every_tool()),
     ("tool-unknown", on(NOV_2025, Stdio)),
     ("tool-call-malformed", on(NOV_2025, Stdio)),
     ("tool-input-validated", on(NOV_2025, Stdio)),
     ("tool-error-channel", on(NOV_2025, Stdio)),
-    ("tool-structured", on(NOV_2025, Stdio)),
-    ("tool-structured-text", on(NOV_2025, Stdio)),
+    ("tool-structured", on(NOV_2025, Stdio).with_every_tool()),
+    ("tool-structured-text", on(NOV_2025, Stdio).with_every_tool()),
     ("content-block", on(NOV_2025, Stdio)),
     ("embedded-capability", on(NOV_2025, Stdio)),
     // server/resources
@@ -82,7 +82,7 @@ pub const TABLE: &[(&str, Setup)] = &[
     ("cancel-unknown", on(NOV_2025, Stdio)),
     ("cancel-by-server", on(JUL_2026, Stdio)),
     // basic/utilities/tasks
-    ("task-support", on(NOV_2025, Stdio)),
+    ("task-support", on(NOV_2025, Stdio).with_every_tool()),
     ("task-ignored", Setup { full: false, ..on(NOV_2025, Stdio) }),
     ("task-unknown", on(NOV_2025, Stdio)),
     // basic/patterns/subscriptions
@@ -91,7 +91,7 @@ pub const TABLE: &[(&str, Setup)] = &[
     ("listen-filter", on(JUL_2026, Stdio)),
     // basic/patterns/mrtr
     ("input-required-method", on(JUL_2026, Stdio)),
-    ("input-required-shape", on(JUL_2026, Stdio)),
+    ("input-required-shape", on(JUL_2026, Stdio).with_every_tool()),
     // basic/transports
     ("stdout-pure", on(NOV_2025, Stdio)),
     ("utf8", on(NOV_2025, Stdio)),
@@ -112,7 +112,7 @@ pub const TABLE: &[(&str, Setup)] = &[
     ("http-unknown-method", on(JUL_2026, Json)),
     ("http-header-mismatch", on(JUL_2026, Json)),
     ("http-header-decoding", on(JUL_2026, Json)),
-    ("http-param-header", on(JUL_2026, Json)),
+    ("http-param-header", on(JUL_2026, Json).with_every_tool()),
     ("http-modern-only", on(JUL_2026, Json)),
     ("http-no-buffering", on(JUL_2026, Stream)),
     // The wire

@@ -114,7 +114,7 @@ fn the_audit_takes_a_brief_load_into_its_scorecard() {
 fn another_machine_needs_a_flag_and_max_calls_holds() {
     load("http://load.invalid/mcp", "").exits(2).complains("--allow-remote");
     Run::audit("http://load.invalid/mcp").flags("--load").exits(2).complains("--allow-remote");
-    let outcome = load(&loadable(""), "--duration 1h --max-calls 50").start().exits(0);
+    let outcome = load(&loadable(""), "--duration 1h --max-calls 50 --think-time 1").start().exits(0);
     outcome.report().assert_notice("--max-calls");
     assert_eq!(outcome.report().calls(), 50);
 }

@@ -21,12 +21,10 @@ struct Setup {
 
 /// One for the oldest ABI that will do, one for the first with scopes, and one for the kernel's own.
 fn setups(has_supervisor: bool) -> Vec<Setup> {
-    if kernel_abi() < ABI_WITH_TCP || !supervisor::is_possible() {
-        let needs = format!("needs Landlock ABI {ABI_WITH_TCP} and a seccomp listener");
-        assert!(std::env::var("CI").as_deref() != Ok("true"), "{needs}");
-        eprintln!("skipped: {needs}");
-        return Vec::new();
-    }
+    assert!(
+        kernel_abi() >= ABI_WITH_TCP && supervisor::is_possible(),
+        "this test needs Linux 6.7 or later, with Landlock turned on and no other seccomp listener above it"
+    );
     let setup = |cap| {
         let (scratch, mock_web) = (tempdir().unwrap(), TcpListener::bind("127.0.0.1:0").unwrap());
         let port = mock_web.local_addr().unwrap().port();
@@ -61,9 +59,7 @@ fn refused<T>(result: io::Result<T>) -> bool {
 #[test]
 fn an_old_kernel_is_unavailable() {
     assert!(matches!(Platform::up_to(0, true), Err(Unavailable::NoLandlock)));
-    for _ in supervised() {
-        assert!(matches!(Platform::up_to(3, true), Err(Unavailable::OldLandlock(3))));
-    }
+    assert!(matches!(Platform::up_to(3, true), Err(Unavailable::OldLandlock(3))));
 }
 
 #[test]
