@@ -1,223 +1,142 @@
-//! An audit's state, kept outside its phases so that a stopped run still has a report.
+//! An audit: its parts, which outlive its phases so that a stopped run still has a report.
 
-mod company;
-mod conform;
+mod conformance;
 mod consent;
-mod dry_run;
+pub mod dry_run;
+mod error;
 mod inventory;
 mod launch;
+mod leads;
 mod load;
-mod locked_out;
-mod passes;
+mod parallel;
+mod phases;
 mod plan;
 pub mod recheck;
-mod replay;
-mod sighted;
+pub mod replay;
 pub mod with_evals;
+mod write_up;
 
-use std::collections::BTreeMap;
-use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::Instant;
 
-use serde_json::Value;
-
-pub use launch::NotStarted;
+pub use error::{AuditError, NotStarted};
 pub use plan::Plan;
 
+use self::conformance::{Conformance, Passive};
+use self::inventory::Inventory;
+use self::launch::Launch;
+use crate::catalog::Tool;
 use crate::catalog::generate::Values;
 use crate::catalog::safety::Sanitiser;
-use crate::catalog::{ItemKind, Tool};
+use crate::checks::registry;
 use crate::engine::progress::Listener;
-use crate::fuzz::{Apart, Fuzzer, Harness};
-use crate::protocol::client::{Answers, ConnectError, Connector, Greeting, Launcher, Revision};
-use crate::protocol::target::{CommandLine, Target};
+use crate::engine::{Connection, Engine, confirm};
+use crate::evals::Traffic;
+use crate::fuzz::{Inputs, Worker};
+use crate::protocol::target::Target;
 use crate::protocol::transport::Stop;
-use crate::report::{Area, Conformance, Finding, Reach, Report, Section, Sections, ServerInfo, Support};
-use crate::sandbox::containment::{Containment, SetupError};
-use crate::sandbox::{Scratch, ScratchError};
+use crate::report::{Finding, Report};
+use crate::sandbox::Scratch;
 use crate::util::placeholders::Placeholders;
 use crate::util::secrets::Secrets;
 
-#[derive(Debug, thiserror::Error)]
-pub enum AuditError {
-    #[error(transparent)]
-    Scratch(#[from] ScratchError),
-    #[error(transparent)]
-    Connect(#[from] ConnectError),
-    #[error(transparent)]
-    Setup(#[from] SetupError),
-    #[error(transparent)]
-    NotStarted(#[from] Box<NotStarted>),
-    #[error("the server would not list its tools: {0}")]
-    NotListed(String),
-    #[error("--value names `{given}`, which is no argument of any tool; the nearest is `{nearest}`")]
-    NoSuchArgument { given: String, nearest: String },
-    #[error(transparent)]
-    Unmatched(#[from] crate::catalog::safety::Unmatched),
-    #[error(transparent)]
-    Pattern(#[from] crate::util::yaml::Problem),
-    #[error("the command names another machine, which would get the load; if it is yours to load, add --allow-remote")]
-    Bridged,
-}
+/// The engine, on a real server.
+type Live = Engine<Connection<Passive>>;
 
 pub struct Audit {
-    pub fuzzer: Fuzzer,
+    pub engine: Live,
+    pub inputs: Inputs,
+    pub launch: Launch,
+    pub inventory: Inventory,
     pub secrets: Secrets,
     pub target: Target,
     plan: Plan,
-    greeting: Option<Greeting>,
+    conformance: Conformance,
+    lints: Option<Vec<Finding>>,
+    /// A parallel instance, while it runs.
+    worker: Option<Worker<Connection<Passive>>>,
+    load: Option<crate::load::Run>,
     notices: Vec<String>,
     /// Why the run stopped early.
     ended: Option<String>,
     began: Instant,
-    /// `None` for a URL.
-    command: Option<CommandLine>,
-    containment: Option<Containment>,
-    /// A second instance, while it runs.
-    apart: Option<Apart>,
-    /// The scratch folders of the instances that ran beside the fuzzer's.
-    twins: Vec<Arc<Scratch>>,
-    was_probed_early: bool,
-    /// The tools as they were listed, repeats included.
-    definitions: Arc<[Value]>,
-    /// Whether that list was read to its end.
-    pub is_listed: bool,
-    /// The revision in use, and which others are spoken.
-    support: BTreeMap<Revision, Support>,
-    lints: Option<Vec<Finding>>,
-    /// Set if the server would not let us in.
-    outside: Option<(Conformance, Vec<Finding>)>,
-    loaded: Option<crate::load::Run>,
 }
 
 impl Audit {
     pub fn new(target: Target, plan: Plan, listener: Listener) -> Result<Self, AuditError> {
         let scratch = Arc::new(Scratch::new(plan.fixture.as_deref(), plan.seed)?);
         let (places, secrets) = (scratch.placeholders.clone(), Secrets::of(&target));
-        let (launcher, command, containment) = match &target {
-            Target::Command(line) => {
-                let containment = Containment::new(line, plan.isolation, &plan.allowed_net, &scratch)?;
-                let launcher = containment.launcher(&scratch, &Default::default());
-                (launcher, Some(line.map(|word| places.expand(word))), Some(containment))
-            }
-            Target::Remote(endpoint) => (Launcher::Remote(endpoint.clone()), None, None),
-        };
-        let answers = Answers { roots: vec![places.fixture.clone().into()], ..Answers::default() };
-        let connector = Connector { launcher, revision: plan.revision, answers, startup: plan.startup };
         let values = Values::new(places.clone(), secrets.clone(), plan.supplied.clone(), scratch.given().to_vec());
-        let sanitiser = Sanitiser {
-            places,
-            exposed: true,
-            allows_costly: command.is_some() || plan.scope.include_writes,
-            allowed: plan.supplied.clone(),
-        };
-        let mut harness = Harness::new(connector, sanitiser, scratch, plan.limits, listener);
-        let words = command
-            .iter()
-            .flat_map(|line| line.arguments.iter().chain(line.environment.iter().map(|(_, value)| value)));
-        let paths =
-            words.filter_map(|word| Some(PathBuf::from(&word[word.find(&harness.sanitiser.places.fixture)?..])));
-        harness.servers_files = paths.filter(|path| path.is_file()).collect();
-        let mut fuzzer = Fuzzer::new(harness, values, plan.seed, plan.cases_to_make());
-        (fuzzer.caps_rate_limited, fuzzer.held_back) = (plan.cases.is_none(), plan.held_back.clone());
+        let allows_costly = matches!(target, Target::Command(_)) || plan.scope.include_writes;
+        let sanitiser = Sanitiser { places, exposed: true, allows_costly, allowed: plan.supplied.clone() };
+        let (launch, server) = Launch::new(&target, &plan, scratch)?;
         Ok(Self {
-            fuzzer,
+            engine: Engine::new(server, sanitiser, registry::observer(), plan.limits, plan.effort(), listener),
+            inputs: Inputs { values, seed: plan.seed, completes: false, advisor: None },
+            launch,
+            inventory: Inventory::default(),
             secrets,
             target,
             plan,
-            greeting: None,
+            conformance: Conformance::default(),
+            lints: None,
+            worker: None,
+            load: None,
             notices: Vec::new(),
             ended: None,
             began: Instant::now(),
-            command,
-            containment,
-            apart: None,
-            twins: Vec::new(),
-            was_probed_early: false,
-            definitions: Arc::default(),
-            is_listed: false,
-            support: BTreeMap::new(),
-            lints: None,
-            outside: None,
-            loaded: None,
         })
     }
 
-    pub fn placeholders(&self) -> &Placeholders {
-        &self.fuzzer.harness.sanitiser.places
+    /// Connects and lists, and fails if a flag names what is not there. Calls nothing.
+    pub async fn list(&mut self) -> Result<Vec<Arc<Tool>>, AuditError> {
+        let started = self.launch.start(&mut self.engine).await;
+        self.notices.extend(self.launch.notices());
+        self.inventory.greeting = Some(started?);
+        self.inventory.list(&mut self.engine, &mut self.inputs, &self.plan, &mut self.notices).await
     }
 
-    pub fn tools(&self) -> Vec<Arc<Tool>> {
-        self.fuzzer.runs.iter().map(|run| run.tool.clone()).collect()
+    /// The same, and then settles what may be called.
+    pub async fn open(&mut self) -> Result<Vec<Arc<Tool>>, AuditError> {
+        let offered = self.list().await?;
+        consent::seek(&self.engine, &self.plan, &offered).await;
+        inventory::give_policies(&mut self.engine, &self.plan, &offered);
+        Ok(offered)
+    }
+
+    /// The whole audit. It may be dropped at any point; [`Self::finish`] still reports.
+    pub async fn run(&mut self, traffic: Option<&Traffic>) -> Result<(), AuditError> {
+        if let Err(error) = self.open().await {
+            conformance::check_from_outside(self, &error).await;
+            return Err(error);
+        }
+        load::check(self)?;
+        phases::run(self, traffic).await
     }
 
     /// Ends the server and writes up what was found; `None` if no connection was made.
     pub async fn finish(mut self, interrupted: bool) -> Option<Report> {
         if interrupted {
-            self.fuzzer.record_the_rest(false);
+            confirm::store_the_rest(&mut self.engine, false);
         }
-        if let Some(mut apart) = self.apart.take() {
-            apart.close().await;
-            self.fuzzer.take_back(apart);
+        if let Some(worker) = &mut self.worker {
+            worker.engine.close(Stop::Now).await;
         }
-        self.fuzzer.harness.close(Stop::Now).await;
-        let greeting = self.greeting.take()?;
-        let Fuzzer { harness, store, runs, .. } = &self.fuzzer;
-        let ended = if interrupted { Some("the run was interrupted") } else { self.ended.as_deref() };
-        let (findings, conformance) = self.findings(store.findings(runs), greeting.transport, &greeting.capabilities);
-        let reports = |is_wanted: fn(&ItemKind) -> bool| {
-            let wanted = runs.iter().filter(|run| is_wanted(&run.tool.item_kind));
-            wanted.map(|run| run.report(harness.tally(&run.tool), ended)).collect()
-        };
-        let mut report = Report {
-            contained: self.is_contained(),
-            reach: self.reach(),
-            locked_out: Some(self.outside.is_some()),
-            tools: reports(|item_kind| *item_kind == ItemKind::Tool),
-            prompts: reports(|item_kind| matches!(item_kind, ItemKind::Prompt(_))),
-            resources: reports(|item_kind| matches!(item_kind, ItemKind::Resource(_))),
-            sections: Sections {
-                robustness: self.runs(Area::Robustness).then(Section::default),
-                conformance,
-                compatibility: self.lints.as_ref().map(|_| Section::default()),
-                ..Sections::default()
-            },
-            notices: self.notices.clone(),
-            interrupted,
-            duration_ms: self.began.elapsed().as_millis() as u64,
-            ..Report::new(ServerInfo::from(&greeting), self.plan.seed)
-        };
-        findings.into_iter().for_each(|finding| report.file(finding, &self.plan.ignores));
-        self.report_load(&mut report).await;
-        report.rewrite_text(&|text| self.presentable(text));
-        if self.outside.is_some() {
-            (report.sections.robustness, report.tested_nothing) = (None, true);
-        } else {
-            report.tally();
-        }
-        Some(report)
+        parallel::take_back(&mut self);
+        self.engine.close(Stop::Now).await;
+        write_up::report(&mut self, interrupted).await
     }
 
-    /// `None` for a run that has no minimum.
-    fn reach(&self) -> Option<Reach> {
-        let left_out = self.fuzzer.runs.iter().filter(|run| !self.plan.scope.selects(&run.tool));
-        (self.runs(Area::Robustness) && self.outside.is_none()).then(|| Reach {
-            minimum: self.plan.min_reach,
-            left_out: left_out.map(|run| run.tool.name.clone()).collect(),
-        })
+    pub fn is_contained(&self) -> bool {
+        self.launch.is_contained()
+    }
+
+    pub fn placeholders(&self) -> &Placeholders {
+        &self.engine.sanitiser.places
     }
 
     /// The text with no secret in it, and nothing that differs from run to run.
     pub fn presentable(&self, text: &str) -> String {
-        let text = self.twins.iter().fold(text.to_owned(), |text, twin| twin.moved_back(&text));
-        self.secrets.redact(&self.placeholders().contract(&text))
-    }
-}
-
-impl From<&Greeting> for ServerInfo {
-    fn from(greeting: &Greeting) -> Self {
-        let Greeting { name, version, protocol_version, transport, .. } = greeting.clone();
-        Self { name, version, protocol_version, transport: transport.into() }
+        self.secrets.redact(&self.placeholders().contract(&self.launch.moved_back(text)))
     }
 }

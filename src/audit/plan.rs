@@ -5,14 +5,19 @@ use std::path::PathBuf;
 use std::time::Duration;
 
 use crate::catalog::generate::Supplied;
-use crate::catalog::safety::Scope;
+use crate::catalog::safety::{CallPolicy, Scope};
+use crate::catalog::{ItemKind, Tool};
 use crate::checks::registry::Ignore;
-use crate::fuzz::Limits;
+use crate::engine::{Effort, Limits};
 use crate::protocol::client::Revision;
 use crate::report::Area;
-use crate::sandbox::containment::{AllowedHost, Isolation};
+use crate::sandbox::{AllowedHost, Isolation};
 
+/// Some conformance checks judge calls, so a few are made even when robustness is left out.
 const CASES_FOR_CONFORMANCE: usize = 19;
+/// An experiment makes many calls, so a user who asks for fewer cases than this gets none.
+pub const CASES_FOR_EXPERIMENTS: usize = 20;
+const LINGER: Duration = Duration::from_millis(750);
 
 #[derive(Clone)]
 pub struct Plan {
@@ -35,7 +40,7 @@ pub struct Plan {
     /// Look at the definitions, and call nothing.
     pub lint_only: bool,
     pub load: Option<crate::load::Settings>,
-    /// By tool, how much of a metered allowance belongs to another launch.
+    /// By tool, how much of a rate-limited allowance belongs to another launch.
     pub held_back: BTreeMap<String, usize>,
 }
 
@@ -45,9 +50,41 @@ impl Plan {
         self.sections.is_empty()
     }
 
-    /// Some conformance checks judge calls, so a few are made even when robustness is left out.
-    pub(super) fn cases_to_make(&self) -> Option<usize> {
+    pub(super) fn runs(&self, section: Area) -> bool {
+        self.sections.contains(&section) && !(self.lint_only && section == Area::Robustness)
+    }
+
+    pub(super) fn probes(&self) -> bool {
+        self.runs(Area::Conformance) && !self.lint_only
+    }
+
+    /// Whether the server may run several times at once. `--max-calls` is shared out in turn, which that would leave
+    /// to chance.
+    pub(super) fn is_parallel(&self) -> bool {
+        self.limits.max_calls.is_none() && self.runs(Area::Robustness)
+    }
+
+    pub(super) fn effort(&self) -> Effort {
         let is_full = self.sections.contains(&Area::Robustness) || self.is_load_alone();
-        self.cases.or((!is_full).then_some(CASES_FOR_CONFORMANCE))
+        // These make calls beyond a tool's cases, so a user who has set their number gets none.
+        let is_default = is_full && self.cases.is_none();
+        Effort {
+            cases: if is_full { self.cases } else { self.cases.or(Some(CASES_FOR_CONFORMANCE)) },
+            experiments: self.cases.map_or(is_full, |cases| cases >= CASES_FOR_EXPERIMENTS),
+            leak_checks: is_default,
+            wire_probes: is_default,
+            worker: is_default && self.is_parallel(),
+            linger: if is_default { LINGER } else { LINGER / 3 },
+        }
+    }
+
+    /// The calls that a rate-limited tool may get; `None` if `--cases` has lifted the cap.
+    pub(super) fn allowance(&self, tool: &Tool) -> Option<usize> {
+        let all = if tool.item_kind == ItemKind::Tool {
+            CallPolicy::RATE_LIMITED_CALLS
+        } else {
+            CallPolicy::RATE_LIMITED_READS
+        };
+        self.cases.is_none().then(|| all.saturating_sub(self.held_back.get(&tool.name).copied().unwrap_or_default()))
     }
 }

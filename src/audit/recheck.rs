@@ -7,9 +7,10 @@ use std::collections::BTreeMap;
 use super::{Audit, Plan};
 use crate::catalog::safety::CallPolicy;
 use crate::checks::registry;
-use crate::checks::rules::{Causes, last_words};
+use crate::checks::rules::last_words;
+use crate::engine::Causes;
+use crate::engine::Limits;
 use crate::engine::progress::Listener;
-use crate::fuzz::Limits;
 use crate::protocol::target::Target;
 use crate::report::Status;
 use crate::report::{Area, Baseline, BaselineState, CheckStatus, Finding, Report, Severity, ToolReport, Unchecked};
@@ -61,7 +62,9 @@ impl Recheck<'_> {
                 None => doubtful.push(finding),
             }
         }
-        if let Some(target) = self.audited.filter(|_| !doubtful.is_empty()) {
+        if let Some(target) = self.audited
+            && !doubtful.is_empty()
+        {
             let stored = Report { findings: doubtful, ..self.earlier.clone() };
             let replayed = self.replay(target, &stored, report, listener, stop).await;
             fates.extend(stored.findings.into_iter().enumerate().map(|(place, finding)| match &replayed {
@@ -175,7 +178,7 @@ impl Recheck<'_> {
         let replayed = tokio::select! {
             biased;
             () = stop => None,
-            replayed = audit.replay(stored, Some(report)) => Some(replayed),
+            replayed = super::replay::replay(&mut audit, stored, Some(report)) => Some(replayed),
         };
         report.interrupted = replayed.is_none();
         audit.finish(report.interrupted).await;
@@ -188,5 +191,5 @@ fn cause(finding: &Finding) -> Option<String> {
     let rule = registry::find(&finding.rule).ok().filter(|rule| rule.causes == Causes::Several)?;
     let sent = finding.arguments.as_ref().map(crate::util::json::strings).unwrap_or_default();
     let stderr = finding.evidence.stderr.as_deref().unwrap_or_default();
-    Some(signature(if rule.is_fatal() { last_words(stderr) } else { &finding.message }, &sent))
+    Some(signature(if rule.proof.is_fatal() { last_words(stderr) } else { &finding.message }, &sent))
 }

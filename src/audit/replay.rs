@@ -1,4 +1,4 @@
-//! Runs the findings of a stored report again, in the lanes and the sandbox of an audit.
+//! Runs the findings of a stored report again, under the call policy and in the sandbox of an audit.
 
 mod attempt;
 mod definitions;
@@ -14,11 +14,12 @@ use super::{Audit, AuditError};
 use crate::catalog::Tool;
 use crate::catalog::safety::CallPolicy;
 use crate::checks::registry;
-use crate::checks::rules::{Candidate, Proof};
+use crate::engine::Halt;
+use crate::engine::perform::PerformError;
 use crate::engine::progress::Progress;
-use crate::fuzz::{Halt, PerformError};
+use crate::engine::{Candidate, Proof};
 use crate::report::{FORMAT_VERSION, Finding, Replay, Replayed, Report, Severity, Status};
-use crate::sandbox::containment::Denial;
+use crate::sandbox::Denial;
 
 /// For a fault that may not show every time.
 const TRIES: usize = 4;
@@ -118,48 +119,46 @@ struct Replayer<'a> {
     reviewed: OnceCell<definitions::Review>,
 }
 
-impl Audit {
-    pub async fn replay(&mut self, report: &Report, audited: Option<&Report>) -> Result<Replay, AuditError> {
-        let tools = self.open().await?;
-        self.fuzzer.harness.announce(Progress::Planned { steps: report.findings.len() });
-        let (working, reviewed) = Default::default();
-        let mut replayer = Replayer { audit: self, report, audited, left_sandbox: false, tools, working, reviewed };
-        let mut attempts = replayer.all().await;
-        replayer.rerun(&mut attempts).await;
-        let contained = !replayer.left_sandbox && self.is_contained();
-        let findings = report.findings.iter().zip(attempts).map(|(finding, attempt)| self.write_up(finding, attempt));
-        Ok(Replay {
-            format_version: FORMAT_VERSION,
-            contained,
-            findings: findings.collect(),
-            notices: self.notices.iter().map(|notice| self.presentable(notice)).collect(),
-        })
-    }
+pub async fn replay(audit: &mut Audit, report: &Report, audited: Option<&Report>) -> Result<Replay, AuditError> {
+    let tools = audit.open().await?;
+    audit.engine.announce(Progress::Planned { steps: report.findings.len() });
+    let (working, reviewed) = Default::default();
+    let mut replayer = Replayer { audit, report, audited, left_sandbox: false, tools, working, reviewed };
+    let mut attempts = replayer.all().await;
+    replayer.rerun(&mut attempts).await;
+    let contained = !replayer.left_sandbox && audit.is_contained();
+    let findings = report.findings.iter().zip(attempts).map(|(finding, attempt)| write_up(audit, finding, attempt));
+    Ok(Replay {
+        format_version: FORMAT_VERSION,
+        contained,
+        findings: findings.collect(),
+        notices: audit.notices.iter().map(|notice| audit.presentable(notice)).collect(),
+    })
+}
 
-    fn write_up(&self, finding: &Finding, attempt: Attempt) -> Replayed {
-        // What has proved to be the SDK's fails nothing.
-        let is_note = matches!(&attempt, Ok(Some(seen)) if seen.severity == Severity::Note);
-        let (status, reason) = match attempt {
-            Ok(None) if finding.under_load => (Status::Fixed, Some("it did not show in a short load".to_owned())),
-            Ok(Some(seen)) => (Status::StillFailing, Some(seen.message)),
-            Ok(None) => (
-                Status::Fixed,
-                finding.intermittent.then(|| format!("it was intermittent, and did not show in {TRIES} tries")),
-            ),
-            Err(obstacle) => (Status::CouldNotRun, Some(obstacle.to_string())),
-        };
-        let shown = |text: &str| self.presentable(text);
-        Replayed {
-            id: shown(&finding.id),
-            rule: shown(&finding.rule),
-            severity: if is_note { Severity::Note } else { finding.severity },
-            tool: finding.tool.as_deref().map(shown),
-            tools: finding.tools.iter().map(|name| shown(name)).collect(),
-            called: finding.called.as_deref().map(shown),
-            message: shown(&finding.message),
-            status,
-            reason: reason.as_deref().map(shown),
-        }
+fn write_up(audit: &Audit, finding: &Finding, attempt: Attempt) -> Replayed {
+    // What has proved to be the SDK's fails nothing.
+    let is_note = matches!(&attempt, Ok(Some(seen)) if seen.severity == Severity::Note);
+    let (status, reason) = match attempt {
+        Ok(None) if finding.under_load => (Status::Fixed, Some("it did not show in a short load".to_owned())),
+        Ok(Some(seen)) => (Status::StillFailing, Some(seen.message)),
+        Ok(None) => (
+            Status::Fixed,
+            finding.intermittent.then(|| format!("it was intermittent, and did not show in {TRIES} tries")),
+        ),
+        Err(obstacle) => (Status::CouldNotRun, Some(obstacle.to_string())),
+    };
+    let shown = |text: &str| audit.presentable(text);
+    Replayed {
+        id: shown(&finding.id),
+        rule: shown(&finding.rule),
+        severity: if is_note { Severity::Note } else { finding.severity },
+        tool: finding.tool.as_deref().map(shown),
+        tools: finding.tools.iter().map(|name| shown(name)).collect(),
+        called: finding.called.as_deref().map(shown),
+        message: shown(&finding.message),
+        status,
+        reason: reason.as_deref().map(shown),
     }
 }
 
@@ -185,18 +184,21 @@ impl Replayer<'_> {
     }
 
     async fn leave_sandbox(&mut self) {
-        self.audit.leave_sandbox().await;
+        self.audit.launch.leave_sandbox(&mut self.audit.engine).await;
         self.working.clear();
         for tool in &self.tools {
-            let policy = self.audit.plan.scope.policy(tool, false);
-            self.audit.fuzzer.admit(tool.clone(), policy);
+            if self.audit.plan.scope.policy(tool, false) == CallPolicy::RateLimited {
+                self.audit.engine.budget.meter(tool, self.audit.plan.allowance(tool));
+            }
         }
     }
 
     async fn one(&mut self, finding: &Finding) -> Attempt {
-        self.audit.fuzzer.harness.announce(Progress::Step(format!("replaying {}", finding.rule)));
-        let is_chancy =
-            finding.intermittent || registry::find(&finding.rule).is_ok_and(|rule| rule.proof == Proof::Overlap);
+        self.audit.engine.announce(Progress::Step(format!("replaying {}", finding.rule)));
+        let is_chancy = finding.intermittent
+            || registry::find(&finding.rule).is_ok_and(
+                |rule| matches!(rule.proof, Proof::Experiment(experiment) if experiment.method().repeats > 1),
+            );
         for _ in 0..if is_chancy { TRIES } else { 1 } {
             if let Some(seen) = self.attempt(finding).await? {
                 return Ok(Some(seen));

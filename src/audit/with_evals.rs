@@ -3,9 +3,9 @@
 use std::sync::Arc;
 use std::time::Instant;
 
-use crate::audit::{Audit, AuditError, Plan};
+use super::{Audit, AuditError, Plan, dry_run, leads};
 use crate::engine::progress::Listener;
-use crate::evals::{Evaluation, Sighting};
+use crate::evals::{Evaluation, Traffic};
 use crate::protocol::target::Target;
 use crate::report::{Finding, Report, ServerInfo};
 use crate::util::secrets::Secrets;
@@ -26,8 +26,10 @@ pub struct Pass {
 impl Pass {
     pub fn new(audited: Option<Target>, plan: Plan, evals: Evaluation, listener: Listener) -> Result<Self, AuditError> {
         let mut audit = audited.map(|target| Audit::new(target, plan.clone(), listener.clone())).transpose()?;
-        if let Some(audit) = audit.as_mut().filter(|_| !evals.context.options.models.is_empty()) {
-            audit.fuzzer.advisor = Some(evals.context.clone());
+        if let Some(audit) = &mut audit
+            && !evals.context.options.models.is_empty()
+        {
+            audit.inputs.advisor = Some(evals.context.clone());
         }
         let secrets = evals.context.secrets.clone();
         Ok(Self {
@@ -46,7 +48,7 @@ impl Pass {
     pub async fn rehearse(&mut self) -> Result<(), AuditError> {
         self.is_dry_run = true;
         match &mut self.audit {
-            Some(audit) => audit.rehearse().await,
+            Some(audit) => dry_run::rehearse(audit).await,
             None => Ok(()),
         }
     }
@@ -55,12 +57,12 @@ impl Pass {
     pub async fn run(&mut self) -> Result<(), AuditError> {
         self.check_names_early().await?;
         self.evals.run().await;
-        let is_audited = |sighting: &Sighting| self.audit.as_ref().is_some_and(|audit| sighting.is_of(&audit.target));
-        let (own, others): (Vec<_>, Vec<_>) = self.evals.context.sighted().into_iter().partition(is_audited);
-        for sighting in others.iter().filter(|sighting| !sighting.doubts.is_empty()) {
+        let is_audited = |traffic: &Traffic| self.audit.as_ref().is_some_and(|audit| traffic.is_of(&audit.target));
+        let (own, others): (Vec<_>, Vec<_>) = self.evals.context.traffic().into_iter().partition(is_audited);
+        for traffic in others.iter().filter(|traffic| !traffic.candidates.is_empty()) {
             let plan = Plan { supplied: Vec::new(), scope: self.plan.scope.borrowed(), ..self.plan.clone() };
-            let mut audit = Audit::new(sighting.target.clone(), plan, self.listener.clone())?;
-            self.elsewhere.extend(audit.examine(sighting).await);
+            let mut audit = Audit::new(traffic.target.clone(), plan, self.listener.clone())?;
+            self.elsewhere.extend(leads::examine(&mut audit, traffic).await);
         }
         match &mut self.audit {
             Some(audit) => audit.run(own.first()).await,
@@ -71,9 +73,9 @@ impl Pass {
     /// Evals come before the audit lists the tools, so a misspelt name is looked for on a launch of its own.
     async fn check_names_early(&self) -> Result<(), AuditError> {
         let is_due = self.plan.scope.has_names() && !self.evals.planned().is_empty();
-        let Some(audited) = self.audit.as_ref().filter(|_| is_due) else { return Ok(()) };
+        let (Some(audited), true) = (&self.audit, is_due) else { return Ok(()) };
         let mut audit = Audit::new(audited.target.clone(), self.plan.clone(), Arc::new(|_| {}))?;
-        let listed = audit.list_all().await;
+        let listed = audit.list().await;
         audit.finish(false).await;
         match listed {
             Err(unmatched @ AuditError::Unmatched(_)) => Err(unmatched),
@@ -84,7 +86,7 @@ impl Pass {
 
     /// Whether the audited server's list of tools was read to its end; `None` if no server is audited.
     pub fn listed(&self) -> Option<bool> {
-        self.audit.as_ref().map(|audit| audit.is_listed)
+        self.audit.as_ref().map(|audit| audit.inventory.is_whole)
     }
 
     /// `None` if there is nothing to tell: no connection was made, and no eval was asked for.
@@ -96,7 +98,7 @@ impl Pass {
         };
         let mut report = match audited {
             Some(report) => report,
-            None => section.as_ref().map(|_| of_evals(&self.evals.context.sighted(), self.plan.seed))?,
+            None => section.as_ref().map(|_| of_evals(&self.evals.context.traffic(), self.plan.seed))?,
         };
         let is_locked_out = report.is_locked_out();
         for finding in self.elsewhere {
@@ -117,11 +119,11 @@ impl Pass {
 }
 
 /// A report on the evals' servers, which is named after the first.
-fn of_evals(sightings: &[Sighting], seed: u64) -> Report {
-    let server = sightings.first().map(|sighting| ServerInfo::from(&sighting.greeting)).unwrap_or_default();
+fn of_evals(servers: &[Traffic], seed: u64) -> Report {
+    let server = servers.first().map(|traffic| ServerInfo::from(&traffic.greeting)).unwrap_or_default();
     let mut report = Report::new(server, seed);
-    for (sighting, tool) in sightings.iter().flat_map(|seen| seen.tools.iter().map(move |tool| (seen, tool))) {
-        let used = sighting.report(tool);
+    for (traffic, tool) in servers.iter().flat_map(|seen| seen.tools.iter().map(move |tool| (seen, tool))) {
+        let used = traffic.report(tool);
         match report.tools.iter_mut().find(|known| known.name == used.name) {
             Some(known) => {
                 let (calls, successes) = (known.calls + used.calls, known.successes + used.successes);

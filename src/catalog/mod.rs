@@ -46,11 +46,16 @@ pub struct Listing {
 
 /// Follows `nextCursor` to the end. `key` names the array in each page.
 pub async fn list(client: &Client, method: &str, key: &str, limit: Duration) -> Listing {
+    list_pages(async |params| Some(client.request(method, params, limit).await), key, limit).await
+}
+
+/// The same, with a way to ask for one page.
+pub async fn list_pages(page: impl AsyncFn(Value) -> Option<Arc<Exchange>>, key: &str, limit: Duration) -> Listing {
     let (mut listing, mut cursors, mut params) = (Listing::default(), HashSet::new(), json!({}));
     let (began, mut pages, mut items) = (Instant::now(), Room::<LIST_BYTES>::default(), Room::<LIST_BYTES>::default());
     let mut compiled = 0;
     loop {
-        let exchange = client.request(method, params, limit).await;
+        let Some(exchange) = page(params).await else { return listing };
         let Some(page) = exchange.result() else {
             listing.failure = Some(exchange);
             return listing;

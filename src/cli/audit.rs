@@ -8,7 +8,7 @@ use super::run::RunArgs;
 use super::server_flags::server_flags;
 use super::setup::{AuditArgs, Mode, Setup};
 use super::{consent, oauth};
-use crate::audit::Audit;
+use crate::audit::dry_run;
 use crate::report::Report;
 use crate::report::outputs::suite::{self, Sources, Suite};
 use crate::report::outputs::{self, ProgressView, Style};
@@ -42,9 +42,9 @@ async fn pass(mut args: AuditArgs, mode: Mode) -> Result<Exit, CliError> {
     }
     progress.show();
     let ran = until_interrupted(async { if is_dry_run { pass.rehearse().await } else { pass.run().await } }).await;
-    let budgets = pass.audit.as_ref().map(Audit::budgets);
-    let audited = pass.audit.as_ref().map(|audit| (audit.fuzzer.harness.scratch.clone(), audit.tools()));
-    let was_sandboxed = pass.audit.as_ref().is_some_and(Audit::began_contained);
+    let budgets = pass.audit.as_ref().map(|audit| (dry_run::budgets(audit), dry_run::phases(audit)));
+    let audited = pass.audit.as_ref().map(|audit| (audit.engine.server.scratch.clone(), audit.engine.tools.all()));
+    let was_sandboxed = pass.audit.as_ref().is_some_and(|audit| audit.launch.began_contained());
     let listed = pass.listed().filter(|_| matches!(ran, Some(Ok(()))));
     let evals = pass.evals.context.clone();
     let mut report = pass.finish(ran.is_none()).await;
@@ -70,9 +70,14 @@ async fn pass(mut args: AuditArgs, mode: Mode) -> Result<Exit, CliError> {
     let style = Style { call_command, is_verbose: args.output.verbose, ..stream.style() };
     gate.decide(&mut report, ran.is_err());
     if is_dry_run {
-        let policies = budgets.map(|rows| outputs::table(&["Tool", "Lane", "Calls"], &[], rows, &style));
+        let plan = budgets.into_iter().flat_map(|(tools, phases)| {
+            [
+                outputs::table(&["Tool", "Call policy", "Calls"], &[], tools, &style),
+                outputs::table(&["Phase", "Runs"], &[], phases, &style),
+            ]
+        });
         let tests = report.sections.evals.as_ref().map(|evals| outputs::planned_evals(evals, &style));
-        stream.print(&policies.into_iter().chain(tests).collect::<Vec<_>>().join("\n"));
+        stream.print(&plan.chain(tests).collect::<Vec<_>>().join("\n"));
     } else {
         stream.print(&outputs::terminal(&report, &style));
     }

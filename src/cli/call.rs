@@ -12,10 +12,10 @@ use super::plan::{ConsentArgs, ScopeArgs, plan};
 use super::server::{ServerArgs, target};
 use crate::audit::Audit;
 use crate::catalog::Tool;
-use crate::checks::rules::Verdict;
-use crate::fuzz::{Fuzzer, Step};
+use crate::engine::Verdict;
+use crate::engine::{Step, perform};
 use crate::report::Severity;
-use crate::sandbox::containment::{AllowedHost, Isolation};
+use crate::sandbox::{AllowedHost, Isolation};
 use crate::util::secrets::Secrets;
 use crate::util::text::{clip, nearest};
 
@@ -66,15 +66,15 @@ pub async fn call(args: CallArgs) -> Result<Exit, CliError> {
             Ok(Step::new(&find(&tools, name, &secrets)?, arguments))
         };
         let script: Vec<Step> = calls.iter().map(step).collect::<Result<_, CliError>>()?;
-        let Fuzzer { harness, store, .. } = &mut audit.fuzzer;
-        for suspect in harness.take_suspects() {
-            store.record(suspect.candidate, None, Vec::new());
+        let engine = &mut audit.engine;
+        for candidate in engine.observer.take() {
+            engine.store.record(candidate, None, Vec::new());
         }
         let Some((last, before)) = script.split_last() else { return Ok(None) };
-        let made = harness.perform(before).await?;
-        let (observed, candidates) = harness.perform_last(last, &made).await?;
+        let made = perform::all(engine, before).await?;
+        let (observed, candidates) = perform::last(engine, last, &made).await?;
         for candidate in candidates {
-            store.record(candidate, Some(last.tool.clone()), Vec::new());
+            engine.store.record(candidate, Some(last.tool.clone()), Vec::new());
         }
         Ok::<_, CliError>(observed.map(|observed| (observed.verdict, audit.presentable(&observed.exchange.describe()))))
     });

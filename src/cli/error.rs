@@ -11,7 +11,7 @@ use crate::protocol::client::ConnectError;
 use crate::report::outputs::Style;
 use crate::report::{Passed, Report, Severity, StoredError};
 use crate::sandbox::ScratchError;
-use crate::sandbox::containment::{InstallError, SetupError};
+use crate::sandbox::{InstallError, SetupError};
 use crate::util::files::FileError;
 use crate::util::secrets::Secrets;
 use crate::util::text::printable;
@@ -56,7 +56,7 @@ pub enum CliError {
     #[error("interrupted")]
     Interrupted,
     #[error(transparent)]
-    Perform(#[from] crate::fuzz::PerformError),
+    Perform(#[from] crate::engine::perform::PerformError),
     #[error("{0}")]
     Machine(#[from] std::io::Error),
 }

@@ -17,7 +17,7 @@ use crate::audit::{Audit, Plan};
 use crate::protocol::target::Target;
 use crate::report::outputs::{self, ProgressView, Style};
 use crate::report::{Area, Gate, Passed, Report};
-use crate::sandbox::containment::AllowedHost;
+use crate::sandbox::AllowedHost;
 use crate::util::secrets::Secrets;
 
 #[derive(Args)]

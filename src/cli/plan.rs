@@ -10,9 +10,9 @@ use super::server::ServerArgs;
 use crate::audit::Plan;
 use crate::catalog::generate::Supplied;
 use crate::catalog::safety::{Names, Scope};
-use crate::fuzz::Limits;
+use crate::engine::Limits;
 use crate::report::{Area, Reach};
-use crate::sandbox::containment::{AllowedHost, Isolation};
+use crate::sandbox::{AllowedHost, Isolation};
 
 #[derive(Args, Default)]
 #[command(next_help_heading = "What is called")]

@@ -54,7 +54,7 @@ pub async fn replay(args: ReplayArgs) -> Result<Exit, CliError> {
     let progress = ProgressView::start();
     let mut audit = Audit::new(target.clone(), Plan { seed: stored.seed, ..plan }, progress.listener(secrets.clone()))
         .map_err(|error| CliError::audit(error, &secrets))?;
-    let replay = until_interrupted(audit.replay(&stored, None)).await;
+    let replay = until_interrupted(crate::audit::replay::replay(&mut audit, &stored, None)).await;
     audit.finish(replay.is_none()).await;
     drop(progress);
     let Some(replay) = replay.transpose().map_err(|error| CliError::audit(error, &secrets))? else {

@@ -13,7 +13,7 @@ use super::client_config::{self, Configured};
 use super::error::{CliError, usage};
 use super::oauth::OAuthArgs;
 use super::settings::flags::SettingsArgs;
-use crate::fuzz::Limits;
+use crate::engine::Limits;
 use crate::protocol::auth::Session;
 use crate::protocol::client::Revision;
 use crate::protocol::target::{CommandLine, Endpoint, Target, TransportKind, is_url};

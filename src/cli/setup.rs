@@ -20,7 +20,7 @@ use crate::protocol::target::Target;
 use crate::report::outputs::Format;
 use crate::report::{Gate, Report};
 use crate::sandbox;
-use crate::sandbox::containment::Isolation;
+use crate::sandbox::Isolation;
 use crate::util::secrets::Secrets;
 use crate::util::yaml::Problem;
 

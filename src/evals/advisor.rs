@@ -5,7 +5,7 @@ use serde_json::Value;
 
 use super::Context;
 use super::agent::{Assignment, Ending};
-use crate::fuzz::{Advisor, Prompt};
+use crate::catalog::generate::{Advisor, Prompt};
 use crate::util::text::clip;
 
 const SYSTEM: &str = "You help to test a tool. Write arguments with which one call of it will succeed, and do no \

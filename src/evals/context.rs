@@ -11,7 +11,7 @@ use super::agent::Models;
 use super::formats::{mcp_assert, mcpmark};
 use super::providers::ModelSpec;
 use super::recording::{self, Tapes};
-use super::sighting::Sighting;
+use super::traffic::Traffic;
 use crate::engine::progress::{Listener, Progress};
 use crate::protocol::client::Revision;
 use crate::protocol::target::Target;
@@ -52,7 +52,7 @@ pub struct Context {
     /// The share of tests that the files ask to pass; the strictest counts.
     pub success_rate: Cell<Option<f64>>,
     pub review: RefCell<Option<String>>,
-    pub(super) sightings: RefCell<Vec<Rc<RefCell<Sighting>>>>,
+    pub(super) traffic_by_server: RefCell<Vec<Rc<RefCell<Traffic>>>>,
     pub(super) models: Models,
     pub(super) tapes: Tapes,
     batch: Cell<usize>,
@@ -69,7 +69,7 @@ impl Context {
             secrets,
             success_rate: Cell::default(),
             review: RefCell::default(),
-            sightings: RefCell::default(),
+            traffic_by_server: RefCell::default(),
             models: Models::default(),
             tapes,
             batch: Cell::default(),
@@ -116,8 +116,8 @@ impl Context {
     }
 
     /// What each server was seen to do.
-    pub fn sighted(&self) -> Vec<Sighting> {
-        self.sightings.borrow().iter().map(|sighting| sighting.borrow().clone()).collect()
+    pub fn traffic(&self) -> Vec<Traffic> {
+        self.traffic_by_server.borrow().iter().map(|traffic| traffic.borrow().clone()).collect()
     }
 
     pub(super) fn announce(&self, progress: Progress) {

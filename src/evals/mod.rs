@@ -11,14 +11,14 @@ pub mod providers;
 mod recording;
 mod run;
 mod server;
-mod sighting;
+mod traffic;
 
 use futures_util::future::LocalBoxFuture;
 
 pub use context::{Context, Options};
 pub use run::Evaluation;
 pub use server::{Server, ServerSpec};
-pub use sighting::{Doubt, Sighting};
+pub use traffic::Traffic;
 
 use crate::report::EvalTest;
 

@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 use std::rc::Rc;
 
 use super::recording::Tapes;
-use super::sighting::Sighting;
+use super::traffic::Traffic;
 use super::{Batch, Context, Options, discover};
 use crate::engine::progress::{Listener, Progress};
 use crate::report::{EvalTest, Evals, TestStatus};
@@ -57,10 +57,10 @@ impl Evaluation {
         if is_dry_run {
             tests = self.planned().into_iter().map(|test| test.ended(TestStatus::Skipped, "a dry run")).collect();
         }
-        let sightings = self.context.sightings.borrow();
+        let traffic_by_server = self.context.traffic_by_server.borrow();
         let (mut listed, mut used) = (BTreeSet::new(), BTreeSet::new());
-        for sighting in sightings.iter() {
-            let Sighting { tools, uses, .. } = &*sighting.borrow();
+        for traffic in traffic_by_server.iter() {
+            let Traffic { tools, uses, .. } = &*traffic.borrow();
             listed.extend(tools.iter().map(|tool| tool.name.clone()));
             used.extend(uses.keys().cloned());
         }

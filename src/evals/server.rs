@@ -9,16 +9,15 @@ use std::time::Duration;
 use serde_json::{Value, json};
 
 use super::Context;
-use super::sighting::{Doubt, Sighting};
+use super::traffic::Traffic;
 use crate::catalog::{self, Tool};
 use crate::checks::registry;
-use crate::checks::rules::Observer;
-use crate::fuzz::Limits;
+use crate::engine::Limits;
+use crate::engine::{Circumstances, Observer, Occasion, Step};
 use crate::protocol::client::{Answers, Client, ConnectError, Connector, Event, Exchange, Greeting, Launcher, Outcome};
 use crate::protocol::target::Target;
 use crate::protocol::transport::Stop;
-use crate::report::RecordedCall;
-use crate::sandbox::containment;
+use crate::sandbox;
 use crate::util::json;
 use crate::util::placeholders::FIXTURE;
 
@@ -43,20 +42,20 @@ pub struct Server {
     fixture: Option<String>,
     /// How long the rules want a call waited for. A test may choose to wait less.
     patience: Duration,
-    sighting: Rc<RefCell<Sighting>>,
+    traffic: Rc<RefCell<Traffic>>,
     seen: RefCell<Seen>,
 }
 
 struct Seen {
-    watch: Observer,
+    observer: Observer,
     messages: Vec<Value>,
-    history: VecDeque<RecordedCall>,
+    history: VecDeque<Arc<Step>>,
     has_died: bool,
 }
 
 impl Default for Seen {
     fn default() -> Self {
-        Self { watch: registry::watch(), messages: Vec::new(), history: VecDeque::new(), has_died: false }
+        Self { observer: registry::observer(), messages: Vec::new(), history: VecDeque::new(), has_died: false }
     }
 }
 
@@ -67,7 +66,7 @@ impl Context {
         self.secrets.add_target(&target);
         let expand = |word: &str| fixture.as_ref().map_or(word.to_owned(), |path| word.replace(FIXTURE, path));
         let launcher = match &target {
-            Target::Command(line) => containment::open(&line.map(expand)),
+            Target::Command(line) => sandbox::open(&line.map(expand)),
             Target::Remote(endpoint) => Launcher::Remote(endpoint.clone()),
         };
         let startup = self.options.startup.unwrap_or(startup);
@@ -78,23 +77,21 @@ impl Context {
             tools = catalog::tools(catalog::list(&client, "tools/list", "tools", startup).await.items);
         }
         tools.iter().for_each(|tool| client.learn_tool(&tool.name, &tool.definition["inputSchema"]));
-        let sighting = self.sighting_of(target, greeting);
-        if sighting.borrow().tools.len() < tools.len() {
-            sighting.borrow_mut().tools.clone_from(&tools);
+        let traffic = self.traffic_of(target, greeting);
+        if traffic.borrow().tools.len() < tools.len() {
+            traffic.borrow_mut().tools.clone_from(&tools);
         }
         let patience = self.options.timeout.unwrap_or_default().max(Limits::TIMEOUT);
-        let server = Server { tools, client, fixture, patience, sighting, seen: RefCell::default() };
+        let server = Server { tools, client, fixture, patience, traffic, seen: RefCell::default() };
         server.look();
         Ok(server)
     }
 
-    fn sighting_of(&self, target: Target, greeting: Greeting) -> Rc<RefCell<Sighting>> {
-        let mut sightings = self.sightings.borrow_mut();
-        sightings
-            .iter()
-            .find(|known| known.borrow().is_of(&target))
-            .cloned()
-            .unwrap_or_else(|| sightings.push_mut(Rc::new(RefCell::new(Sighting::new(target, greeting)))).clone())
+    fn traffic_of(&self, target: Target, greeting: Greeting) -> Rc<RefCell<Traffic>> {
+        let mut traffic_by_server = self.traffic_by_server.borrow_mut();
+        traffic_by_server.iter().find(|known| known.borrow().is_of(&target)).cloned().unwrap_or_else(|| {
+            traffic_by_server.push_mut(Rc::new(RefCell::new(Traffic::new(target, greeting)))).clone()
+        })
     }
 }
 
@@ -128,7 +125,7 @@ impl Server {
 
     /// Runs the rules over what has happened.
     fn look(&self) {
-        let (seen, sighting) = (&mut *self.seen.borrow_mut(), &mut *self.sighting.borrow_mut());
+        let (seen, traffic) = (&mut *self.seen.borrow_mut(), &mut *self.traffic.borrow_mut());
         let events = self.client.take_events();
         // A death is reported before the call that it cut short.
         let cut_short = events.iter().find_map(|event| match event {
@@ -146,36 +143,33 @@ impl Server {
                 continue;
             }
             let mut raised = Vec::new();
-            let observed = seen.watch.observe(event, subject, &mut raised);
+            let observed =
+                seen.observer.observe(event, subject.map(|(tool, arguments)| (&**tool, arguments)), &mut raised);
             let blamed = if exchange_of(event).is_some() { subject } else { in_flight };
-            let call = blamed.map(|(tool, arguments)| RecordedCall {
-                tool: tool.name.clone(),
-                arguments: arguments.map(|arguments| self.contracted(arguments)),
-            });
-            for candidate in raised {
-                sighting.doubt(Doubt {
-                    candidate,
-                    call: call.clone(),
-                    earlier: seen.history.iter().cloned().collect(),
-                });
-            }
+            let call =
+                blamed.map(|(tool, arguments)| Step::new(tool, arguments.map(|arguments| self.contracted(arguments))));
+            let earlier = &seen.history;
+            let occasion =
+                || Occasion { step: call.clone(), earlier: earlier.iter().cloned().collect(), ..Occasion::default() };
+            seen.observer.raise(raised, &Circumstances::default(), occasion);
+            seen.observer.take().into_iter().for_each(|candidate| traffic.keep(candidate));
             if let (Some(call), Some(observed)) = (call, observed) {
-                sighting.count(&call, &observed);
-                seen.history.push_back(call);
+                traffic.count(&call, &observed);
+                seen.history.push_back(Arc::new(call));
                 seen.history.drain(..seen.history.len().saturating_sub(HISTORY));
             }
         }
         seen.has_died |= self.client.is_closed();
     }
 
-    fn subject<'a>(&'a self, exchange: &'a Exchange) -> Option<(&'a Tool, Option<&'a Value>)> {
+    fn subject<'a>(&'a self, exchange: &'a Exchange) -> Option<(&'a Arc<Tool>, Option<&'a Value>)> {
         let params = &exchange.request()["params"];
         let tool = self.tools.iter().find(|tool| exchange.method() == "tools/call" && params["name"] == tool.name)?;
         Some((tool, params.get("arguments")))
     }
 
     /// A test's own short limit, or a long wait that it asked for, is no hang.
-    fn is_excused(&self, exchange: &Exchange, subject: Option<(&Tool, Option<&Value>)>) -> bool {
+    fn is_excused(&self, exchange: &Exchange, subject: Option<(&Arc<Tool>, Option<&Value>)>) -> bool {
         matches!(exchange.outcome, Outcome::Timeout)
             && (exchange.elapsed < self.patience || subject.is_some_and(|(tool, _)| tool.waits()))
     }

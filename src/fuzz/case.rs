@@ -2,88 +2,131 @@
 
 use serde_json::Value;
 
-use super::{Fuzzer, Halt, Step, ToolRun, lookups, overlap, reach, record};
+use super::{Inputs, invented, sequence};
+use crate::catalog::Verb;
 use crate::catalog::generate::Rejection;
-use crate::checks::rules::{self, Observed, Verdict};
+use crate::engine::{
+    Engine, Halt, Observed, Step, ToolId, ToolState, Verdict, confirm, lookups, made_ordinary, record, vary,
+};
 use crate::util::json;
 
 const LEADS_PER_REJECTION: usize = 6;
 
-impl Fuzzer {
-    /// Makes the arguments harmless, and sends them unless they were sent before.
-    /// Then learns from the reply, and follows up what the rules suspect.
-    pub(super) async fn try_case(&mut self, index: usize, arguments: Option<Value>) -> Result<Option<Observed>, Halt> {
-        match self.new_step(index, arguments) {
-            Some(step) => self.make(index, step).await,
-            None => Ok(None),
-        }
-    }
-
-    pub(super) fn new_step(&mut self, index: usize, arguments: Option<Value>) -> Option<Step> {
-        let run = &mut self.runs[index];
-        let mut step = self.harness.sanitised(&run.tool, arguments);
-        if !run.is_active() || !self.harness.budget.can_spare(&run.tool) || !run.admit(&step) {
-            return None;
-        }
-        step.arguments = step.arguments.map(|arguments| with_unique_name(run, arguments));
-        Some(step)
-    }
-
-    pub(super) async fn make(&mut self, index: usize, step: Step) -> Result<Option<Observed>, Halt> {
-        let run = &self.runs[index];
-        let (timeout, was_reached) = (self.harness.limits.timeout, run.base.is_some());
-        let limit = run.patience(&step, timeout, self.harness.tally(&run.tool).slowest_success);
-        let Some(mut observed) = self.harness.call_live(&step, limit).await? else { return Ok(None) };
-        if !was_reached && observed.was_valid && self.is_false_success(index, &step, &observed).await? {
-            let Some(again) = self.harness.call_live(&step, limit).await? else { return Ok(None) };
-            observed = again;
-        }
-        if self.runs[index].record(&step, &observed) {
-            self.learn(index, &step, &observed, was_reached);
-        }
-        self.follow_up().await?;
-        // An earlier call's late crash cut this one short, so it has not been judged yet.
-        if observed.verdict == Verdict::Died && self.store.blames_only_others(&rules::CRASH, &step.tool) {
-            self.harness.call_live(&step, timeout).await?;
-            self.follow_up().await?;
-        }
-        if observed.verdict == Verdict::NoReply && limit < timeout {
-            self.store.withdraw_unrepeated(&rules::HANG, &step.tool);
-        }
-        if observed.verdict == Verdict::Success {
-            self.replace_deleted(&step).await?;
-        }
-        Ok(Some(observed))
-    }
-
-    /// A new kind of success gives values; a new kind of rejection gives calls to try.
-    pub(super) fn learn(&mut self, index: usize, step: &Step, observed: &Observed, was_reached: bool) {
-        let (Some(arguments), Ok(schema)) = (&step.arguments, step.tool.input()) else { return };
-        if observed.verdict == Verdict::Success && !was_reached {
-            self.values.succeeded(&step.tool, arguments, step.yields.get().map_or(&[], Vec::as_slice));
-            self.build_on(step);
-            let script = record(&[self.harness.setup_before(step), std::slice::from_ref(step)].concat());
-            self.runs[index].example = lookups::in_example(&script, &self.runs);
-            self.runs[index].found = lookups::found_by(step, &self.runs, &self.harness.sanitiser.places);
-        } else if was_reached && reach::is_rejection(observed) {
-            let rejection =
-                Rejection { tool: &step.tool, schema, arguments, text: &observed.text, message: &observed.message() };
-            let repairs = rejection.repairs(&mut self.values).into_iter().take(LEADS_PER_REJECTION);
-            self.runs[index].leads.extend(repairs.rev().map(|proposal| proposal.arguments));
-            // A failure weighs more if ordinary input shows it too.
-            self.runs[index].leads.extend(rules::made_ordinary(&step.tool, arguments));
-        }
+/// Makes the arguments harmless, and sends them unless they were sent before.
+/// Then learns from the reply, and follows up what the rules raise.
+pub async fn try_case(
+    engine: &mut Engine,
+    inputs: &mut Inputs,
+    id: ToolId,
+    arguments: Option<Value>,
+) -> Result<Option<Observed>, Halt> {
+    match new_step(engine, id, arguments) {
+        Some(step) => make(engine, inputs, id, step).await,
+        None => Ok(None),
     }
 }
 
+pub fn new_step(engine: &mut Engine, id: ToolId, arguments: Option<Value>) -> Option<Step> {
+    let state = &mut engine.tools[id];
+    let mut step = Step::sanitised(&engine.sanitiser, &state.tool, arguments);
+    if !state.is_active() || !engine.budget.can_spare(&state.tool) || !state.admit(&step) {
+        return None;
+    }
+    step.arguments = step.arguments.map(|arguments| with_unique_name(state, arguments));
+    Some(step)
+}
+
+pub async fn make(engine: &mut Engine, inputs: &mut Inputs, id: ToolId, step: Step) -> Result<Option<Observed>, Halt> {
+    let state = &engine.tools[id];
+    let (timeout, was_reached) = (engine.limits.timeout, state.base.is_some());
+    let limit = state.patience(&step, timeout, engine.budget.tally(&state.tool).slowest_success);
+    let Some(mut observed) = engine.call_live(&step, limit).await? else { return Ok(None) };
+    if !was_reached && observed.was_valid && invented::is_false_success(engine, id, &step, &observed).await? {
+        let Some(again) = engine.call_live(&step, limit).await? else { return Ok(None) };
+        observed = again;
+    }
+    if engine.tools[id].record(&step, &observed) {
+        learn(engine, inputs, id, &step, &observed, was_reached);
+    }
+    confirm::pending(engine).await?;
+    // An earlier call's late crash cut this one short, so it has not been judged yet.
+    if observed.verdict == Verdict::Died && engine.store.blames_exits_on_others(&step.tool) {
+        engine.call_live(&step, timeout).await?;
+        confirm::pending(engine).await?;
+    }
+    if observed.verdict == Verdict::NoReply && limit < timeout {
+        engine.store.withdraw_silence(&step.tool);
+    }
+    if observed.verdict == Verdict::Success {
+        sequence::replace_deleted(engine, &step).await?;
+    }
+    Ok(Some(observed))
+}
+
+/// A new kind of success gives values; a new kind of rejection gives calls to try.
+pub fn learn(
+    engine: &mut Engine,
+    inputs: &mut Inputs,
+    id: ToolId,
+    step: &Step,
+    observed: &Observed,
+    was_reached: bool,
+) {
+    let (Some(arguments), Ok(schema)) = (&step.arguments, step.tool.input()) else { return };
+    if observed.verdict == Verdict::Success && !was_reached {
+        inputs.values.succeeded(&step.tool, arguments, step.yields.get().map_or(&[], Vec::as_slice));
+        build_on(engine, step);
+        let script = record(&engine.prelude.up_to(step));
+        engine.tools[id].example = lookups::in_example(&script, &engine.tools);
+        engine.tools[id].found = lookups::found_by(step, &engine.tools, &engine.sanitiser.places);
+    } else if was_reached && is_rejection(observed) {
+        let rejection =
+            Rejection { tool: &step.tool, schema, arguments, text: &observed.text, message: &observed.message() };
+        let repairs = rejection.repairs(&mut inputs.values).into_iter().take(LEADS_PER_REJECTION);
+        engine.tools[id].leads.extend(repairs.rev().map(|proposal| proposal.arguments));
+        // A failure weighs more if ordinary input shows it too.
+        engine.tools[id].leads.extend(made_ordinary(&step.tool, arguments));
+    }
+}
+
+/// Keeps a tool's first success, with the calls that it took its ids from, as the state that others build on.
+fn build_on(engine: &mut Engine, step: &Step) {
+    let sources = engine
+        .tools
+        .in_play
+        .iter()
+        .filter_map(|id| engine.tools[*id].base.as_ref())
+        .filter(|source| !source.is_same(step) && step.depends_on(source));
+    let mut needed: Vec<Step> =
+        if engine.prelude.provides_for(step) { Vec::new() } else { sources.take(1).cloned().collect() };
+    let tool = &step.tool;
+    let makes_state = !tool.reads_only()
+        && (tool.verb == Verb::Create
+            || (tool.verb != Verb::Delete
+                && tool
+                    .title
+                    .split(' ')
+                    .any(|word| ["set", "write", "save", "switch", "select", "use", "login"].contains(&word))));
+    needed.extend(makes_state.then(|| step.clone()));
+    needed.retain(|step| {
+        !engine.prelude.holds(step)
+            && engine.tools.iter().any(|state| state.tool.name == step.tool.name && state.is_unlimited())
+    });
+    engine.prelude.steps.extend(needed);
+}
+
+pub fn is_rejection(observed: &Observed) -> bool {
+    observed.verdict.is_failure() || matches!(observed.verdict, Verdict::Unflagged(_))
+}
+
 /// Gives a case that leaves the tool's unique argument as it was a value that is not taken.
-fn with_unique_name(run: &ToolRun, arguments: Value) -> Value {
+fn with_unique_name(state: &ToolState, arguments: Value) -> Value {
     let renamed = || {
-        let pointer = run.unique.as_deref()?;
+        let pointer = state.unique.as_deref()?;
         let taken = arguments
             .pointer(pointer)
-            .filter(|value| Some(*value) == run.working_arguments().and_then(|working| working.pointer(pointer)))?;
-        json::replaced(&arguments, pointer, overlap::vary(taken, 100 + run.cases)?.0)
+            .filter(|value| Some(*value) == state.working_arguments().and_then(|working| working.pointer(pointer)))?;
+        json::replaced(&arguments, pointer, vary(taken, 100 + state.cases)?.0)
     };
     renamed().unwrap_or(arguments)
 }

@@ -2,41 +2,40 @@
 
 use serde_json::Value;
 
-use super::{Fuzzer, Halt, Step};
 use crate::catalog::{ItemKind, Role, Tool, Verb};
-use crate::checks::rules::{Observed, Verdict, bare_words};
+use crate::engine::observer::bare_words;
+use crate::engine::{Engine, Halt, Observed, Step, ToolId, Verdict};
 use crate::util::json;
 
-impl Fuzzer {
-    /// Whether the reply, which passes for the tool's first success, is what it says whatever it is asked for.
-    /// If so, the rules are told, and no tool keeps that reply as its success.
-    pub(super) async fn is_false_success(&mut self, index: usize, step: &Step, first: &Observed) -> Result<bool, Halt> {
-        let (tool, Some(arguments)) = (&step.tool, &step.arguments) else { return Ok(false) };
-        let Some(words) = words_of(tool, arguments, first) else { return Ok(false) };
-        self.runs[index].first_words = Some(words.clone());
-        let others = with_invented(tool, arguments);
-        let has_calls = self.cases.is_none_or(|cases| self.runs[index].cases + others.len() + 1 < cases);
-        if others.is_empty() || !has_calls || !self.runs[index].is_unlimited() {
+/// Whether the reply, which passes for the tool's first success, is what it says whatever it is asked for.
+/// If so, the rules are told, and no tool keeps that reply as its success.
+pub async fn is_false_success(engine: &mut Engine, id: ToolId, step: &Step, first: &Observed) -> Result<bool, Halt> {
+    let (tool, Some(arguments)) = (&step.tool, &step.arguments) else { return Ok(false) };
+    let Some(words) = words_of(tool, arguments, first) else { return Ok(false) };
+    engine.tools[id].first_words = Some(words.clone());
+    let others = with_invented(tool, arguments);
+    let has_calls = engine.effort.cases.is_none_or(|cases| engine.tools[id].cases + others.len() + 1 < cases);
+    if others.is_empty() || !has_calls || !engine.tools[id].is_unlimited() {
+        return Ok(false);
+    }
+    for other in others {
+        let control = Step::sanitised(&engine.sanitiser, tool, Some(other.clone()));
+        let reply = engine.call_live(&control, engine.limits.timeout).await?;
+        engine.tools[id].cases += 1;
+        if reply.and_then(|reply| words_of(tool, &other, &reply)).as_ref() != Some(&words) {
             return Ok(false);
         }
-        for other in others {
-            let control = self.harness.sanitised(tool, Some(other.clone()));
-            let reply = self.harness.call_live(&control, self.harness.limits.timeout).await?;
-            self.runs[index].cases += 1;
-            if reply.and_then(|reply| words_of(tool, &other, &reply)).as_ref() != Some(&words) {
-                return Ok(false);
-            }
-        }
-        self.runs[index].cases += 1;
-        self.harness.learn_miss(tool, words);
-        for run in &mut self.runs {
-            if run.first_words.take_if(|words| self.harness.is_miss(&run.tool, words)).is_some() {
-                self.harness.forget_successes(&run.tool);
-                run.forget_success();
-            }
-        }
-        Ok(true)
     }
+    engine.tools[id].cases += 1;
+    engine.observer.learn_miss(tool, words);
+    for state in engine.tools.iter_mut() {
+        if state.first_words.take_if(|words| engine.observer.is_miss(&state.tool, words)).is_some() {
+            engine.budget.forget_successes(&state.tool);
+            engine.prelude.steps.retain(|step| step.tool.name != state.tool.name);
+            state.forget_success();
+        }
+    }
+    Ok(true)
 }
 
 fn words_of(tool: &Tool, arguments: &Value, reply: &Observed) -> Option<String> {

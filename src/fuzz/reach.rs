@@ -4,11 +4,12 @@ use std::collections::{HashSet, VecDeque};
 
 use serde_json::{Value, json};
 
-use super::{Fuzzer, Halt, Step};
-use crate::catalog::generate::{Proposal, Rejection};
+use super::Inputs;
+use super::case::{self, is_rejection};
+use crate::catalog::generate::{Proposal, Rejection, Values};
 use crate::catalog::{ItemKind, Tool, Verb};
-use crate::checks::rules::{Observed, Verdict};
 use crate::engine::progress::Progress;
+use crate::engine::{Engine, Halt, Request, Step, ToolId, confirm};
 use crate::schema::{Fill, Location, Schema};
 use crate::util::json;
 
@@ -17,189 +18,150 @@ const ROUNDS: usize = 3;
 const ATTEMPTS: usize = 45;
 const RATE_LIMITED_ATTEMPTS: usize = 5;
 
-impl Fuzzer {
-    pub(super) async fn reach_all(&mut self, order: &[usize]) -> Result<(), Halt> {
-        // Deletes wait until everything else has had its rounds.
-        let (deletes, others): (Vec<usize>, Vec<usize>) =
-            order.iter().partition(|index| self.runs[**index].tool.verb == Verb::Delete);
-        for round in 0..ROUNDS {
-            let knowledge = (self.values.knowledge(), self.harness.setup.len());
-            for &index in &others {
-                if round == 0 {
-                    self.harness.announce(Progress::Step(format!("reaching {}", self.runs[index].tool.name)));
-                }
-                // A first look at every tool is short, since it may only lack what a later one makes.
-                self.reach(index, if round == 0 { ATTEMPTS / 3 } else { ATTEMPTS }).await?;
+pub async fn all(engine: &mut Engine, inputs: &mut Inputs, order: &[ToolId]) -> Result<(), Halt> {
+    // Deletes wait until everything else has had its rounds.
+    let (deletes, others): (Vec<ToolId>, Vec<ToolId>) =
+        order.iter().partition(|id| engine.tools[**id].tool.verb == Verb::Delete);
+    for round in 0..ROUNDS {
+        let knowledge = (inputs.values.knowledge(), engine.prelude.steps.len());
+        for &id in &others {
+            if round == 0 {
+                engine.announce(Progress::Step(format!("reaching {}", engine.tools[id].tool.name)));
             }
-            if knowledge.1 != self.harness.setup.len() {
-                self.read_again(&others).await?;
-            }
-            self.renew_state(order).await?;
-            if round > 0 && knowledge == (self.values.knowledge(), self.harness.setup.len()) {
-                break;
-            }
+            // A first look at every tool is short, since it may only lack what a later one makes.
+            one(engine, inputs, id, if round == 0 { ATTEMPTS / 3 } else { ATTEMPTS }).await?;
         }
-        for index in deletes {
-            self.harness.announce(Progress::Step(format!("reaching {}", self.runs[index].tool.name)));
-            self.reach(index, ATTEMPTS).await?;
+        if knowledge.1 != engine.prelude.steps.len() {
+            read_again(engine, inputs, &others).await?;
         }
-        Ok(())
-    }
-
-    /// What was made for the tools not yet reached may have been used up or finished since, so it is made anew.
-    async fn renew_state(&mut self, order: &[usize]) -> Result<(), Halt> {
-        let was_finished =
-            order.iter().any(|index| self.runs[*index].tool.verb == Verb::Finish && self.runs[*index].base.is_some());
-        if was_finished && order.iter().any(|index| self.runs[*index].base.is_none()) {
-            self.harness.replay_setup().await?;
-        }
-        self.follow_up().await
-    }
-
-    /// Lists may now hold what was made since they were read.
-    async fn read_again(&mut self, order: &[usize]) -> Result<(), Halt> {
-        for &index in order {
-            let run = &self.runs[index];
-            let Some(base) = run
-                .base
-                .as_ref()
-                .filter(|_| run.tool.reads_only() && run.tool.item_kind == ItemKind::Tool && run.is_unlimited())
-            else {
-                continue;
-            };
-            let again = Step::new(&base.tool, base.arguments.clone());
-            if self.harness.read(&again).await?.is_some() {
-                self.values.remember(&again.tool, again.yields.get().map_or(&[], Vec::as_slice));
-                self.runs[index].base = Some(again);
-            }
-            self.follow_up().await?;
-        }
-        Ok(())
-    }
-
-    pub(super) async fn reach(&mut self, index: usize, attempts: usize) -> Result<(), Halt> {
-        let tool = self.runs[index].tool.clone();
-        let (Ok(schema), None) = (tool.input(), &self.runs[index].base) else { return Ok(()) };
-        let attempts = if self.runs[index].is_unlimited() { attempts } else { RATE_LIMITED_ATTEMPTS };
-        let last_case = (self.runs[index].cases + attempts).min(self.cases.unwrap_or(usize::MAX));
-        self.runs[index].allow_retries();
-        self.complete(&tool, schema).await;
-        let files = tool.reads_only().then(|| self.harness.scratch.snapshot());
-        let mut queue: VecDeque<Proposal> = std::mem::take(&mut self.runs[index].leads)
-            .into_iter()
-            .chain(self.openings(&tool, schema))
-            .map(|arguments| Proposal { arguments, changed: String::new() })
-            .collect();
-        let mut obstacles = HashSet::new();
-        while let Some(Proposal { arguments, changed }) =
-            queue.pop_front().filter(|_| self.runs[index].cases < last_case && self.runs[index].base.is_none())
-        {
-            let Some(failure) = self.try_case(index, Some(arguments.clone())).await?.filter(is_rejection) else {
-                continue;
-            };
-            if !obstacles.insert(failure.signature.clone()) {
-                continue;
-            }
-            let rejection = Rejection {
-                tool: &tool,
-                schema,
-                arguments: &arguments,
-                text: &failure.text,
-                message: &failure.message(),
-            };
-            let blamed = rejection.blamed().first().map(|location| location.pointer.clone());
-            let repairs = rejection.repairs(&mut self.values);
-            // A complaint about the argument just changed is a step back; any other is a step further in.
-            if blamed.as_ref() == Some(&changed) {
-                queue.extend(repairs);
-                continue;
-            }
-            self.runs[index].note_obstacle(&failure, blamed);
-            let openings = queue.iter().take_while(|proposal| proposal.changed.is_empty()).count();
-            let (mut later, alternatives) = (queue.split_off(openings), rejection.alternatives(&self.values));
-            let at = repairs.len().min(3);
-            let mut next: VecDeque<Proposal> = repairs.into();
-            let rest = next.split_off(at);
-            queue = next
-                .into_iter()
-                .chain(queue)
-                .chain(crate::catalog::generate::interleave(vec![rest.into(), alternatives, later.drain(..).collect()]))
-                .collect();
-        }
-        if let Some(files) = files {
-            self.runs[index].first_changes = self.harness.data_changed_since(&files);
-        }
-        Ok(())
-    }
-
-    /// The required arguments with any optional ones that we know a value for; the required alone; and all.
-    fn openings(&self, tool: &Tool, schema: &Schema) -> Vec<Value> {
-        let choose = &mut |location: &Location| self.values.plausible(tool, location);
-        let Some(required) = schema.example(Fill::Required, choose) else { return Vec::new() };
-        let mut informed = required.clone();
-        for location in schema.locations() {
-            let refers =
-                !location.required && location.pointer.rfind('/') == Some(0) && self.values.is_known(tool, location);
-            let value = self
-                .values
-                .supplied(tool, location)
-                .or_else(|| refers.then(|| choose(location).into_iter().next()).flatten());
-            informed =
-                value.and_then(|value| schema.with(&informed, &location.pointer, value, choose)).unwrap_or(informed);
-        }
-        [Some(informed), Some(required), schema.example(Fill::All, choose)].into_iter().flatten().collect()
-    }
-
-    /// Asks the server which values a prompt's or a template's arguments take.
-    async fn complete(&mut self, tool: &Tool, schema: &Schema) {
-        let reference = match &tool.item_kind {
-            ItemKind::Prompt(name) => json!({"type": "ref/prompt", "name": name}),
-            ItemKind::Resource(template) => json!({"type": "ref/resource", "uri": template}),
-            ItemKind::Tool => return,
-        };
-        for location in schema.locations().iter().take(8) {
-            let params = json!({"ref": reference, "argument": {"name": location.name, "value": ""}});
-            let Some(client) = self.harness.client().filter(|_| self.completes) else { return };
-            let exchange = client.request("completion/complete", params, self.harness.limits.timeout).await;
-            let Some(result) = exchange.result() else {
-                self.completes = exchange.reply().is_some();
-                return;
-            };
-            let values = json::items(&result["completion"]["values"]);
-            self.values.learn(tool, location, values);
-            self.values.remember(
-                tool,
-                &crate::catalog::generate::harvest(&json!({&location.name: values}).to_string(), &Value::Null),
-            );
+        renew_state(engine, order).await?;
+        if round > 0 && knowledge == (inputs.values.knowledge(), engine.prelude.steps.len()) {
+            break;
         }
     }
-
-    /// Keeps a tool's first success, with the calls that it took its ids from, as the state that others build on.
-    pub(super) fn build_on(&mut self, step: &Step) {
-        let sources = self
-            .in_play
-            .iter()
-            .filter_map(|index| self.runs[*index].base.as_ref())
-            .filter(|source| !source.is_same(step) && step.depends_on(source));
-        let mut needed: Vec<Step> =
-            sources.take(1).filter(|_| !self.harness.setup.iter().any(|made| step.depends_on(made))).cloned().collect();
-        let tool = &step.tool;
-        let makes_state = !tool.reads_only()
-            && (tool.verb == Verb::Create
-                || (tool.verb != Verb::Delete
-                    && tool
-                        .title
-                        .split(' ')
-                        .any(|word| ["set", "write", "save", "switch", "select", "use", "login"].contains(&word))));
-        needed.extend(makes_state.then(|| step.clone()));
-        needed.retain(|step| {
-            !self.harness.setup.iter().any(|made| made.is_same(step))
-                && self.runs.iter().any(|run| run.tool.name == step.tool.name && run.is_unlimited())
-        });
-        self.harness.setup.extend(needed);
+    for id in deletes {
+        engine.announce(Progress::Step(format!("reaching {}", engine.tools[id].tool.name)));
+        one(engine, inputs, id, ATTEMPTS).await?;
     }
+    Ok(())
 }
 
-pub(super) fn is_rejection(observed: &Observed) -> bool {
-    observed.verdict.is_failure() || matches!(observed.verdict, Verdict::Unflagged(_))
+/// What was made for the tools not yet reached may have been used up or finished since, so it is made anew.
+async fn renew_state(engine: &mut Engine, order: &[ToolId]) -> Result<(), Halt> {
+    let was_finished =
+        order.iter().any(|id| engine.tools[*id].tool.verb == Verb::Finish && engine.tools[*id].base.is_some());
+    if was_finished && order.iter().any(|id| engine.tools[*id].base.is_none()) {
+        engine.replay_prelude().await?;
+    }
+    confirm::pending(engine).await
+}
+
+/// Lists may now hold what was made since they were read.
+async fn read_again(engine: &mut Engine, inputs: &mut Inputs, order: &[ToolId]) -> Result<(), Halt> {
+    for &id in order {
+        let state = &engine.tools[id];
+        let is_free_read = state.tool.reads_only() && state.tool.item_kind == ItemKind::Tool && state.is_unlimited();
+        let (Some(base), true) = (&state.base, is_free_read) else { continue };
+        let again = Step::new(&base.tool, base.arguments.clone());
+        if engine.succeed(&again).await?.is_some() {
+            inputs.values.remember(&again.tool, again.yields.get().map_or(&[], Vec::as_slice));
+            engine.tools[id].base = Some(again);
+        }
+        confirm::pending(engine).await?;
+    }
+    Ok(())
+}
+
+pub async fn one(engine: &mut Engine, inputs: &mut Inputs, id: ToolId, attempts: usize) -> Result<(), Halt> {
+    let tool = engine.tools[id].tool.clone();
+    let (Ok(schema), None) = (tool.input(), &engine.tools[id].base) else { return Ok(()) };
+    let attempts = if engine.tools[id].is_unlimited() { attempts } else { RATE_LIMITED_ATTEMPTS };
+    let last_case = (engine.tools[id].cases + attempts).min(engine.effort.cases.unwrap_or(usize::MAX));
+    engine.tools[id].allow_retries();
+    complete(engine, inputs, &tool, schema).await;
+    let files = tool.reads_only().then(|| engine.server.scratch.snapshot());
+    let mut queue: VecDeque<Proposal> = std::mem::take(&mut engine.tools[id].leads)
+        .into_iter()
+        .chain(openings(&inputs.values, &tool, schema))
+        .map(|arguments| Proposal { arguments, changed: String::new() })
+        .collect();
+    let mut obstacles = HashSet::new();
+    while engine.tools[id].cases < last_case
+        && engine.tools[id].base.is_none()
+        && let Some(Proposal { arguments, changed }) = queue.pop_front()
+    {
+        let Some(failure) = case::try_case(engine, inputs, id, Some(arguments.clone())).await?.filter(is_rejection)
+        else {
+            continue;
+        };
+        if !obstacles.insert(failure.signature.clone()) {
+            continue;
+        }
+        let rejection =
+            Rejection { tool: &tool, schema, arguments: &arguments, text: &failure.text, message: &failure.message() };
+        let blamed = rejection.blamed().first().map(|location| location.pointer.clone());
+        let repairs = rejection.repairs(&mut inputs.values);
+        // A complaint about the argument just changed is a step back; any other is a step further in.
+        if blamed.as_ref() == Some(&changed) {
+            queue.extend(repairs);
+            continue;
+        }
+        engine.tools[id].note_obstacle(&failure, blamed);
+        let openings = queue.iter().take_while(|proposal| proposal.changed.is_empty()).count();
+        let (mut later, alternatives) = (queue.split_off(openings), rejection.alternatives(&inputs.values));
+        let at = repairs.len().min(3);
+        let mut next: VecDeque<Proposal> = repairs.into();
+        let rest = next.split_off(at);
+        queue = next
+            .into_iter()
+            .chain(queue)
+            .chain(crate::catalog::generate::interleave(vec![rest.into(), alternatives, later.drain(..).collect()]))
+            .collect();
+    }
+    if let Some(files) = files {
+        engine.tools[id].first_changes = engine.server.scratch.changes_since(&files);
+        engine.server.repair();
+    }
+    Ok(())
+}
+
+/// The required arguments with any optional ones that we know a value for; the required alone; and all.
+fn openings(values: &Values, tool: &Tool, schema: &Schema) -> Vec<Value> {
+    let choose = &mut |location: &Location| values.plausible(tool, location);
+    let Some(required) = schema.example(Fill::Required, choose) else { return Vec::new() };
+    let mut informed = required.clone();
+    for location in schema.locations() {
+        let refers = !location.required && location.pointer.rfind('/') == Some(0) && values.is_known(tool, location);
+        let value =
+            values.supplied(tool, location).or_else(|| refers.then(|| choose(location).into_iter().next()).flatten());
+        informed = value.and_then(|value| schema.with(&informed, &location.pointer, value, choose)).unwrap_or(informed);
+    }
+    [Some(informed), Some(required), schema.example(Fill::All, choose)].into_iter().flatten().collect()
+}
+
+/// Asks the server which values a prompt's or a template's arguments take.
+async fn complete(engine: &mut Engine, inputs: &mut Inputs, tool: &Tool, schema: &Schema) {
+    let reference = match &tool.item_kind {
+        ItemKind::Prompt(name) => json!({"type": "ref/prompt", "name": name}),
+        ItemKind::Resource(template) => json!({"type": "ref/resource", "uri": template}),
+        ItemKind::Tool => return,
+    };
+    for location in schema.locations().iter().take(8) {
+        let params = json!({"ref": reference, "argument": {"name": location.name, "value": ""}});
+        if !inputs.completes || !engine.server.is_up() {
+            return;
+        }
+        let request = Request::Plain("completion/complete", params);
+        let Some(exchange) = engine.server.session.send(request, engine.limits.timeout).await else { return };
+        let Some(result) = exchange.result() else {
+            inputs.completes = exchange.reply().is_some();
+            return;
+        };
+        let values = json::items(&result["completion"]["values"]);
+        inputs.values.learn(tool, location, values);
+        inputs.values.remember(
+            tool,
+            &crate::catalog::generate::harvest(&json!({&location.name: values}).to_string(), &Value::Null),
+        );
+    }
 }

@@ -7,8 +7,8 @@ use futures_util::future::join_all;
 use super::sequence::{KnownCall, Sequence};
 use super::stage::{Failure, Stage};
 use crate::catalog::{ItemKind, Role, Verb};
-use crate::checks::rules::text_of;
-use crate::fuzz::{Fuzzer, Harness, Step, ToolRun};
+use crate::engine::observer::text_of;
+use crate::engine::{Engine, Step, ToolId, ToolState};
 use crate::report::{Capture, ErrorCategory};
 use crate::util::json;
 
@@ -29,31 +29,31 @@ pub struct Sequences {
 }
 
 impl Sequences {
-    /// From these runs, which are the ones that may be called on the current instance.
-    pub fn of(fuzzer: &Fuzzer, runs: &[usize]) -> Self {
-        let harness = &fuzzer.harness;
-        let runs = runs.iter().map(|index| &fuzzer.runs[*index]).filter(|run| run.tool.item_kind == ItemKind::Tool);
-        let working: Vec<_> = runs
-            .filter_map(|run| Some((run, harness.script_for(run.base.as_ref()?, None, Step::depends_on))))
+    /// From these tools, which are the ones that may be called on the current instance.
+    pub fn of(engine: &Engine, tools: &[ToolId]) -> Self {
+        let states = tools.iter().map(|id| &engine.tools[*id]).filter(|state| state.tool.item_kind == ItemKind::Tool);
+        let working: Vec<_> = states
+            .filter_map(|state| Some((state, engine.prelude.script_for(state.base.as_ref()?, None, Step::depends_on))))
             .collect();
-        let waits = |run: &ToolRun| run.tool.waits() && harness.tally(&run.tool).slowest_success > LONG_WAIT;
-        let has_quick_ones = working.iter().any(|(run, _)| !waits(run));
+        let waits =
+            |state: &ToolState| state.tool.waits() && engine.budget.tally(&state.tool).slowest_success > LONG_WAIT;
+        let has_quick_ones = working.iter().any(|(state, _)| !waits(state));
         let (mut sequences, mut left_out) = (Vec::new(), Vec::new());
-        for (run, steps) in working {
-            let ends_things = matches!(run.tool.verb, Verb::Delete | Verb::Finish) && !run.tool.reads_only();
-            match run {
-                _ if !run.is_unlimited() => left_out.push((run.tool.name.clone(), "it may cost money")),
-                _ if waits(run) && has_quick_ones => left_out.push((run.tool.name.clone(), "it is meant to wait")),
-                _ if ends_things && steps.len() == 1 => left_out.push((run.tool.name.clone(), UPSETS)),
+        for (state, steps) in working {
+            let ends_things = matches!(state.tool.verb, Verb::Delete | Verb::Finish) && !state.tool.reads_only();
+            match state {
+                _ if !state.is_unlimited() => left_out.push((state.tool.name.clone(), "it may cost money")),
+                _ if waits(state) && has_quick_ones => left_out.push((state.tool.name.clone(), "it is meant to wait")),
+                _ if ends_things && steps.len() == 1 => left_out.push((state.tool.name.clone(), UPSETS)),
                 _ => sequences.push(Sequence::of(&steps)),
             }
         }
         sequences.sort_by_key(|sequence| !sequence.reads_only());
-        Self { sequences, prelude: Sequence::of(&harness.setup), left_out }
+        Self { sequences, prelude: Sequence::of(&engine.prelude.steps), left_out }
     }
 
     /// Tries each, readers first, so that an error under load is the load's doing.
-    pub async fn rehearse(&mut self, stage: &Stage, harness: &Harness) -> Vec<Sequence> {
+    pub async fn rehearse(&mut self, stage: &Stage, engine: &Engine) -> Vec<Sequence> {
         let (mut kept, mut upsetting) = (Vec::<Sequence>::new(), Vec::new());
         let began = Instant::now();
         for candidate in std::mem::take(&mut self.sequences) {
@@ -62,12 +62,12 @@ impl Sequences {
                 self.left_out.push((name, "there was no time to try it"));
                 continue;
             }
-            match repeatable(stage, harness, candidate).await {
+            match repeatable(stage, engine, candidate).await {
                 None => self.left_out.push((name, "it does not succeed twice")),
-                Some(reader) if reader.reads_only() => kept.push(with_echo(stage, harness, reader).await),
+                Some(reader) if reader.reads_only() => kept.push(with_echo(stage, engine, reader).await),
                 Some(writer) if overlaps(stage, &writer).await && all_work(stage, &kept).await => kept.push(writer),
                 Some(writer) => {
-                    harness.repair();
+                    engine.server.repair();
                     if !all_work(stage, &kept).await {
                         stage.close().await;
                     }
@@ -86,14 +86,14 @@ impl Sequences {
 const UPSETS: &str = "sessions would undo each other's work";
 
 /// The text arguments that stay valid and harmless when a mark is added.
-fn slots(stage: &Stage, harness: &Harness, call: &KnownCall, roles: &[Role]) -> Vec<String> {
+fn slots(stage: &Stage, engine: &Engine, call: &KnownCall, roles: &[Role]) -> Vec<String> {
     let Some(arguments) = &call.arguments else { return Vec::new() };
     let is_fair = |pointer: &String| {
         let varied = KnownCall { slot: Some(pointer.clone()), ..call.clone() }.varied(arguments, stage.serial());
         let holds = |violation: crate::schema::Violation| violation.pointer != *pointer;
         varied.is_some_and(|(varied, _)| {
             call.tool.violation(Some(&varied)).is_none_or(holds)
-                && harness.sanitiser.apply(&call.tool, varied.clone()).pointer(pointer) == varied.pointer(pointer)
+                && engine.sanitiser.apply(&call.tool, varied.clone()).pointer(pointer) == varied.pointer(pointer)
         })
     };
     let texts = json::nodes(arguments).into_iter().filter(|(pointer, value)| {
@@ -103,10 +103,10 @@ fn slots(stage: &Stage, harness: &Harness, call: &KnownCall, roles: &[Role]) -> 
 }
 
 /// Gives a new name each time to a call that refuses the same one twice.
-async fn repeatable(stage: &Stage, harness: &Harness, mut sequence: Sequence) -> Option<Sequence> {
+async fn repeatable(stage: &Stage, engine: &Engine, mut sequence: Sequence) -> Option<Sequence> {
     let spare = |call: &KnownCall| match call.tool.reads_only() {
         true => Vec::new().into_iter(),
-        false => slots(stage, harness, call, &[Role::Plain, Role::Path]).into_iter(),
+        false => slots(stage, engine, call, &[Role::Plain, Role::Path]).into_iter(),
     };
     let mut untried: Vec<_> = sequence.0.iter().map(spare).collect();
     while let Err(Failure { call, .. }) = succeeds_again(stage, &sequence).await {
@@ -131,9 +131,9 @@ async fn succeeds_again(stage: &Stage, sequence: &Sequence) -> Result<(), Failur
 }
 
 /// Marks a call whose reply quotes it, which shows when that reply goes to another call.
-async fn with_echo(stage: &Stage, harness: &Harness, sequence: Sequence) -> Sequence {
+async fn with_echo(stage: &Stage, engine: &Engine, sequence: Sequence) -> Sequence {
     let [call] = &sequence.0[..] else { return sequence };
-    for slot in slots(stage, harness, call, &[Role::Plain]) {
+    for slot in slots(stage, engine, call, &[Role::Plain]) {
         let marked = Sequence(vec![KnownCall { slot: Some(slot), ..call.clone() }]);
         let Ok(Some(answer)) = stage.perform(&marked).await else { continue };
         let reply = text_of(&answer.exchange);

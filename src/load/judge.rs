@@ -3,26 +3,26 @@
 use std::collections::{HashMap, VecDeque};
 use std::sync::Arc;
 
-use serde_json::Value;
-
 use super::lines::Line;
 use crate::catalog::Tool;
 use crate::checks::registry;
-use crate::checks::rules::{self, Candidate, Observed, Observer, Verdict, concurrency, text_of};
+use crate::checks::rules::concurrency;
+use crate::engine::observer::text_of;
+use crate::engine::{Candidate, Circumstances, FindingStore, Observed, Observer, Occasion, Step, Tools, Verdict};
 use crate::protocol::client::{Event, Exchange, Outcome, codes};
 use crate::protocol::shape;
-use crate::report::{ErrorCategory, Finding, Severity};
+use crate::report::{ErrorCategory, Finding};
 
 const MARKS_REMEMBERED: usize = 4096;
-const MOST_SIGHTINGS: usize = 100;
 /// Stands for the mark in a reply that quotes it.
 const HOLE: &str = "\0";
 
 pub struct Judge {
-    watch: Observer,
-    tools: HashMap<String, Habit>,
+    observer: Observer,
+    is_contained: bool,
+    tools: HashMap<String, Replies>,
     marks: VecDeque<String>,
-    sightings: Vec<Sighting>,
+    store: FindingStore,
 }
 
 #[derive(Debug, Clone, Copy, Default)]
@@ -32,7 +32,7 @@ pub struct Used {
 }
 
 #[derive(Default)]
-struct Habit {
+struct Replies {
     used: Used,
     /// The last success that raised nothing. The same reply to the same call needs no second look.
     clean: Option<Arc<Exchange>>,
@@ -40,48 +40,41 @@ struct Habit {
     echo: Option<String>,
 }
 
-struct Sighting {
-    candidate: Candidate,
-    /// The tool and its arguments.
-    call: Option<(String, Option<Value>)>,
-    times: usize,
-}
-
-impl Default for Judge {
-    fn default() -> Self {
-        Self { watch: registry::watch(), tools: HashMap::new(), marks: VecDeque::new(), sightings: Vec::new() }
-    }
-}
-
 impl Judge {
+    pub fn new(is_contained: bool) -> Self {
+        let (tools, marks, store) = Default::default();
+        Self { observer: registry::observer(), is_contained, tools, marks, store }
+    }
+
     pub fn note_mark(&mut self, mark: &str) {
         self.marks.truncate(MARKS_REMEMBERED);
         self.marks.push_front(mark.to_owned());
     }
 
     /// `None` for a success.
-    pub fn call(&mut self, tool: &Tool, exchange: &Arc<Exchange>, mark: Option<&str>) -> Option<ErrorCategory> {
-        if let Some(habit) = self.tools.get_mut(&tool.name)
-            && habit.clean.as_ref().is_some_and(|clean| is_repeat(exchange, clean))
+    pub fn call(&mut self, tool: &Arc<Tool>, exchange: &Arc<Exchange>, mark: Option<&str>) -> Option<ErrorCategory> {
+        if let Some(known) = self.tools.get_mut(&tool.name)
+            && known.clean.as_ref().is_some_and(|clean| is_repeat(exchange, clean))
         {
-            habit.used = Used { calls: habit.used.calls + 1, successes: habit.used.successes + 1 };
+            known.used = Used { calls: known.used.calls + 1, successes: known.used.successes + 1 };
             return None;
         }
         let (arguments, mut raised) = (exchange.request()["params"].get("arguments"), Vec::new());
-        let observed = self.watch.observe(&Event::Exchange(exchange.clone()), Some((tool, arguments)), &mut raised)?;
+        let observed =
+            self.observer.observe(&Event::Exchange(exchange.clone()), Some((&**tool, arguments)), &mut raised)?;
         let mut error = category(exchange, Some(observed.verdict));
-        let habit = self.tools.entry(tool.name.clone()).or_default();
+        let known = self.tools.entry(tool.name.clone()).or_default();
         if let Some(mixed) =
-            mark.filter(|_| error.is_none()).and_then(|mark| habit.mix_up(&observed, mark, &self.marks))
+            mark.filter(|_| error.is_none()).and_then(|mark| known.mix_up(&observed, mark, &self.marks))
         {
             raised.push(mixed);
             error = Some(ErrorCategory::Protocol);
         }
-        habit.used.calls += 1;
-        habit.used.successes += usize::from(error.is_none());
-        habit.clean = (error.is_none() && raised.is_empty() && mark.is_none()).then(|| exchange.clone());
-        if !is_overload(error) {
-            raised.into_iter().for_each(|candidate| self.raise(candidate, Some((&tool.name, arguments))));
+        known.used.calls += 1;
+        known.used.successes += usize::from(error.is_none());
+        known.clean = (error.is_none() && raised.is_empty() && mark.is_none()).then(|| exchange.clone());
+        if !is_overload(error) && !raised.is_empty() {
+            self.raise(raised, Some(Step::new(tool, arguments.cloned())));
         }
         error
     }
@@ -100,7 +93,7 @@ impl Judge {
         for event in line.client.take_events() {
             match &event {
                 Event::Unmatched { reply, is_repeat } if !line.has_timed_out.get() && !reply["id"].is_null() => {
-                    self.raise(concurrency::crossed(reply, *is_repeat), None);
+                    self.raise(vec![concurrency::crossed(reply, *is_repeat)], None);
                 }
                 _ => self.overhear_event(&event, is_remote),
             }
@@ -116,53 +109,39 @@ impl Judge {
 
     fn observe(&mut self, event: &Event) {
         let mut raised = Vec::new();
-        self.watch.observe(event, None, &mut raised);
-        raised.into_iter().for_each(|candidate| self.raise(candidate, None));
+        self.observer.observe(event, None, &mut raised);
+        self.raise(raised, None);
     }
 
-    /// One sighting for each rule and tool: under load one fault takes many forms.
-    pub fn raise(&mut self, candidate: Candidate, call: Option<(&str, Option<&Value>)>) {
-        let is_it = |known: &Sighting| {
-            (known.candidate.rule.id, known.candidate.severity) == (candidate.rule.id, candidate.severity)
-                && known.call.as_ref().map(|(tool, _)| tool.as_str()) == call.map(|(tool, _)| tool)
-        };
-        if let Some(known) = self.sightings.iter().position(is_it) {
-            self.sightings[known].times += 1;
-        } else if self.sightings.len() < MOST_SIGHTINGS {
-            let call = call.map(|(tool, arguments)| (tool.to_owned(), arguments.cloned()));
-            self.sightings.push(Sighting { candidate, call, times: 1 });
+    /// One finding for each rule and tool: under load one fault takes many forms.
+    pub fn raise(&mut self, raised: Vec<Candidate>, step: Option<Step>) {
+        let sandbox = self.is_contained.then(Default::default);
+        let occasion = || Occasion { step: step.clone(), under_load: true, ..Occasion::default() };
+        self.observer.raise(raised, &Circumstances { sandbox, ..Circumstances::default() }, occasion);
+        for mut candidate in self.observer.take() {
+            candidate.cause = "under load".to_owned();
+            candidate.message.insert_str(0, "under load, ");
+            if let Some(index) = self.store.admit(&candidate) {
+                // Noise at every launch is there at the first.
+                self.store.entry(index).repeated = candidate.rule.proof.is_output();
+            }
         }
     }
 
-    pub fn forget_sightings(&mut self) {
-        self.sightings.clear();
+    pub fn forget_findings(&mut self) {
+        self.store = FindingStore::default();
     }
 
     pub fn used(&self, tool: &str) -> Used {
-        self.tools.get(tool).map(|habit| habit.used).unwrap_or_default()
+        self.tools.get(tool).map(|known| known.used).unwrap_or_default()
     }
 
-    /// What was seen only once is intermittent.
-    pub fn findings(&self, is_contained: bool) -> Vec<Finding> {
-        let finding = |Sighting { candidate, call, times }: &Sighting| {
-            let (mut candidate, (tool, arguments)) = (candidate.clone(), call.clone().unzip());
-            if is_contained {
-                candidate.excuse_denial(&[]);
-            }
-            // Noise at every launch is there at the first.
-            let intermittent =
-                *times < 2 && candidate.severity > Severity::Note && candidate.rule != &rules::STDOUT_CORRUPTION;
-            candidate.severity = candidate.severity.min(if intermittent { Severity::Warning } else { Severity::Error });
-            candidate.cause = "under load".to_owned();
-            candidate.message.insert_str(0, "under load, ");
-            let (called, arguments) = (tool.clone(), arguments.flatten());
-            Finding { called, arguments, intermittent, under_load: true, ..candidate.into_finding(tool) }
-        };
-        self.sightings.iter().map(finding).collect()
+    pub fn findings(&self) -> Vec<Finding> {
+        self.store.findings(&Tools::default())
     }
 }
 
-impl Habit {
+impl Replies {
     /// Whether this is, to the letter, the reply that another recent call was due.
     fn mix_up(&mut self, observed: &Observed, mark: &str, recent: &VecDeque<String>) -> Option<Candidate> {
         let text = observed.content();

@@ -182,7 +182,7 @@ impl Running {
                     self.stage
                         .judge
                         .borrow_mut()
-                        .raise(rules::CRASH.suspect("", "the server stopped accepting connections"), None);
+                        .raise(vec![rules::CRASH.candidate("", "the server stopped accepting connections")], None);
                 }
                 Ok(line) => return line.client.close(Stop::Now).await,
                 Err(_) => return,

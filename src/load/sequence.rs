@@ -7,8 +7,8 @@ use serde_json::Value;
 use super::stage::{Answer, Outgoing};
 use crate::catalog::Tool;
 use crate::catalog::generate::harvest;
-use crate::checks::rules::text_of;
-use crate::fuzz::{self, Step};
+use crate::engine::observer::text_of;
+use crate::engine::{self, Step};
 use crate::util::json;
 
 #[derive(Clone)]
@@ -31,7 +31,7 @@ pub struct Pass<'a> {
 
 impl Sequence {
     pub fn of(steps: &[Step]) -> Self {
-        let calls = steps.iter().zip(fuzz::record(steps));
+        let calls = steps.iter().zip(engine::record(steps));
         Self(
             calls
                 .map(|(step, stored)| KnownCall { tool: step.tool.clone(), arguments: stored.arguments, slot: None })
@@ -57,7 +57,7 @@ impl KnownCall {
     /// The arguments with the slot made unique, and the mark that does so.
     pub fn varied(&self, arguments: &Value, serial: usize) -> Option<(Value, Option<String>)> {
         let slot = self.slot.as_deref()?;
-        let (value, mark) = fuzz::vary(arguments.pointer(slot)?, serial)?;
+        let (value, mark) = engine::vary(arguments.pointer(slot)?, serial)?;
         Some((json::replaced(arguments, slot, value)?, mark))
     }
 }
@@ -72,7 +72,7 @@ impl Pass<'_> {
     pub fn next(&self, serial: usize) -> Option<Outgoing> {
         let call = self.calls.get(self.done())?;
         let arguments = match &call.arguments {
-            Some(stored) if self.done() > 0 => Some(fuzz::resolve(&call.tool, stored, &self.made).ok()?),
+            Some(stored) if self.done() > 0 => Some(engine::resolve(&call.tool, stored, &self.made).ok()?),
             stored => stored.clone(),
         };
         Some(match arguments.as_ref().and_then(|arguments| call.varied(arguments, serial)) {

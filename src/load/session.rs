@@ -16,7 +16,7 @@ use super::script::Action;
 use super::sequence::Sequence;
 use super::stage::{Answer, Outgoing};
 use super::template::{Template, Variable, look_up};
-use crate::checks::rules::{gist, quote};
+use crate::engine::observer::{gist, quote};
 use crate::protocol::client::Exchange;
 use crate::protocol::transport::Stop;
 use crate::report::ErrorCategory;

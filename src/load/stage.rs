@@ -12,8 +12,8 @@ use super::judge::Judge;
 use super::lines::{Line, Lines};
 use super::sequence::Sequence;
 use crate::catalog::Tool;
-use crate::fuzz::Harness;
-use crate::protocol::client::{Exchange, Launcher, Outcome};
+use crate::engine::Engine;
+use crate::protocol::client::{Connector, Exchange, Launcher, Outcome};
 use crate::protocol::transport::Stop;
 use crate::report::ErrorCategory;
 
@@ -65,18 +65,18 @@ impl Outgoing {
 }
 
 impl Stage {
-    pub fn new(harness: &Harness, tools: Vec<Arc<Tool>>, prelude: Sequence, settings: &Settings, seed: u64) -> Self {
-        let mut connector = harness.connector.clone();
+    pub fn new(engine: &Engine, mut connector: Connector, prelude: Sequence, settings: &Settings, seed: u64) -> Self {
+        let tools = engine.tools.all();
         if let Launcher::Remote(_) = connector.launcher {
-            connector.startup = harness.limits.timeout;
+            connector.startup = engine.limits.timeout;
         }
         Self {
             lines: Lines::new(connector, tools, settings.most_sessions(), settings.processes),
-            judge: RefCell::default(),
-            timeout: harness.limits.timeout,
+            judge: RefCell::new(Judge::new(!engine.sanitiser.exposed)),
+            timeout: engine.limits.timeout,
             prelude,
             serial: Cell::new(FIRST_SERIAL + (seed % 500) as usize * 1_000_000),
-            calls_left: Cell::new(harness.budget.calls_left()),
+            calls_left: Cell::new(engine.budget.calls_left()),
             deaths: Cell::default(),
         }
     }
@@ -158,7 +158,7 @@ impl Stage {
     pub async fn reset(&self) {
         self.close().await;
         self.lines.take_last_events();
-        self.judge.borrow_mut().forget_sightings();
+        self.judge.borrow_mut().forget_findings();
         self.deaths.set(0);
     }
 

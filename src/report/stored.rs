@@ -34,7 +34,7 @@ impl Report {
             Some(_) => {
                 let mut report: Self = serde_json::from_str(&text)
                     .map_err(|error| StoredError::NotAReport { path, problem: clip(&error.to_string(), 300) })?;
-                report.fill_in_probes();
+                report.fill_in_evidence();
                 Ok(report)
             }
         }

@@ -19,5 +19,3 @@ pub use launch::{Containment, InstallError, Isolation, SetupError, anchors, open
 pub use root::Root;
 pub use scratch::{Scratch, ScratchError, check_fixture};
 pub use snapshot::{Change, ChangeKind, Snapshot};
-
-pub(crate) use crate::sandbox as containment;

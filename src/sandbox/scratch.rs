@@ -198,6 +198,10 @@ impl Scratch {
         Snapshot::of(&[self.stateful(), vec![self.home.clone()]].concat())
     }
 
+    pub fn changes_since(&self, before: &Snapshot) -> Vec<super::Change> {
+        before.changes(&self.snapshot())
+    }
+
     /// The path from the fixture, the project or the server's package, if it is in one of them.
     pub fn among_data<'a>(&self, path: &'a Path) -> Option<&'a Path> {
         let found = self.stateful().into_iter().filter_map(|top| path.strip_prefix(top).ok());

@@ -30,7 +30,7 @@ pub fn has_worked(example: &Finding, report: &Report) -> bool {
 
 fn as_note(tool: &ToolReport) -> Option<Finding> {
     let (last, before) = tool.example.split_last()?;
-    let note = broken_tool::RULE.suspect("", "this call worked in the baseline").note_if(true);
+    let note = broken_tool::RULE.candidate("", "this call worked in the baseline").note_if(true);
     Some(Finding {
         called: Some(last.tool.clone()),
         arguments: last.arguments.clone(),

@@ -6,17 +6,16 @@ use super::rerun::Rerun;
 use super::{Attempt, Obstacle, Replayer};
 use crate::catalog::safety::CallPolicy;
 use crate::checks::registry;
+use crate::checks::rules::STACK_TRACE;
 use crate::checks::rules::read_only_mutates::steady;
-use crate::checks::rules::{Candidate, Observed, Observer, Proof, SLOW, STACK_TRACE, Verdict};
-use crate::fuzz::Step;
+use crate::engine::experiment::{Experiment, Setup};
+use crate::engine::{Candidate, Observation, Observed, Proof, Rule, Step, Verdict, perform};
 use crate::protocol::transport::Stop;
 use crate::report::{Finding, RecordedCall, Severity};
-use crate::sandbox::containment::denial;
+use crate::sandbox::denial;
 
 /// How long noise or a crash that follows the launch is waited for.
 const LINGER: Duration = Duration::from_millis(300);
-/// Successes below which an experiment cannot have got as far as overlapping calls.
-const OVERLAP_SUCCESSES: usize = 10;
 
 impl Replayer<'_> {
     pub(super) async fn attempt(&mut self, finding: &Finding) -> Attempt {
@@ -28,19 +27,22 @@ impl Replayer<'_> {
             (Proof::Definition, _) => {
                 let tools: Result<Vec<_>, _> = finding.subjects().map(|name| self.tool(name)).collect();
                 let tools = Some(tools?).filter(|tools| !tools.is_empty()).ok_or(Obstacle::NoCall)?;
-                Ok(tools.iter().find_map(|tool| same_fault(finding, &Observer::review(tool))))
+                let review = |tool| self.audit.engine.observer.judge(&Observation::Listed(tool)).collect::<Vec<_>>();
+                Ok(tools.iter().find_map(|tool| same_fault(finding, &review(tool))))
             }
             (Proof::Review, _) => self.review(rule, finding),
-            // A tool that no longer claims to be a read may change what it likes.
-            (Proof::Effect, Some(call)) if !self.tool(&call.tool)?.reads_only() => Ok(None),
-            (Proof::Overlap | Proof::Effect, Some(call)) => {
-                self.experiment(finding, &call, rule.proof == Proof::Overlap).await
-            }
+            // A tool that no longer claims to be a read, say, may change what it likes.
+            (Proof::Experiment(experiment), Some(call)) if !experiment.suits(&*self.tool(&call.tool)?) => Ok(None),
+            (Proof::Experiment(experiment), Some(call)) => self.experiment(experiment, finding, &call).await,
             (Proof::Example, Some(call)) => self.example(finding, &call).await,
             // Such a note is about raw bytes, which a report cannot hold.
-            (_, None) if rule.is_fatal() && finding.severity == Severity::Note => Err(Obstacle::Needs(Rerun::Audit)),
-            (Proof::Call | Proof::CallOrLaunch, Some(call)) => self.repeat(finding, &call).await,
-            (Proof::Call | Proof::CallOrLaunch, None) if finding.subjects().next().is_none() => {
+            (_, None) if rule.proof.is_fatal() && finding.severity == Severity::Note => {
+                Err(Obstacle::Needs(Rerun::Audit))
+            }
+            (_, Some(call)) => self.repeat(rule, finding, &call).await,
+            (Proof::Call | Proof::Delay | Proof::Output | Proof::Exit | Proof::Silence { .. }, None)
+                if finding.subjects().next().is_none() =>
+            {
                 self.launch_alone(finding).await
             }
             (_, None) => Err(Obstacle::Needs(Rerun::Audit)),
@@ -48,26 +50,25 @@ impl Replayer<'_> {
     }
 
     async fn launch_alone(&mut self, finding: &Finding) -> Attempt {
-        let harness = &mut self.audit.fuzzer.harness;
-        harness.close(Stop::Now).await;
-        harness.take_suspects();
-        harness.restart().await?;
-        harness.list("tools/list", "tools", harness.limits.timeout).await;
+        let engine = &mut self.audit.engine;
+        engine.close(Stop::Now).await;
+        engine.observer.take();
+        engine.restart().await?;
+        engine.list("tools/list", "tools", engine.limits.timeout).await;
         tokio::time::sleep(LINGER).await;
-        harness.control().await;
-        harness.close(Stop::Gently).await;
-        let raised: Vec<_> = harness.take_suspects().into_iter().map(|suspect| suspect.candidate).collect();
-        Ok(same_fault(finding, &raised))
+        engine.control().await;
+        engine.close(Stop::Gently).await;
+        Ok(same_fault(finding, &engine.observer.take()))
     }
 
-    async fn repeat(&mut self, finding: &Finding, call: &RecordedCall) -> Attempt {
+    async fn repeat(&mut self, rule: &'static Rule, finding: &Finding, call: &RecordedCall) -> Attempt {
         // First, because some failures are only told from a success by comparing the two.
         let works = self.example_works(&call.tool).await;
         let mut script = self.begin(&finding.before, &[call]).await?;
         let step = self.step(call, &mut script)?;
-        let (observed, raised) = self.audit.fuzzer.harness.perform_last(&step, &[]).await?;
+        let (observed, raised) = perform::last(&mut self.audit.engine, &step, &[]).await?;
         let observed = observed.ok_or_else(|| Obstacle::RateLimited(call.tool.clone()))?;
-        if let Some(seen) = same_fault(finding, &raised).or_else(|| still_slow(finding, &observed)) {
+        if let Some(seen) = same_fault(finding, &raised).or_else(|| still_slow(rule, finding, &observed)) {
             return Ok(Some(seen));
         }
         let is_broken = works == Some(false) && observed.verdict != Verdict::Success;
@@ -98,11 +99,14 @@ impl Replayer<'_> {
     /// A denial that the audit met too is part of the finding; a new one kept the call from the code in question.
     fn denied(&self, finding: &Finding, observed: &Observed) -> Option<Obstacle> {
         let is_new = finding.evidence.reply.as_deref().and_then(denial).is_none() || !self.report.contained;
-        let denied = denial(&observed.text).filter(|_| is_new && self.is_inside() && observed.verdict.is_failure())?;
-        Some(denied.into())
+        if is_new && self.is_inside() && observed.verdict.is_failure() {
+            denial(&observed.text).map(Obstacle::from)
+        } else {
+            None
+        }
     }
 
-    async fn experiment(&mut self, finding: &Finding, call: &RecordedCall, is_race: bool) -> Attempt {
+    async fn experiment(&mut self, experiment: &dyn Experiment, finding: &Finding, call: &RecordedCall) -> Attempt {
         let later: Vec<_> = [call].into_iter().chain(&finding.witness).collect();
         let mut script = self.begin(&finding.before, &later).await?;
         let step = self.step(call, &mut script)?;
@@ -110,26 +114,28 @@ impl Replayer<'_> {
         if self.audit.plan.scope.policy(&step.tool, self.is_inside()) == CallPolicy::RateLimited {
             return Err(Obstacle::RateLimited(call.tool.clone()));
         }
-        let harness = &mut self.audit.fuzzer.harness;
+        let engine = &mut self.audit.engine;
         // The experiments may restart the server.
-        harness.setup = script.made;
-        let successes = harness.tally(&step.tool).successes;
-        let seen = if is_race {
-            harness.races(&step, witness.as_slice()).await?.map(|(seen, ..)| seen)
-        } else {
-            harness.mutates(&step, witness.as_ref()).await?.map(|(seen, _)| seen)
-        };
+        engine.prelude.steps = script.made;
+        let successes = engine.budget.tally(&step.tool).successes;
+        let (method, setup) = (
+            experiment.method(),
+            Setup { call: step.clone(), witnesses: Vec::from_iter(witness.clone()), attempt: successes },
+        );
+        let seen = experiment.run(engine, &setup).await?.map(|shown| shown.candidate);
         if let Some(seen) = same_fault(finding, seen.as_slice()) {
             return Ok(Some(seen));
         }
-        let gained = harness.tally(&step.tool).successes - successes;
+        let gained = engine.budget.tally(&step.tool).successes - successes;
         script.doubt.map_or(Ok(()), Err)?;
         match &witness {
-            Some(witness) => self.check_witness(witness, !is_race).await?,
-            None if !is_race && self.report.contained && !self.audit.is_contained() => return Err(Obstacle::Unwatched),
+            Some(witness) => self.check_witness(witness, method.compares_state).await?,
+            None if method.compares_state && self.report.contained && !self.audit.is_contained() => {
+                return Err(Obstacle::Unwatched);
+            }
             None => {}
         }
-        if gained < if is_race { OVERLAP_SUCCESSES } else { 1 } {
+        if gained < method.successes {
             return Err(Obstacle::NotWorking(call.tool.clone()));
         }
         Ok(None)
@@ -137,8 +143,8 @@ impl Replayer<'_> {
 
     /// An experiment finds nothing, too, when its witness is blind.
     async fn check_witness(&mut self, witness: &Step, must_be_steady: bool) -> Result<(), Obstacle> {
-        let (harness, name) = (&mut self.audit.fuzzer.harness, || witness.tool.name.clone());
-        let mut read = async || match harness.call_live(witness, harness.limits.timeout).await? {
+        let (engine, name) = (&mut self.audit.engine, || witness.tool.name.clone());
+        let mut read = async || match engine.call_live(witness, engine.limits.timeout).await? {
             Some(observed) if observed.verdict == Verdict::Success => Ok(steady(&observed.content())),
             Some(_) => Err(Obstacle::NotWorking(name())),
             None => Err(Obstacle::RateLimited(name())),
@@ -152,12 +158,12 @@ fn same_fault(finding: &Finding, raised: &[Candidate]) -> Option<Candidate> {
     raised.iter().find(|seen| seen.rule.id == finding.rule && seen.severity >= lowest).cloned()
 }
 
-/// The audit's time limit is not stored, so the time is also held against the one in the finding's message.
-fn still_slow(finding: &Finding, observed: &Observed) -> Option<Candidate> {
-    let seconds = observed.exchange.elapsed.as_secs_f64();
-    let then = finding.message.split(' ').find_map(|word| word.parse::<f64>().ok());
-    let is_slow = observed.verdict == Verdict::NoReply || then.is_some_and(|then| seconds > then / 2.0);
-    (finding.rule == SLOW.id && is_slow).then(|| SLOW.suspect("", format!("the reply takes {seconds:.1} s or more")))
+/// The audit's time limit is not stored, so the time is also held against the one that the finding took.
+fn still_slow(rule: &'static Rule, finding: &Finding, observed: &Observed) -> Option<Candidate> {
+    let (now, then) = (observed.exchange.elapsed, finding.evidence.duration_ms.map(Duration::from_millis));
+    let is_slow = observed.verdict == Verdict::NoReply || then.is_some_and(|then| now > then / 2);
+    (matches!(rule.proof, Proof::Delay) && is_slow)
+        .then(|| rule.candidate("", format!("the reply takes {:.1} s or more", now.as_secs_f64())))
 }
 
 /// Whether the call ended before the rule had anything to judge.

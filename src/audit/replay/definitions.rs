@@ -7,7 +7,7 @@ use super::{Attempt, Obstacle, Replayer};
 use crate::catalog::ItemKind;
 use crate::checks::conformance;
 use crate::checks::lints;
-use crate::checks::rules::{Candidate, Rule};
+use crate::engine::{Candidate, Rule};
 use crate::protocol::client::Revision;
 use crate::report::{Area, CheckStatus, Finding, Severity};
 
@@ -20,9 +20,9 @@ pub(super) struct Review {
 
 impl Replayer<'_> {
     fn review_all(&self) -> Review {
-        let server_name = self.audit.greeting.as_ref().map_or("", |greeting| &greeting.name);
-        let revision = self.audit.fuzzer.harness.connector.revision.unwrap_or(Revision::NEWEST_LEGACY);
-        let (section, mut findings) = conformance::review(&self.audit.definitions, revision);
+        let server_name = self.audit.inventory.server_name();
+        let revision = self.audit.engine.server.session.connector.revision.unwrap_or(Revision::NEWEST_LEGACY);
+        let (section, mut findings) = conformance::review(&self.audit.inventory.definitions, revision);
         findings.extend(lints::review(server_name, &self.tools));
         let judged = section.checks.into_iter().filter(|check| check.status != CheckStatus::NotApplicable);
         Review { findings, judged: judged.map(|check| check.id).collect() }
@@ -45,7 +45,7 @@ impl Replayer<'_> {
                 && (blamed.is_empty() || is_renamed || subjects(seen).any(|name| blamed.contains(name)))
         };
         if let Some(seen) = now.iter().find(is_same) {
-            return Ok(Some(Candidate { severity: seen.severity, ..rule.suspect("", seen.message.clone()) }));
+            return Ok(Some(Candidate { severity: seen.severity, ..rule.candidate("", seen.message.clone()) }));
         }
         match gone {
             _ if !self.tools.iter().any(|tool| tool.item_kind == ItemKind::Tool) => Err(Obstacle::NoTools),

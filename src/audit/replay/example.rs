@@ -2,9 +2,10 @@
 
 use super::script::Script;
 use super::{Attempt, Obstacle, Replayer};
-use crate::checks::rules::{Observed, Verdict, broken_tool};
+use crate::checks::rules::broken_tool;
+use crate::engine::{Observed, Verdict};
 use crate::report::{Finding, RecordedCall, ToolStatus};
-use crate::sandbox::containment::{Refusal, denial};
+use crate::sandbox::{Refusal, denial};
 
 impl Replayer<'_> {
     /// It is blamed only if it fails twice, the second time on a fresh instance.
@@ -49,8 +50,8 @@ impl Replayer<'_> {
     fn excuse(&self, failure: &Observed) -> Option<Obstacle> {
         let denied = denial(&failure.text).filter(|_| self.is_inside());
         // What it was refused at launch, a server may complain of later, in any words.
-        let at_start = failure.sandbox.at_start.as_ref().filter(|_| denied.is_some() || !self.report.contained);
-        if let Some(refusal) = Refusal::blame(&failure.sandbox.refusals, &failure.text).or(at_start) {
+        let at_start = failure.effects.sandbox.at_start.as_ref().filter(|_| denied.is_some() || !self.report.contained);
+        if let Some(refusal) = Refusal::blame(&failure.effects.sandbox.refusals, &failure.text).or(at_start) {
             return Some(Obstacle::Refused(refusal.advice()));
         }
         denied.map(Obstacle::from).or_else(|| {

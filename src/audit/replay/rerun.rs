@@ -8,8 +8,8 @@ use super::{Attempt, Obstacle, Replayer};
 use crate::audit::{Audit, Plan};
 use crate::catalog::safety::{Names, Scope};
 use crate::checks::registry;
-use crate::checks::rules::Candidate;
-use crate::fuzz::Limits;
+use crate::engine::Candidate;
+use crate::engine::Limits;
 use crate::load::{Profile, Settings};
 use crate::protocol::target::Target;
 use crate::protocol::transport::Stop;
@@ -36,7 +36,7 @@ impl Replayer<'_> {
             let due = kinds.iter().find(|kind| attempts.iter().any(|attempt| is_due(attempt, **kind)));
             let Some(&kind) = due else { continue };
             let now = self.run_again(kind).await;
-            let is_unrestricted = self.audit.fuzzer.harness.sanitiser.allows_costly;
+            let is_unrestricted = self.audit.engine.sanitiser.allows_costly;
             for (finding, attempt) in self.report.findings.iter().zip(&mut *attempts) {
                 if kinds.iter().any(|kind| is_due(attempt, *kind)) {
                     let compare = |now| Comparison { then: self.report, now, is_unrestricted }.judge(finding);
@@ -48,24 +48,24 @@ impl Replayer<'_> {
 
     async fn run_again(&mut self, kind: Rerun) -> Result<Report, Obstacle> {
         let plan = self.plan_for(kind)?;
-        let harness = &mut self.audit.fuzzer.harness;
+        let engine = &mut self.audit.engine;
         // It may hold a port or a lock.
-        harness.close(Stop::Now).await;
-        let mut again = Audit::new(self.audit.target.clone(), plan, harness.listener.clone())?;
+        engine.close(Stop::Now).await;
+        let mut again = Audit::new(self.audit.target.clone(), plan, engine.listener.clone())?;
         let ran = Box::pin(again.run(None)).await;
         let report = again.finish(false).await;
         ran?;
         let report = report.ok_or(Obstacle::NoTools)?;
-        report.all_items().for_each(|tool| harness.budget.add(&tool.name, tool.calls));
+        report.all_items().for_each(|tool| engine.budget.add(&tool.name, tool.calls));
         self.left_sandbox |= !report.contained;
         Ok(report)
     }
 
     fn plan_for(&self, kind: Rerun) -> Result<Plan, Obstacle> {
-        let (own, harness) = (&self.audit.plan, &self.audit.fuzzer.harness);
+        let (own, engine) = (&self.audit.plan, &self.audit.engine);
         let mut held_back = own.held_back.clone();
         for tool in &self.tools {
-            *held_back.entry(tool.name.clone()).or_default() += harness.tally(tool).calls;
+            *held_back.entry(tool.name.clone()).or_default() += engine.budget.tally(tool).calls;
         }
         let (sections, load) = match kind {
             Rerun::Probes => (vec![Area::Conformance], None),
@@ -76,7 +76,7 @@ impl Replayer<'_> {
             scope: self.scope().map_err(|error| Obstacle::Stopped(error.to_string()))?,
             seed: self.report.seed,
             cases: None,
-            limits: Limits { max_calls: harness.budget.calls_left(), ..own.limits },
+            limits: Limits { max_calls: engine.budget.calls_left(), ..own.limits },
             ignores: Vec::new(),
             sections,
             load,
@@ -127,7 +127,7 @@ impl Comparison<'_> {
     fn judge(&self, finding: &Finding) -> Attempt {
         let rule = registry::find(&finding.rule).map_err(|_| Obstacle::OtherRule)?;
         if let Some(seen) = self.now.findings.iter().find(|seen| is_same(finding, seen)) {
-            return Ok(Some(Candidate { severity: seen.severity, ..rule.suspect("", seen.message.clone()) }));
+            return Ok(Some(Candidate { severity: seen.severity, ..rule.candidate("", seen.message.clone()) }));
         }
         let id = finding.evidence.probe.as_ref().unwrap_or(&finding.rule);
         let mut checks = self.now.sections.conformance.iter().flat_map(|section| &section.checks);
@@ -135,7 +135,7 @@ impl Comparison<'_> {
         let reason = check.reason.clone().unwrap_or_default();
         match check.status {
             CheckStatus::Failed if *id == finding.rule || check.reported_as.as_ref() == Some(&finding.rule) => {
-                Ok(Some(rule.suspect("", reason)))
+                Ok(Some(rule.candidate("", reason)))
             }
             // A crash and a hang hide each other.
             CheckStatus::Failed if check.reported_as.is_some() => Err(Obstacle::Check { id: id.clone(), reason }),

@@ -7,8 +7,8 @@ use serde_json::{Value, json};
 use super::{Obstacle, Replayer};
 use crate::catalog::safety::CallPolicy;
 use crate::catalog::{Role, Tool};
-use crate::checks::rules::{Observed, Verdict};
-use crate::fuzz::{Step, resolve};
+use crate::engine::{Observed, Verdict};
+use crate::engine::{Step, resolve};
 use crate::report::RecordedCall;
 use crate::util::json;
 use crate::util::secrets::MASK;
@@ -25,8 +25,8 @@ impl Replayer<'_> {
     /// Starts a fresh instance and makes the `before` calls, unless one of them or of `later` may not be made.
     pub(super) async fn begin(&mut self, before: &[RecordedCall], later: &[&RecordedCall]) -> Result<Script, Obstacle> {
         before.iter().chain(later.iter().copied()).try_for_each(|call| self.permitted(call).map(drop))?;
-        self.audit.fuzzer.harness.setup.clear();
-        self.audit.fuzzer.harness.restart().await?;
+        self.audit.engine.prelude.steps.clear();
+        self.audit.engine.restart().await?;
         self.proceed(before).await
     }
 
@@ -49,8 +49,8 @@ impl Replayer<'_> {
     }
 
     pub(super) async fn observe(&mut self, step: &Step) -> Result<Observed, Obstacle> {
-        let harness = &mut self.audit.fuzzer.harness;
-        let observed = harness.call_live(step, harness.limits.timeout).await?;
+        let engine = &mut self.audit.engine;
+        let observed = engine.call_live(step, engine.limits.timeout).await?;
         observed.ok_or_else(|| Obstacle::RateLimited(step.tool.name.clone()))
     }
 
@@ -60,7 +60,7 @@ impl Replayer<'_> {
         let expanded = call.arguments.as_ref().map(|arguments| self.audit.placeholders().expand_value(arguments));
         let wanted = expanded.map(|arguments| resolve(&tool, &arguments, &script.made)).transpose();
         let wanted = wanted.map_err(|missing| script.doubt.clone().unwrap_or(Obstacle::MissingCapture(missing.0)))?;
-        let step = self.audit.fuzzer.harness.sanitised(&tool, wanted.clone());
+        let step = Step::sanitised(&self.audit.engine.sanitiser, &tool, wanted.clone());
         if is_altered(&tool, &wanted.unwrap_or_default(), step.arguments.as_ref().unwrap_or(&Value::Null)) {
             script.doubt.get_or_insert(Obstacle::Altered(call.tool.clone()));
         }

@@ -1,5 +1,6 @@
 //! Makes arguments. Nothing here talks to a server.
 
+mod advisor;
 mod edges;
 mod harvest;
 mod meaning;
@@ -10,6 +11,7 @@ mod repair;
 mod shrink;
 mod values;
 
+pub use advisor::{Advisor, Prompt};
 pub use edges::edges;
 pub use harvest::{Harvested, harvest, parse_loosely};
 pub use meaning::{is_costly, is_long_program};

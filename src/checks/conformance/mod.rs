@@ -21,7 +21,7 @@ pub use outside::from_outside;
 pub use probe::Bench;
 pub use summary::Summary;
 
-use crate::checks::rules::{Causes, Proof, Rule};
+use crate::engine::{Proof, Rule};
 use crate::protocol::client::Revision;
 use crate::protocol::target::TransportKind;
 use crate::protocol::transport::Stop;
@@ -52,10 +52,8 @@ fn rule(page: &Page, check: &Check) -> Rule {
         harm: page.harm,
         fix: check.fix,
         sources: vec![&*link.leak()].leak(),
-        causes: Causes::One,
         proof: Proof::Review,
-        // The monitor and the probes judge these.
-        watch: |_| None,
+        ..crate::checks::rules::USUAL
     }
 }
 

@@ -8,7 +8,8 @@ use super::check::{Check, Failure};
 use super::monitor::{Monitor, Tally};
 use super::{checks, upgrade};
 use crate::catalog::Tool;
-use crate::checks::rules::{self, Rule};
+use crate::checks::rules;
+use crate::engine::Rule;
 use crate::protocol::client::Revision;
 use crate::protocol::target::TransportKind;
 use crate::report::{CheckResult, CheckStatus, Conformance, Evidence, Finding, RevisionResult, Severity, Support};
@@ -152,12 +153,12 @@ fn finding(check: &Check, rule: &'static Rule, failure: &Failure) -> Finding {
         // Probes that end the server in the same way have one cause.
         Some(fatal) => {
             let last_words = rules::last_words(failure.evidence.stderr.as_deref().unwrap_or_default());
-            fatal.suspect(
+            fatal.candidate(
                 format!("probe {}", crate::util::text::signature(last_words, &[])),
                 format!("{} (the probe of {})", failure.message, check.id),
             )
         }
-        None => rule.suspect("", failure.message.clone()),
+        None => rule.candidate("", failure.message.clone()),
     };
     candidate.severity = candidate.severity.min(failure.ceiling);
     candidate.evidence = Evidence { probe: failure.fatal.map(|_| check.id.to_owned()), ..failure.evidence.clone() };

@@ -6,7 +6,7 @@ use serde::Deserialize;
 
 use super::replies;
 use super::trigger::Trigger;
-use crate::checks::rules::{Candidate, Causes, Observation, Proof, Rule};
+use crate::engine::{Candidate, Observation, Proof, Rule};
 use crate::report::{Area, Severity};
 use crate::util::text::{clip, count};
 
@@ -60,7 +60,7 @@ impl Hit {
 }
 
 pub fn raise(id: &str, hit: Hit) -> Option<Candidate> {
-    LINTS.iter().find(|lint| lint.rule.id == id)?.suspect(vec![hit])
+    LINTS.iter().find(|lint| lint.rule.id == id)?.candidate(vec![hit])
 }
 
 impl Lint {
@@ -78,15 +78,15 @@ impl Lint {
             harm: &entry.harm,
             fix: &entry.fix,
             sources: entry.sources.iter().map(String::as_str).collect::<Vec<_>>().leak(),
-            causes: Causes::One,
             proof,
             watch,
+            ..crate::checks::rules::USUAL
         };
         Self { rule, trigger: entry.trigger.as_ref(), message: &entry.message }
     }
 
     /// The most serious hit leads; `None` if there is none.
-    pub fn suspect(&'static self, mut hits: Vec<Hit>) -> Option<Candidate> {
+    pub fn candidate(&'static self, mut hits: Vec<Hit>) -> Option<Candidate> {
         hits.sort_by_key(|hit| hit.is_note);
         let (first, others) = hits.split_first()?;
         let mut message = match first.detail.as_str() {
@@ -99,7 +99,7 @@ impl Lint {
         if !others.is_empty() {
             message += &format!(" ({})", count(others.len(), "more place"));
         }
-        let mut candidate = self.rule.suspect("", message).note_if(first.is_note);
+        let mut candidate = self.rule.candidate("", message).note_if(first.is_note);
         candidate.evidence.pointers =
             hits.into_iter().filter_map(|hit| hit.pointer).take(POINTERS_PER_FINDING).collect();
         Some(candidate)

@@ -13,8 +13,8 @@ mod trigger;
 use std::sync::Arc;
 
 use crate::catalog::{ItemKind, Tool};
-use crate::checks::rules::Rule;
 use crate::checks::sdk;
+use crate::engine::Rule;
 use crate::report::{Finding, Severity, finding_id};
 use crate::util::text::excerpt;
 use lint::{Hit, LINTS};
@@ -39,7 +39,7 @@ pub fn review(server_name: &str, tools: &[Arc<Tool>]) -> Vec<Finding> {
                 (None, "similar-tools") => twin.iter().cloned().collect(),
                 (None, _) => continue,
             };
-            let finding = lint.suspect(hits).map(|candidate| candidate.into_finding(Some(tool.name.clone())));
+            let finding = lint.candidate(hits).map(|candidate| candidate.into_finding(Some(tool.name.clone())));
             found.extend(finding.map(|finding| with_sdk(finding, tool)));
         }
     }

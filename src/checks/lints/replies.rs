@@ -5,7 +5,7 @@ use std::collections::HashSet;
 use serde_json::Value;
 
 use super::lint::{Hit, raise};
-use crate::checks::rules::{Candidate, Observation, Verdict};
+use crate::engine::{Candidate, Observation, Verdict};
 use crate::schema::ViolationKind;
 use crate::util::json;
 

@@ -3,7 +3,6 @@ use std::time::Duration;
 use serde_json::{Value, json};
 
 use super::*;
-use crate::checks::rules::Observer;
 use crate::protocol::client::{Event, Exchange, Outcome, Payload, Revision};
 use Severity::{Note, Warning};
 
@@ -196,7 +195,7 @@ fn raised(text: &str, structured: Value, is_error: bool) -> Vec<&'static str> {
         elapsed: Duration::ZERO,
     };
     let mut raised = Vec::new();
-    Observer::with(super::rules()).observe(&Event::Exchange(Arc::new(exchange)), Some((&tool, None)), &mut raised);
+    crate::checks::registry::observer().observe(&Event::Exchange(Arc::new(exchange)), Some((&tool, None)), &mut raised);
     raised.iter().map(|candidate| candidate.rule.id).collect()
 }
 

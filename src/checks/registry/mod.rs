@@ -8,7 +8,9 @@ pub use ignore::Ignore;
 
 use crate::checks::conformance;
 use crate::checks::lints;
-use crate::checks::rules::{self, Observer, Rule};
+use crate::checks::rules;
+use crate::engine::experiment::Experiment;
+use crate::engine::{Observer, Proof, Rule};
 use crate::report::Area;
 use crate::util::text::nearest;
 
@@ -39,7 +41,14 @@ pub fn find(id: &str) -> Result<&'static Rule, UnknownRule> {
     })
 }
 
-/// A watch by every rule that looks at single events. Conformance has its own monitor.
-pub fn watch() -> Observer {
-    Observer::with(lints::rules())
+/// An observer with every rule that looks at single events. Conformance has its own monitor.
+pub fn observer() -> Observer {
+    Observer::new([rules::ROBUSTNESS, &lints::rules()].concat())
+}
+
+pub fn experiments() -> impl Iterator<Item = &'static dyn Experiment> {
+    rules::ROBUSTNESS.iter().filter_map(|rule| match rule.proof {
+        Proof::Experiment(experiment) => Some(experiment),
+        _ => None,
+    })
 }

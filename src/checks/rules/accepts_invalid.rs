@@ -1,10 +1,10 @@
-use super::{Call, Candidate, Causes, Observation, Proof, Rule, Verdict};
-use crate::report::{Area, Severity};
+use super::USUAL;
+use crate::engine::{Call, Candidate, Causes, Observation, Rule, Verdict};
+use crate::report::Severity;
 use crate::schema::{Violation, ViolationKind};
 
 pub static RULE: Rule = Rule {
     id: "accepts-invalid",
-    section: Area::Robustness,
     severity: Severity::Warning,
     summary: "A call really succeeds with arguments that break `inputSchema`. It is a note when the server only \
         coerced a value, ignored an extra key or let a `format` pass.",
@@ -12,10 +12,10 @@ pub static RULE: Rule = Rule {
         to ask.",
     fix: "Validate arguments against the schema and fail with `isError`, or relax the schema to what the tool \
         really takes.",
-    sources: &[],
     causes: Causes::Several,
-    proof: Proof::Call,
     watch,
+    shared_cause: super::sharing::by_cause,
+    ..USUAL
 };
 
 fn watch(observation: &Observation) -> Option<Candidate> {
@@ -23,7 +23,8 @@ fn watch(observation: &Observation) -> Option<Candidate> {
         .call()
         .filter(|call| call.verdict == Verdict::Success && call.is_tool() && call.is_well_formed())?;
     let violation = call.violation.as_ref()?;
-    let lenient = |cause: &str, what: &str| RULE.suspect(cause, format!("{what}: {}", violation.message)).note_if(true);
+    let lenient =
+        |cause: &str, what: &str| RULE.candidate(cause, format!("{what}: {}", violation.message)).note_if(true);
     let candidate = match violation.kind {
         ViolationKind::Format => lenient("format", "a `format` is not enforced"),
         ViolationKind::Coercible => lenient("coercion", "a value of another type is coerced"),
@@ -42,7 +43,10 @@ fn watch(observation: &Observation) -> Option<Candidate> {
         ViolationKind::Hard => {
             let location =
                 if violation.pointer.is_empty() { String::new() } else { format!(" at `{}`", violation.pointer) };
-            RULE.suspect(family(&violation.keyword), format!("invalid input{location} succeeds: {}", violation.message))
+            RULE.candidate(
+                family(&violation.keyword),
+                format!("invalid input{location} succeeds: {}", violation.message),
+            )
         }
     };
     Some(candidate.with_reply(call.exchange))

@@ -4,7 +4,8 @@ use std::sync::LazyLock;
 
 use regex::Regex;
 
-use super::{Candidate, STDOUT_CORRUPTION};
+use super::STDOUT_CORRUPTION;
+use crate::engine::Candidate;
 use crate::report::Severity;
 use crate::util::text::{excerpt, pattern};
 
@@ -13,30 +14,24 @@ static OPENING: LazyLock<Regex> = pattern!(r"^(> (\S+@\S* [\w:.-]+( .+)?|(pre|po
 static ECHO: LazyLock<Regex> = pattern!(r"^([>$] .*|\s*)$");
 static CLOSING: LazyLock<Regex> = pattern!(r"^(Done in [\d.]+m?s\b.*|info Visit \S+yarnpkg.*|\s*ELIFECYCLE\s.*)$");
 
-#[derive(Default)]
-pub struct Banner {
-    was_seen: bool,
-}
-
-impl Banner {
-    /// Puts one suspicion of the launcher in place of those that its lines raised.
-    pub fn attribute(&mut self, raised: &mut Vec<Candidate>) {
-        let is = |pattern: &Regex, candidate: &Candidate| noise(candidate).is_some_and(|line| pattern.is_match(line));
-        if let Some(opening) = raised.iter().position(|candidate| is(&OPENING, candidate)) {
-            self.was_seen = true;
-            let mut lines = Vec::new();
-            // Scripts that run first, such as a build, have banners of their own.
-            raised.retain(|candidate| {
-                let is_banner = is(&OPENING, candidate) || is(&ECHO, candidate);
-                lines.extend(noise(candidate).filter(|line| is_banner && !line.trim().is_empty()).map(str::to_owned));
-                !is_banner
-            });
-            raised.insert(opening.min(raised.len()), of_launcher(&lines));
-        }
-        if self.was_seen {
-            raised.retain(|candidate| !is(&CLOSING, candidate));
-        }
+/// Puts one candidate of the launcher in place of those that its lines raised.
+pub fn attribute(raised: &mut Vec<Candidate>, mut was_seen: bool) -> bool {
+    let is = |pattern: &Regex, candidate: &Candidate| noise(candidate).is_some_and(|line| pattern.is_match(line));
+    if let Some(opening) = raised.iter().position(|candidate| is(&OPENING, candidate)) {
+        was_seen = true;
+        let mut lines = Vec::new();
+        // Scripts that run first, such as a build, have banners of their own.
+        raised.retain(|candidate| {
+            let is_banner = is(&OPENING, candidate) || is(&ECHO, candidate);
+            lines.extend(noise(candidate).filter(|line| is_banner && !line.trim().is_empty()).map(str::to_owned));
+            !is_banner
+        });
+        raised.insert(opening.min(raised.len()), of_launcher(&lines));
     }
+    if was_seen {
+        raised.retain(|candidate| !is(&CLOSING, candidate));
+    }
+    was_seen
 }
 
 fn noise(candidate: &Candidate) -> Option<&str> {
@@ -55,7 +50,7 @@ fn of_launcher(lines: &[String]) -> Candidate {
         "{launcher} prints its own banner on stdout (`{}`); start the server with `{launcher} --silent`, or directly",
         excerpt(first, 60)
     );
-    let mut candidate = Candidate { severity: Severity::Warning, ..STDOUT_CORRUPTION.suspect("launcher", message) };
+    let mut candidate = Candidate { severity: Severity::Warning, ..STDOUT_CORRUPTION.candidate("launcher", message) };
     candidate.evidence.stdout = Some(lines.join("\n"));
     candidate
 }
@@ -63,7 +58,7 @@ fn of_launcher(lines: &[String]) -> Candidate {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::checks::rules::Observation;
+    use crate::engine::Observation;
     use crate::protocol::transport::{NonProtocolOutput, StrayKind};
 
     fn messages(stdout: &str) -> Vec<String> {
@@ -72,7 +67,7 @@ mod tests {
             .lines()
             .filter_map(|line| (STDOUT_CORRUPTION.watch)(&Observation::NonProtocolOutput(&non_protocol(line))))
             .collect();
-        Banner::default().attribute(&mut raised);
+        attribute(&mut raised, false);
         raised.into_iter().map(|candidate| candidate.message).collect()
     }
 

@@ -2,28 +2,26 @@ use std::sync::LazyLock;
 
 use regex::Regex;
 
+use super::USUAL;
 use super::internal_error::RUNTIME_FAULT;
-use super::{Candidate, Causes, Observed, Proof, Rule, Verdict};
-use crate::report::{Area, Severity};
+use crate::checks::experiments::Overlap;
+use crate::engine::{Candidate, Observed, Proof, Rule, Verdict};
+use crate::report::Severity;
 use crate::util::text::{excerpt, head, pattern};
 
 pub static RULE: Rule = Rule {
     id: "concurrency",
-    section: Area::Robustness,
     severity: Severity::Error,
     summary: "Calls that succeed one by one fail, get each other's answers, lose their effect or break the server's \
         store when they overlap. Saying that the server is busy is no fault.",
     harm: "Models make tool calls in parallel, so an agent gets wrong answers or loses work, and only now and then.",
     fix: "Keep a call's state out of shared variables, and put a lock or a queue around each read-modify-write.",
-    sources: &[],
-    causes: Causes::One,
-    proof: Proof::Overlap,
-    // It takes an experiment to see; the fuzzer makes one, and the functions below judge it.
-    watch: |_| None,
+    proof: Proof::Experiment(&Overlap),
+    shared_cause: |candidate, call| {
+        super::sharing::notes_or(candidate, call.witness.map(|read| format!("{} {read}", candidate.cause)))
+    },
+    ..USUAL
 };
-
-/// The cause of a finding about lasting damage.
-pub const BROKEN: &str = "break";
 
 /// Whether a failure's text says that the server turned the call away on purpose.
 pub fn turns_away(text: &str) -> bool {
@@ -57,20 +55,20 @@ pub fn failed(replies: &[Observed]) -> Option<Candidate> {
         _ => "fail",
     };
     let candidate =
-        RULE.suspect("fail", format!("calls that succeed one by one {what} when {} overlap", replies.len()));
+        RULE.candidate("fail", format!("calls that succeed one by one {what} when {} overlap", replies.len()));
     let show = if failure.verdict.is_failure() { Candidate::with_failure } else { Candidate::with_reply };
     Some(show(candidate, &failure.exchange))
 }
 
 pub fn mixed(reply: &Observed, due: &str) -> Candidate {
-    let mut candidate = RULE.suspect("mix", "an overlapped call gets another call's answer");
+    let mut candidate = RULE.candidate("mix", "an overlapped call gets another call's answer");
     candidate.evidence.reply = Some(format!("`{}` in place of `{}`", excerpt(&reply.text, 100), excerpt(due, 100)));
     candidate
 }
 
 pub fn broke(sent: usize, failing: &str) -> Candidate {
-    RULE.suspect(
-        BROKEN,
+    RULE.candidate(
+        "break",
         format!("once {sent} calls have overlapped, `{failing}` fails until the server's data is put back"),
     )
 }
@@ -78,13 +76,13 @@ pub fn broke(sent: usize, failing: &str) -> Candidate {
 /// A reply that no request waits for.
 pub fn crossed(reply: &serde_json::Value, is_repeat: bool) -> Candidate {
     let what = if is_repeat { "a request that has had its reply" } else { "no request" };
-    let mut candidate = RULE.suspect("mix", format!("a reply carries the id of {what}"));
-    candidate.evidence.reply = Some(excerpt(&super::quote_message(reply), 300));
+    let mut candidate = RULE.candidate("mix", format!("a reply carries the id of {what}"));
+    candidate.evidence.reply = Some(excerpt(&crate::engine::observer::quote_message(reply), 300));
     candidate
 }
 
 pub fn lost(kept: usize, sent: usize, seen_by: &str) -> Candidate {
-    RULE.suspect(
+    RULE.candidate(
         "vanish",
         format!("{sent} overlapped calls all report success, but `{seen_by}` shows the effect of only {kept}"),
     )

@@ -1,20 +1,19 @@
 //! Input schemas that no call can be made from.
 
-use super::{Candidate, Causes, Observation, Proof, Rule};
-use crate::report::{Area, Severity};
+use super::USUAL;
+use crate::engine::{Candidate, Observation, Proof, Rule};
+use crate::report::Severity;
 use crate::schema::Fill;
 
 pub static UNSATISFIABLE: Rule = Rule {
     id: "unsatisfiable-schema",
-    section: Area::Robustness,
     severity: Severity::Warning,
     summary: "A tool's `inputSchema` contradicts itself, so no arguments are valid.",
     harm: "Every call is refused, whatever the model tries.",
     fix: "Look for crossed bounds, an empty `enum`, or a required property that the schema forbids.",
-    sources: &[],
-    causes: Causes::One,
     proof: Proof::Definition,
     watch: unsatisfiable,
+    ..USUAL
 };
 
 fn unsatisfiable(observation: &Observation) -> Option<Candidate> {
@@ -22,7 +21,7 @@ fn unsatisfiable(observation: &Observation) -> Option<Candidate> {
     let schema = tool.input().ok()?;
     // Failing to find a value may be our shortcoming; only a proof is held against the server.
     (schema.example(Fill::Required, &mut |_| Vec::new()).is_none() && is_contradictory(&tool.definition["inputSchema"]))
-        .then(|| UNSATISFIABLE.suspect("", "no arguments can satisfy the input schema"))
+        .then(|| UNSATISFIABLE.candidate("", "no arguments can satisfy the input schema"))
 }
 
 fn is_contradictory(schema: &serde_json::Value) -> bool {

@@ -1,61 +1,54 @@
 //! Keeps what our own sandbox caused from being held against the server.
 
-use std::time::Duration;
-
-use super::{CRASH, Candidate, HANG, last_words};
+use crate::engine::{Candidate, Circumstances};
 use crate::report::Severity;
-use crate::sandbox::containment::{Denial, Interference, Refusal, denial};
+use crate::sandbox::{Denial, Refusal, denial};
 
-impl Candidate {
-    /// Lowers a suspicion that a denial by the sandbox explains, and says what was denied.
-    /// A failure that is reported badly is still worth a warning.
-    pub fn excuse_denial(&mut self, refusals: &[Refusal]) {
-        let stderr = self.evidence.stderr.as_deref().unwrap_or_default();
-        let (words, ceiling) = if self.rule == &CRASH {
-            (last_words(stderr), Severity::Note)
-        } else if self.rule == &HANG {
-            (stderr.lines().last().unwrap_or_default(), Severity::Note)
-        } else {
-            (self.evidence.reply.as_deref().or(self.evidence.stdout.as_deref()).unwrap_or_default(), Severity::Warning)
-        };
-        // A call may retry in silence.
-        let is_refused = |refusal: &Refusal| refusal.kind() == Denial::Network && !refusal.is_incidental();
-        let kind = match denial(words) {
-            said if self.rule != &HANG => said,
-            said => (said == Some(Denial::Network) || refusals.iter().any(is_refused)).then_some(Denial::Network),
-        };
-        let Some(kind) = kind else { return };
-        if ceiling < self.severity {
-            let denied = match (Refusal::blame(refusals, words), kind) {
-                (Some(refusal), _) => format!(" (the sandbox stopped it: {refusal})"),
-                (None, Denial::Network) => " (the sandbox refused it a connection)".to_owned(),
-                (None, Denial::Access) => " (the sandbox refused it a change outside its project)".to_owned(),
-            };
-            self.severity = ceiling;
-            self.message.push_str(&denied);
-        }
-    }
+/// A failure that the sandbox caused and the server reported badly is still worth a warning.
+pub fn excuse_failure(candidate: &mut Candidate, circumstances: &Circumstances) {
+    let words = candidate.evidence.reply.clone().or(candidate.evidence.stdout.clone()).unwrap_or_default();
+    excuse(candidate, circumstances, &words, denial, Severity::Warning);
+}
 
-    /// A hang is repeated with twice the time, which makes up for a sandbox that took less than half of it.
-    pub fn excuse_delay(&mut self, sandbox: &Interference, limit: Duration) {
-        if self.rule == &HANG && sandbox.delay > limit / 2 {
-            self.severity = Severity::Note;
-            self.message.push_str(" (the sandbox's checks took most of the time)");
-        }
-    }
+/// Lowers the candidate if `kind` finds a refusal in the server's words, and says what was refused.
+pub fn excuse(
+    candidate: &mut Candidate,
+    circumstances: &Circumstances,
+    words: &str,
+    kind: impl FnOnce(&str) -> Option<Denial>,
+    ceiling: Severity,
+) {
+    let (Some(sandbox), true) = (&circumstances.sandbox, ceiling < candidate.severity) else { return };
+    let Some(kind) = kind(words) else { return };
+    candidate.severity = ceiling;
+    candidate.message += &match (Refusal::blame(&sandbox.refusals, words), kind) {
+        (Some(refusal), _) => format!(" (the sandbox stopped it: {refusal})"),
+        (None, Denial::Network) => " (the sandbox refused it a connection)".to_owned(),
+        (None, Denial::Access) => " (the sandbox refused it a change outside its project)".to_owned(),
+    };
 }
 
 #[cfg(test)]
 mod tests {
+    use std::time::Duration;
+
     use super::*;
+    use crate::checks::rules::{CRASH, HANG};
+    use crate::sandbox::Interference;
+
+    fn refined(mut candidate: Candidate, refusals: Vec<Refusal>, delay: u64) -> Candidate {
+        let sandbox = Some(Interference { refusals, at_start: None, delay: Duration::from_secs(delay) });
+        let circumstances = Circumstances { sandbox, limit: Some(Duration::from_secs(10)), ..Circumstances::default() };
+        (candidate.rule.refine)(&mut candidate, &circumstances);
+        candidate
+    }
 
     #[test]
     fn a_crash_at_a_refusal_is_a_note_that_names_it() {
-        let refusals = [Refusal::Connection("127.0.0.1:6379".parse().unwrap())];
         let judged = |stderr: &str| {
-            let mut crash = CRASH.suspect("", "it exits");
+            let mut crash = CRASH.candidate("", "it exits");
             crash.evidence.stderr = Some(stderr.to_owned());
-            crash.excuse_denial(&refusals);
+            let crash = refined(crash, vec![Refusal::Connection("127.0.0.1:6379".parse().unwrap())], 0);
             (crash.severity, crash.message)
         };
         let named = "it exits (the sandbox stopped it: it connects to 127.0.0.1:6379)";
@@ -70,19 +63,14 @@ mod tests {
             (Refusal::Socket("/run/nscd/socket".into()), Severity::Error),
             (Refusal::Write("/etc/notes".into()), Severity::Error),
         ] {
-            let mut hang = HANG.suspect("", "no reply");
-            hang.excuse_denial(&[refusal]);
-            assert_eq!(hang.severity, severity);
+            assert_eq!(refined(HANG.candidate("", "no reply"), vec![refusal], 0).severity, severity);
         }
     }
 
     #[test]
     fn time_that_the_sandbox_took_is_no_hang() {
         for (seconds, severity) in [(1, Severity::Error), (6, Severity::Note)] {
-            let mut hang = HANG.suspect("", "no reply");
-            let sandbox = Interference { delay: Duration::from_secs(seconds), ..Interference::default() };
-            hang.excuse_delay(&sandbox, Duration::from_secs(10));
-            assert_eq!(hang.severity, severity);
+            assert_eq!(refined(HANG.candidate("", "no reply"), Vec::new(), seconds).severity, severity);
         }
     }
 }

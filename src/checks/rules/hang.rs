@@ -1,15 +1,16 @@
 use serde_json::Value;
 
-use super::{Call, Candidate, Causes, Observation, Proof, Rule};
+use super::USUAL;
 use crate::catalog::generate::is_long_program;
 use crate::catalog::{Role, Tool};
+use crate::engine::{Call, Candidate, Circumstances, Control, Observation, Proof, Rule};
 use crate::protocol::client::Outcome;
-use crate::report::{Area, Severity};
+use crate::report::Severity;
+use crate::sandbox::{Denial, denial};
 use crate::util::json;
 
 pub static RULE: Rule = Rule {
     id: "hang",
-    section: Area::Robustness,
     severity: Severity::Error,
     summary: "A request gets no reply, nor does its repeat on a fresh process with twice the time. A control \
         request tells a stuck call from a wedged server. Progress starts the time again, up to six times \
@@ -19,46 +20,56 @@ pub static RULE: Rule = Rule {
         is lost too.",
     fix: "Bound sizes and loops (and say so in the schema), put a deadline on anything that waits, and reply on \
         every path. If the work takes this long, send progress notifications, or raise --timeout.",
-    sources: &[],
-    causes: Causes::One,
-    proof: Proof::CallOrLaunch,
+    proof: Proof::Silence { late: &SLOW },
     watch,
+    refine,
+    ..USUAL
 };
 
 pub static SLOW: Rule = Rule {
     id: "slow",
-    section: Area::Robustness,
     severity: Severity::Note,
     summary: "A reply came, but only after the time limit.",
     harm: "Clients with a short timeout give up on the call.",
     fix: "Send progress notifications, or bound the work. If the time is expected, raise --timeout.",
-    sources: &[],
-    causes: Causes::One,
-    proof: Proof::Call,
-    // Raised when a hang is repeated with more time.
-    watch: |_| None,
+    proof: Proof::Delay,
+    ..USUAL
 };
 
-impl Candidate {
-    /// Adds what the control request showed. Running the caller's program is a tool's job; blocking on it is not.
-    pub fn weigh_hang(&mut self, is_wedged: bool) {
-        if is_wedged && self.was_asked_for {
-            self.severity = self.severity.min(Severity::Warning);
-            self.message = "a long program runs past --timeout, and the whole server stops answering".into();
-        } else if is_wedged {
-            self.message.push_str(", and the whole server stops answering");
-        } else if self.was_asked_for {
-            self.severity = Severity::Note;
-            self.message = "a long program runs past --timeout, though the server still answers other requests".into();
-        } else {
-            self.message.push_str(", though the server still answers other requests");
-        }
+fn refine(candidate: &mut Candidate, circumstances: &Circumstances) {
+    if let Some(control) = circumstances.control {
+        weigh(candidate, control);
     }
+    let Some(sandbox) = &circumstances.sandbox else { return };
+    // A hang is repeated with twice the time, which makes up for a sandbox that took less than half of it.
+    if circumstances.limit.is_some_and(|limit| sandbox.delay > limit / 2) {
+        candidate.severity = Severity::Note;
+        candidate.message.push_str(" (the sandbox's checks took most of the time)");
+    }
+    // A call may retry in silence.
+    let is_refused =
+        sandbox.refusals.iter().any(|refusal| refusal.kind() == Denial::Network && !refusal.is_incidental());
+    let kind = |words: &str| (is_refused || denial(words) == Some(Denial::Network)).then_some(Denial::Network);
+    let words = candidate.evidence.stderr.iter().filter_map(|stderr| stderr.lines().last()).collect::<String>();
+    super::denial::excuse(candidate, circumstances, &words, kind, Severity::Note);
+}
 
-    /// The call was at work when we stopped waiting, so nothing says that it would not have ended.
-    pub fn excuse_progress(&mut self) {
-        (self.severity, self.was_asked_for) = (Severity::Note, true);
-        self.message = "the call still reports progress long after --timeout; raise that to see it end".into();
+/// Running the caller's program is a tool's job; blocking on it is not.
+fn weigh(candidate: &mut Candidate, Control { is_stuck, was_at_work }: Control) {
+    let rest = if is_stuck {
+        ", and the whole server stops answering"
+    } else {
+        ", though the server still answers other requests"
+    };
+    if was_at_work {
+        // Nothing says that it would not have ended.
+        (candidate.severity, candidate.was_asked_for) = (Severity::Note, true);
+        candidate.message = "the call still reports progress long after --timeout; raise that to see it end".into();
+    } else if candidate.was_asked_for {
+        candidate.severity = candidate.severity.min(if is_stuck { Severity::Warning } else { Severity::Note });
+        candidate.message = format!("a long program runs past --timeout{rest}");
+    } else {
+        candidate.message.push_str(rest);
     }
 }
 
@@ -69,12 +80,12 @@ fn watch(observation: &Observation) -> Option<Candidate> {
         Some(call) => {
             let candidate = Candidate {
                 was_asked_for: runs_long_program(call.tool, call.arguments),
-                ..RULE.suspect("", "the call is not answered within --timeout")
+                ..RULE.candidate("", "the call is not answered within --timeout")
             };
             Some(candidate.note_if(!call.is_well_formed() || waits_for_an_event(call)).with_reply(exchange))
         }
         None if exchange.method() == "tools/list" => {
-            Some(RULE.suspect("tools/list", "`tools/list` is not answered within --timeout").with_reply(exchange))
+            Some(RULE.candidate("tools/list", "`tools/list` is not answered within --timeout").with_reply(exchange))
         }
         None => None,
     }

@@ -1,19 +1,18 @@
-use super::{Candidate, Causes, Observation, Proof, Rule, Verdict};
+use super::USUAL;
+use crate::engine::{Candidate, Causes, Observation, Rule, Verdict};
 use crate::protocol::shape;
-use crate::report::{Area, Severity};
+use crate::report::Severity;
 
 pub static RULE: Rule = Rule {
     id: "malformed-response",
-    section: Area::Robustness,
     severity: Severity::Error,
     summary: "A reply breaks the shape that its revision requires, or the server's SDK says that the tool's result \
         did (\"Invalid tools/call result\").",
     harm: "Clients validate replies and throw this one away, so the agent sees a client error and no result.",
     fix: "Return `content` as a list of blocks of the types that the revision defines, each with its required fields.",
-    sources: &[],
     causes: Causes::Several,
-    proof: Proof::CallOrLaunch,
     watch,
+    ..USUAL
 };
 
 fn watch(observation: &Observation) -> Option<Candidate> {
@@ -25,5 +24,5 @@ fn watch(observation: &Observation) -> Option<Candidate> {
         None if exchange.method() == "tools/list" => shape::problem(exchange)?,
         _ => return None,
     };
-    Some(RULE.suspect(problem.clone(), problem).with_reply(exchange))
+    Some(RULE.candidate(problem.clone(), problem).with_shape(exchange))
 }

@@ -1,39 +1,38 @@
 use serde_json::Value;
 
-use super::quote::kind_of;
-use super::{Candidate, Causes, Observation, Proof, Rule, Verdict};
+use super::USUAL;
+use crate::engine::observer::kind_of;
+use crate::engine::{Candidate, Causes, Observation, Rule, Verdict};
 use crate::protocol::client::Revision;
-use crate::report::{Area, Severity};
+use crate::report::Severity;
 use crate::schema::{SHOWN_VALUE, Violation, ViolationKind};
 use crate::util::json;
 use crate::util::text::{clip, excerpt};
 
 pub static RULE: Rule = Rule {
     id: "output-schema",
-    section: Area::Robustness,
     severity: Severity::Error,
     summary: "A success breaks or omits the declared `outputSchema`, or the server's SDK says that it did (\"Output \
         validation error\"). A missed `format` is a note.",
     harm: "The work is done, but the result is rejected, so the agent sees an error and may do the work again.",
     fix: "Return `structuredContent` that fits the schema on every successful path (NaN and Infinity become null), \
         or widen the schema.",
-    sources: &[],
     causes: Causes::Several,
-    proof: Proof::Call,
     watch,
+    ..USUAL
 };
 
 fn watch(observation: &Observation) -> Option<Candidate> {
     let call = observation.call()?;
     let candidate = match call.verdict {
-        Verdict::BadOutput => RULE.suspect(
+        Verdict::BadOutput => RULE.candidate(
             "rejected by the SDK",
             format!("the server's SDK rejects the tool's own output: {}", excerpt(&call.text, 160)),
         ),
         Verdict::Success if call.exchange.revision >= Revision::Jun2025 => {
             let schema = call.tool.output()?;
             match call.exchange.result()?.get("structuredContent") {
-                None => RULE.suspect(
+                None => RULE.candidate(
                     "missing",
                     "a success has no `structuredContent`, though the tool declares an `outputSchema`",
                 ),
@@ -44,7 +43,7 @@ fn watch(observation: &Observation) -> Option<Candidate> {
                         violation.pointer,
                         without_data(&violation, output)
                     );
-                    RULE.suspect(violation.schema_path, message).note_if(violation.kind == ViolationKind::Format)
+                    RULE.candidate(violation.schema_path, message).note_if(violation.kind == ViolationKind::Format)
                 }
             }
         }

@@ -1,13 +1,13 @@
 use serde_json::Value;
 
-use super::{Candidate, Causes, Observation, Proof, Rule, Verdict};
-use crate::report::{Area, Severity};
+use super::USUAL;
+use crate::engine::{Candidate, Observation, Rule, Verdict};
+use crate::report::Severity;
 use crate::util::json::{self, Members};
 use crate::util::text::{CHARACTERS_PER_TOKEN, count};
 
 pub static RULE: Rule = Rule {
     id: "oversized-response",
-    section: Area::Robustness,
     severity: Severity::Warning,
     summary: "A reply's text is over about 25,000 tokens (100,000 characters), not counting our own input. It is a \
         note when the call asked for that much, or the audit's own writes could account for it.",
@@ -15,9 +15,8 @@ pub static RULE: Rule = Rule {
         context.",
     fix: "Page or cap the result, and say how to get the rest.",
     sources: &["https://github.com/Shopify/dev-mcp/issues/58"],
-    causes: Causes::One,
-    proof: Proof::Call,
     watch,
+    ..USUAL
 };
 
 const LIMIT: usize = 25_000 * CHARACTERS_PER_TOKEN;
@@ -31,7 +30,7 @@ fn watch(observation: &Observation) -> Option<Candidate> {
     let call = observation.call()?;
     if call.verdict == Verdict::TooLarge {
         return Some(
-            RULE.suspect("", format!("the server sends {}", call.exchange.describe()))
+            RULE.candidate("", format!("the server sends {}", call.exchange.describe()))
                 .note_if(asks_for_much(call.arguments)),
         );
     }
@@ -47,7 +46,7 @@ fn watch(observation: &Observation) -> Option<Candidate> {
     let is_our_doing =
         !call.is_tool() || asks_for_much(call.arguments) || size.saturating_sub(echoed + call.written * 3) <= LIMIT;
     let message = format!("a reply holds about {}", count(size / CHARACTERS_PER_TOKEN, "token"));
-    Some(RULE.suspect("", message).note_if(is_our_doing).with_reply(call.exchange))
+    Some(RULE.candidate("", message).note_if(is_our_doing).with_reply(call.exchange))
 }
 
 fn asks_for_much(arguments: &Value) -> bool {

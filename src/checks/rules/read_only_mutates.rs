@@ -3,15 +3,16 @@ use std::sync::LazyLock;
 
 use regex::Regex;
 
-use super::{Candidate, Causes, Proof, Rule};
+use super::USUAL;
 use crate::catalog::{Tool, Verb};
-use crate::report::{Area, Severity};
+use crate::checks::experiments::Purity;
+use crate::engine::{Candidate, Proof, Rule};
+use crate::report::Severity;
 use crate::sandbox::{Change, ChangeKind};
 use crate::util::text::{excerpt, head, nouns, pattern};
 
 pub static RULE: Rule = Rule {
     id: "read-only-mutates",
-    section: Area::Robustness,
     severity: Severity::Error,
     summary: "A tool that claims or is named to be read-only changes files, or what reads return. Clocks, random \
         values, logs and caches do not count. It is a note when the change may be bookkeeping.",
@@ -19,11 +20,8 @@ pub static RULE: Rule = Rule {
         behind the user's back.",
     fix: "Move the change into a tool of its own, or set `readOnlyHint: false` and give the tool a name that says \
         what it does.",
-    sources: &[],
-    causes: Causes::One,
-    proof: Proof::Effect,
-    // It takes an experiment to see; the fuzzer makes one, and the functions below judge it.
-    watch: |_| None,
+    proof: Proof::Experiment(&Purity),
+    ..USUAL
 };
 
 static NUMBER: LazyLock<Regex> = pattern!(r"-?\d+(\.\d+)?");
@@ -46,7 +44,7 @@ pub fn changed_file(tool: &Tool, change: &Change, is_sure: bool) -> Candidate {
         ChangeKind::Modified => "changes",
         ChangeKind::Deleted => "deletes",
     };
-    RULE.suspect(change.path.to_string_lossy(), format!("{}, but {verb} {}", claim(tool), change.path.display()))
+    RULE.candidate(change.path.to_string_lossy(), format!("{}, but {verb} {}", claim(tool), change.path.display()))
         .note_if(!is_sure)
 }
 
@@ -60,7 +58,7 @@ pub fn is_meter(tool: &Tool) -> bool {
 
 pub fn changed_read(tool: &Tool, witness: &Tool, before: &str, after: &str) -> Candidate {
     let mut candidate =
-        RULE.suspect(&tool.name, format!("{}, but changes what `{}` returns", claim(tool), witness.name));
+        RULE.candidate(&tool.name, format!("{}, but changes what `{}` returns", claim(tool), witness.name));
     let shared = before
         .char_indices()
         .zip(after.chars())
@@ -119,7 +117,7 @@ pub fn changed_itself(tool: &Tool, replies: &[String], step: i64) -> Candidate {
     let is_bookkeeping = is_meter(tool) || BOOKKEEPING.is_match(&tool.title) || BOOKKEEPING.is_match(&label.join(" "));
     let is_sure = is_the_answer && !is_bookkeeping && (step < 0 || tool.verb == Verb::Read);
     let mut candidate = RULE
-        .suspect(&tool.name, format!("{}, but each call moves its own answer by {step:+}", claim(tool)))
+        .candidate(&tool.name, format!("{}, but each call moves its own answer by {step:+}", claim(tool)))
         .note_if(!is_sure);
     candidate.evidence.reply =
         Some(replies.iter().take(3).map(|reply| excerpt(reply, 70)).collect::<Vec<_>>().join(", then "));

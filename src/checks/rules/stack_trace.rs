@@ -2,23 +2,22 @@ use std::sync::LazyLock;
 
 use regex::Regex;
 
-use super::{Candidate, Causes, Observation, Proof, Rule};
+use super::USUAL;
 use crate::catalog::Role;
-use crate::report::{Area, Severity};
+use crate::engine::{Candidate, Observation, Rule};
+use crate::report::Severity;
 use crate::util::json;
 use crate::util::text::{excerpt, pattern};
 
 pub static RULE: Rule = Rule {
     id: "stack-trace",
-    section: Area::Robustness,
     severity: Severity::Warning,
     summary: "A failing reply holds a stack trace. It is a note for a tool that runs the caller's code.",
     harm: "The trace spends the model's context, hides what to change, and shows your file layout to every caller.",
     fix: "Log the trace to stderr, and return one sentence that says what was wrong with the call.",
-    sources: &[],
-    causes: Causes::One,
-    proof: Proof::Call,
     watch,
+    shared_cause: super::sharing::by_origin_or_cause,
+    ..USUAL
 };
 
 /// One frame, as Python, JavaScript, the JVM, .NET, Go, Rust, Ruby and PHP print it.
@@ -43,7 +42,7 @@ fn watch(observation: &Observation) -> Option<Candidate> {
         && ["run", "exec", "eval"].iter().any(|verb| call.tool.title.contains(verb))
         && !call.tool.about.contains("sql");
     Some(
-        RULE.suspect("", format!("a failure leaks a stack trace: {}", excerpt(frame, 120)))
+        RULE.candidate("", format!("a failure leaks a stack trace: {}", excerpt(frame, 120)))
             .note_if(runs_code)
             .with_failure(call.exchange),
     )

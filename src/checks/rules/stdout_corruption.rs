@@ -2,14 +2,14 @@ use std::sync::LazyLock;
 
 use regex::Regex;
 
-use super::{Candidate, Causes, Observation, Proof, Rule};
+use super::USUAL;
+use crate::engine::{Blamed, Candidate, Observation, Proof, Rule};
 use crate::protocol::transport::StrayKind;
-use crate::report::{Area, STDOUT_CORRUPTION_ID, Severity};
+use crate::report::{STDOUT_CORRUPTION_ID, Severity};
 use crate::util::text::{excerpt, pattern, signature};
 
 pub static RULE: Rule = Rule {
     id: STDOUT_CORRUPTION_ID,
-    section: Area::Robustness,
     severity: Severity::Error,
     summary: "Something on stdout (or in an event stream), from launch to exit, is not one JSON-RPC message per line. \
         The banner of npm, pnpm or Yarn is a warning.",
@@ -18,15 +18,16 @@ pub static RULE: Rule = Rule {
     fix: "Write logs to stderr (`console.error`, `print(..., file=sys.stderr)`, `eprintln!`), also in libraries and \
         child processes, and serialise each message as strict JSON on one line. If the text is a package manager's banner, \
         the server needs no change: pass `--silent` to the package manager.",
-    sources: &[],
-    causes: Causes::One,
-    proof: Proof::CallOrLaunch,
+    proof: Proof::Output,
     watch,
+    regroup: super::banner::attribute,
+    shared_cause,
+    ..USUAL
 };
 
 fn watch(observation: &Observation) -> Option<Candidate> {
     let Observation::NonProtocolOutput(non_protocol) = observation else { return None };
-    let shown = super::quote_non_protocol(non_protocol);
+    let shown = crate::engine::observer::quote_non_protocol(non_protocol);
     let message = match non_protocol.kind {
         StrayKind::Noise if non_protocol.text.trim().is_empty() => "stdout has a blank line".to_owned(),
         StrayKind::Noise => format!("stdout has text that is no message: {}", excerpt(&shown, 100)),
@@ -35,13 +36,21 @@ fn watch(observation: &Observation) -> Option<Candidate> {
         }
         StrayKind::InvalidUtf8 => "a message on stdout is not UTF-8".to_owned(),
     };
-    let mut candidate = RULE.suspect(signature(&non_protocol.text, &[]).split(' ').next().unwrap_or_default(), message);
+    let mut candidate =
+        RULE.candidate(signature(&non_protocol.text, &[]).split(' ').next().unwrap_or_default(), message);
     candidate.evidence.stdout = Some(shown);
     candidate.origin = match non_protocol.kind {
         StrayKind::Noise => log_format(&non_protocol.text),
         StrayKind::BrokenJson | StrayKind::InvalidUtf8 => Some("the serialiser".to_owned()),
     };
     Some(candidate)
+}
+
+fn shared_cause(candidate: &Candidate, call: Blamed) -> Option<String> {
+    if candidate.origin.is_none() && candidate.cause.eq_ignore_ascii_case(call.tool) {
+        return Some("the tool's name".to_owned());
+    }
+    super::sharing::by_origin_or_cause(candidate, call)
 }
 
 /// How a logger opens each of its lines, whatever the time, the level and the words.

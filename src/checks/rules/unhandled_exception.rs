@@ -1,23 +1,20 @@
 mod signs;
-mod trace;
 
 use std::sync::LazyLock;
 
 use regex::Regex;
-pub use trace::Stderr;
 
 use self::signs::Match;
-use self::trace::Thrown;
-use super::failure_text::message_in;
-use super::{Call, Candidate, Causes, Observation, Proof, Rule, Verdict, is_extreme};
-use crate::report::{Area, Severity};
-use crate::sandbox::containment::Interference;
+use super::USUAL;
+use crate::engine::observer::Thrown;
+use crate::engine::observer::message_in;
+use crate::engine::{Call, Candidate, Causes, Circumstances, Observation, Rule, Verdict, is_extreme};
+use crate::report::Severity;
 use crate::util::json;
 use crate::util::text::{excerpt, head, pattern};
 
 pub static RULE: Rule = Rule {
     id: "unhandled-exception",
-    section: Area::Robustness,
     severity: Severity::Error,
     summary: "Valid input ends in the runtime's own error, such as a TypeError or a KeyError, even with `isError`. \
         The reply shows it, or a trace on stderr does. It is a warning when it takes extreme input, and a note when \
@@ -27,10 +24,11 @@ pub static RULE: Rule = Rule {
         so it retries or gives up.",
     fix: "Handle the case, or refuse it in words that say what to change. Bind values in SQL, and escape text that \
         goes into a regular expression.",
-    sources: &[],
     causes: Causes::Several,
-    proof: Proof::Call,
     watch,
+    refine,
+    shared_cause: super::sharing::by_cause,
+    ..USUAL
 };
 
 const LONGEST_LINE: usize = 2000;
@@ -61,7 +59,7 @@ fn watch(observation: &Observation) -> Option<Candidate> {
     let is_guess = sign.unsure || !seen.is_sure;
     let verb = if is_guess { "may end" } else { "ends" };
     let mut candidate =
-        RULE.suspect(cause, format!("valid input {verb} in an unhandled exception: {}", excerpt(&seen.line, 120)));
+        RULE.candidate(cause, format!("valid input {verb} in an unhandled exception: {}", excerpt(&seen.line, 120)));
     if is_extreme(call.tool, Some(call.arguments).filter(|arguments| !arguments.is_null())) {
         candidate.severity = Severity::Warning;
     }
@@ -132,19 +130,20 @@ fn squeezed(text: &str) -> String {
     text.split_whitespace().collect()
 }
 
-impl Candidate {
-    /// Code that was refused a connection or a file may trip over what it did not get.
-    /// What was refused at launch explains nothing in a tool that `has_succeeded`.
-    pub fn excuse_exception(&mut self, sandbox: &Interference, has_succeeded: bool) {
-        // Frameworks look for updates of their own, and no tool depends on that.
-        static UPDATE_CHECK: LazyLock<Regex> = pattern!(r"\b(pypi|npmjs)\.");
-        let mut refusals = sandbox.refusals.iter().chain(sandbox.at_start.iter().filter(|_| !has_succeeded));
-        let refusal = refusals.find(|refusal| self.rule == &RULE && !UPDATE_CHECK.is_match(&refusal.to_string()));
-        if let Some(refusal) = refusal {
-            self.severity = Severity::Note;
-            self.message.push_str(&format!(" (the sandbox may be the cause: {refusal})"));
-        }
+/// Code that was refused a connection or a file may trip over what it did not get.
+/// What was refused at launch explains nothing in a tool that has succeeded.
+fn refine(candidate: &mut Candidate, circumstances: &Circumstances) {
+    // Frameworks look for updates of their own, and no tool depends on that.
+    static UPDATE_CHECK: LazyLock<Regex> = pattern!(r"\b(pypi|npmjs)\.");
+    let Some(sandbox) = &circumstances.sandbox else { return };
+    let at_start = if circumstances.has_succeeded { &None } else { &sandbox.at_start };
+    if let Some(refusal) =
+        sandbox.refusals.iter().chain(at_start).find(|refusal| !UPDATE_CHECK.is_match(&refusal.to_string()))
+    {
+        candidate.severity = Severity::Note;
+        candidate.message.push_str(&format!(" (the sandbox may be the cause: {refusal})"));
     }
+    super::denial::excuse_failure(candidate, circumstances);
 }
 
 #[cfg(test)]

@@ -12,7 +12,7 @@ use tokio::process::Command;
 use super::entry::{Entry, Server};
 use super::variables;
 use crate::protocol::target::CommandLine;
-use crate::sandbox::containment::anchors;
+use crate::sandbox::anchors;
 use crate::util::placeholders::FIXTURE;
 use crate::util::secrets::looks_secret;
 use crate::util::text::pattern;

@@ -3,7 +3,7 @@
 use super::{Style, table};
 use crate::checks::conformance;
 use crate::checks::registry;
-use crate::checks::rules::Rule;
+use crate::engine::Rule;
 use crate::report::{Area, Level};
 
 /// Each fact about the rule, with its label.

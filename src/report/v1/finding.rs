@@ -83,6 +83,9 @@ pub struct Evidence {
     /// For a fault that a conformance probe met, the id of its check.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub probe: Option<String>,
+    /// For a slow reply, how long it took.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub duration_ms: Option<u64>,
     /// JSON pointers into the tool's definition.
     pub pointers: Vec<String>,
 }

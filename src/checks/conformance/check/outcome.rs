@@ -2,7 +2,8 @@
 
 use serde_json::Value;
 
-use crate::checks::rules::{Rule, quote_json, quote_message};
+use crate::engine::Rule;
+use crate::engine::observer::{quote_json, quote_message};
 use crate::protocol::client::{Exchange, Payload};
 use crate::protocol::target::TransportKind;
 use crate::report::{Evidence, Severity};

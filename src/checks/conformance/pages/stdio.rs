@@ -11,7 +11,7 @@ pub static PAGE: Page = Page {
             .watches(|seen| match seen.event {
                 Event::NonProtocolOutput(non_protocol) if non_protocol.kind != StrayKind::InvalidUtf8 => {
                     Some(Err(fail("stdout has text that is no message").amend(|failure| {
-                        failure.evidence.stdout = Some(crate::checks::rules::quote_non_protocol(non_protocol))
+                        failure.evidence.stdout = Some(crate::engine::observer::quote_non_protocol(non_protocol))
                     })))
                 }
                 _ => seen.otherwise_passes(),
@@ -23,7 +23,7 @@ pub static PAGE: Page = Page {
             .watches(|seen| match seen.event {
                 Event::NonProtocolOutput(non_protocol) if non_protocol.kind == StrayKind::InvalidUtf8 => {
                     Some(Err(fail("a message is not UTF-8").amend(|failure| {
-                        failure.evidence.reply = Some(crate::checks::rules::quote_non_protocol(non_protocol))
+                        failure.evidence.reply = Some(crate::engine::observer::quote_non_protocol(non_protocol))
                     })))
                 }
                 _ => seen.otherwise_passes(),

@@ -5,12 +5,14 @@ use serde_json::{Value, json};
 
 use super::*;
 use crate::catalog::Tool;
-use crate::checks::rules::Observer;
+use crate::engine::Observer;
+use crate::engine::observer::Stderr;
 use crate::protocol::client::{Event, Exchange, Outcome, Payload, Revision};
-use crate::sandbox::containment::Refusal;
+use crate::sandbox::Interference;
+use crate::sandbox::Refusal;
 
 fn raised(tool: &str, arguments: Value, reply: Value, stderr: Stderr) -> Vec<Candidate> {
-    raised_by(&mut Observer::with(Vec::new()), tool, arguments, reply, stderr)
+    raised_by(&mut Observer::new(crate::checks::rules::ROBUSTNESS.to_vec()), tool, arguments, reply, stderr)
 }
 
 fn raised_by(watch: &mut Observer, tool: &str, arguments: Value, mut reply: Value, stderr: Stderr) -> Vec<Candidate> {
@@ -129,7 +131,7 @@ fn a_cause_is_the_same_for_every_tool_and_input() {
 
 #[test]
 fn a_property_is_part_of_the_cause_unless_it_follows_the_input() {
-    let mut watch = Observer::with(Vec::new());
+    let mut watch = Observer::new(crate::checks::rules::ROBUSTNESS.to_vec());
     let mut cause = |sent: &str, read: &str| {
         let text = format!("Cannot read properties of undefined (reading '{read}')");
         let reply = json!({"result": {"content": [{"type": "text", "text": text}], "isError": true}});
@@ -149,11 +151,17 @@ fn an_internal_error_is_not_reported_twice() {
 
 #[test]
 fn an_exception_after_a_refusal_by_the_sandbox_is_a_note() {
-    let mut candidate = RULE.suspect("", "");
+    let mut candidate = RULE.candidate("", "");
     let at_start = Some(Refusal::Connection("127.0.0.1:6379".parse().unwrap()));
     let sandbox = Interference { at_start, ..Interference::default() };
-    candidate.excuse_exception(&sandbox, true);
+    refine(
+        &mut candidate,
+        &Circumstances { sandbox: Some(sandbox.clone()), has_succeeded: true, ..Circumstances::default() },
+    );
     assert_eq!(candidate.severity, Severity::Error);
-    candidate.excuse_exception(&sandbox, false);
+    refine(
+        &mut candidate,
+        &Circumstances { sandbox: Some(sandbox.clone()), has_succeeded: false, ..Circumstances::default() },
+    );
     assert_eq!(candidate.severity, Severity::Note);
 }

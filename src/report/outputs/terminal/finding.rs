@@ -4,7 +4,7 @@ use serde_json::Value;
 
 use super::Style;
 use crate::checks::registry;
-use crate::checks::rules::Proof;
+use crate::engine::Proof;
 use crate::report::outputs::wording;
 use crate::report::{Finding, Severity};
 use crate::util::text::{clip, listed, printable};
@@ -71,7 +71,7 @@ impl Style {
         if finding.under_load {
             return None;
         }
-        if registry::find(&finding.rule).is_ok_and(|rule| matches!(rule.proof, Proof::Overlap | Proof::Effect)) {
+        if registry::find(&finding.rule).is_ok_and(|rule| matches!(rule.proof, Proof::Experiment(_))) {
             return Some(
                 "one call cannot show it: write the report with --json, and use `mcp-audit replay`".to_owned(),
             );

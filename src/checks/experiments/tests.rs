@@ -1,0 +1,92 @@
+use serde_json::{Value, json};
+
+use super::*;
+use crate::catalog::Tool;
+use crate::checks::rules::USUAL;
+use crate::engine::experiment::{self, Experiment, Pending, Setup, Shown};
+use crate::engine::fake::{self, Asked, Fake, Reply};
+use crate::engine::{Proof, Rule};
+
+/// `add_note` and `list_notes`, each with a call that works.
+fn notes(script: impl Fn(Asked) -> Reply + 'static) -> Engine<Fake> {
+    let text = json!({"text": {"type": "string"}, "tag": {"type": "string"}});
+    let tools = [fake::tool("add_note", text, &["text"]), fake::tool("list_notes", json!({}), &[])];
+    fake::engine(&tools, script).with_working_calls(&[json!({"text": "costs $$5", "tag": "shop"}), json!({})])
+}
+
+/// Stores what `kept` makes of a note.
+fn store(kept: fn(&str, bool) -> &str) -> impl Fn(Asked) -> Reply {
+    move |Asked { tool, arguments, state, overlaps }| {
+        let all = state.as_str().unwrap_or_default().to_owned();
+        if tool == "list_notes" {
+            return Reply::Text(all);
+        }
+        *state = format!("{all}\n{}", kept(arguments["text"].as_str().unwrap(), overlaps)).into();
+        Reply::Text("Saved".into())
+    }
+}
+
+async fn tried(experiment: &dyn Experiment, mut engine: Engine<Fake>) -> Vec<(String, Option<Value>, Option<String>)> {
+    let tools: Vec<_> = engine.tools.ids().collect();
+    if let Some(search) = experiment.search(&mut engine, &tools) {
+        search.await.unwrap();
+    } else {
+        experiment::try_on(&mut engine, experiment, tools[0]).await.unwrap();
+    }
+    let findings = engine.findings().into_iter().filter(|finding| !finding.intermittent);
+    findings.map(|finding| (finding.rule, finding.arguments, finding.witness.map(|read| read.tool))).collect()
+}
+
+#[tokio::test]
+async fn writes_that_are_lost_only_when_they_overlap_are_a_race() {
+    let found = tried(&Overlap, notes(store(|text, overlaps| if overlaps { "" } else { text }))).await;
+    let [(rule, _, witness)] = &found[..] else { panic!("{found:?}") };
+    assert_eq!((&**rule, witness.as_deref()), ("concurrency", Some("list_notes")));
+    assert_eq!(tried(&Overlap, notes(store(|text, _| text))).await, []);
+    assert_eq!(tried(&Overlap, notes(store(|_, _| ""))).await, []);
+}
+
+#[tokio::test]
+async fn a_read_that_counts_down_is_not_read_only() {
+    for (step, expected) in [(1, vec!["read-only-mutates"]), (0, vec![])] {
+        let script = move |asked: Asked| {
+            *asked.state = (asked.state.as_i64().unwrap_or(500) - step).into();
+            Reply::Text(asked.state.to_string())
+        };
+        let engine = fake::engine(&[fake::tool("get_stock", json!({}), &[])], script).with_working_calls(&[json!({})]);
+        assert_eq!(tried(&Purity, engine).await.iter().map(|(rule, ..)| rule).collect::<Vec<_>>(), expected);
+    }
+}
+
+/// The least that an experiment needs: what is written must be read back.
+struct ReadBack;
+
+static READ_BACK: Rule = Rule { id: "read-back", proof: Proof::Experiment(&ReadBack), ..USUAL };
+
+impl Experiment for ReadBack {
+    fn suits(&self, tool: &Tool) -> bool {
+        !tool.reads_only()
+    }
+
+    fn run<'a>(
+        &'a self,
+        engine: &'a mut Engine,
+        Setup { call, witnesses, .. }: &'a Setup,
+    ) -> Pending<'a, Option<Shown>> {
+        Box::pin(async move {
+            engine.succeed(call).await?;
+            let seen = read(engine, &witnesses[0]).await?.unwrap_or_default();
+            let is_back = seen.ends_with(call.arguments.as_ref().unwrap()["text"].as_str().unwrap());
+            Ok((!is_back)
+                .then(|| Shown::new(READ_BACK.candidate("", "it comes back changed"), Some(witnesses[0].clone()))))
+        })
+    }
+}
+
+#[tokio::test]
+async fn a_new_experiment_is_confirmed_shrunk_and_stored_with_its_setup() {
+    let found = tried(&ReadBack, notes(store(|text, _| if text.contains('$') { "?" } else { text }))).await;
+    let [(rule, Some(arguments), witness)] = &found[..] else { panic!("{found:?}") };
+    assert_eq!((&**rule, witness.as_deref(), arguments), ("read-back", Some("list_notes"), &json!({"text": "$"})));
+    assert_eq!(tried(&ReadBack, notes(store(|text, _| text))).await, []);
+}

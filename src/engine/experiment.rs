@@ -1,0 +1,183 @@
+//! An experiment: several calls with a control, for a fault that no single reply shows.
+//!
+//! Its set-up is stored with its finding, so one that implements [`Experiment::run`] is confirmed, shrunk, replayed
+//! and held against a baseline with no more code.
+
+use std::time::Duration;
+
+use futures_util::future::LocalBoxFuture;
+use serde_json::Value;
+
+use super::budget::Halt;
+use super::calls::Engine;
+use super::candidate::Candidate;
+use super::confirm;
+use super::observer::Verdict;
+use super::step::Step;
+use super::tools::ToolId;
+use crate::catalog::generate::{Depth, shrink};
+use crate::catalog::{ItemKind, Tool};
+use crate::protocol::transport::Stop;
+use crate::util::json;
+
+/// With fewer calls left of `--max-calls`, the experiments are left out.
+const CALLS_NEEDED: usize = 400;
+const SLOWEST: Duration = Duration::from_millis(700);
+/// Experiments hold many replies at once.
+const LARGEST: usize = 2 << 20;
+const WITNESSES: usize = 6;
+
+pub type Pending<'a, T> = LocalBoxFuture<'a, Result<T, Halt>>;
+
+/// What an experiment starts from. The server has had the calls that these need.
+pub struct Setup {
+    /// A call that succeeds.
+    pub call: Step,
+    /// Reads that succeed, and may show what the call did.
+    pub witnesses: Vec<Step>,
+    /// How often it has been run on this call before, for making names that are not taken.
+    pub attempt: usize,
+}
+
+/// A fault that an experiment showed.
+pub struct Shown {
+    pub candidate: Candidate,
+    /// The read that shows it.
+    pub witness: Option<Step>,
+    /// It is dropped unless it shows again. Otherwise one that does not is reported as intermittent.
+    pub must_repeat: bool,
+}
+
+/// How an experiment is confirmed, and when finding nothing proves something.
+pub struct Method {
+    /// Runs that may be spent on seeing the fault again.
+    pub repeats: usize,
+    /// Runs that may be spent on making the call smaller.
+    pub shrinks: usize,
+    /// The fewest successes of the call in a run that got as far as its test.
+    pub successes: usize,
+    /// It compares state before and after, so it needs a steady witness, or else the sandbox's files.
+    pub compares_state: bool,
+}
+
+impl Method {
+    pub const USUAL: Self = Self { repeats: 1, shrinks: 20, successes: 1, compares_state: false };
+}
+
+pub trait Experiment: Sync {
+    fn suits(&self, tool: &Tool) -> bool;
+
+    fn run<'a>(&'a self, engine: &'a mut Engine, setup: &'a Setup) -> Pending<'a, Option<Shown>>;
+
+    fn method(&self) -> Method {
+        Method::USUAL
+    }
+
+    /// For one that has to compare tools: its own search of them, in place of a run on each.
+    fn search<'a>(&'a self, _engine: &'a mut Engine, _tools: &'a [ToolId]) -> Option<Pending<'a, ()>> {
+        None
+    }
+}
+
+impl Shown {
+    pub fn new(candidate: Candidate, witness: Option<Step>) -> Self {
+        Self { candidate, witness, must_repeat: false }
+    }
+}
+
+/// The tool's working call, if it may be made many more times than the tool's cases.
+pub fn subject(engine: &Engine, id: ToolId) -> Option<Step> {
+    let (state, tally) = (&engine.tools[id], engine.budget.tally(&engine.tools[id].tool));
+    let is_affordable = engine.effort.experiments
+        && engine.budget.calls_left().is_none_or(|left| left >= CALLS_NEEDED)
+        && tally.usual_success() < SLOWEST
+        && tally.largest_success < LARGEST;
+    let may_call = state.is_active() && state.is_unlimited() && state.tool.item_kind == ItemKind::Tool;
+    if is_affordable && may_call && engine.tools.in_play.contains(&id) { state.base.clone() } else { None }
+}
+
+/// The working reads that are likeliest to show what others wrote.
+pub fn witnesses(engine: &Engine) -> Vec<Step> {
+    let mut reads: Vec<Step> = engine.tools.ids().filter_map(|id| subject(engine, id)).collect();
+    reads.retain(|step| step.tool.reads_only());
+    let size = |step: &Step| step.arguments.as_ref().map_or(0, |arguments| json::nodes(arguments).len());
+    reads.sort_by_key(|step| (size(step), !step.tool.title.contains("list")));
+    reads.truncate(WITNESSES);
+    reads
+}
+
+/// Runs the experiment on the tool's working call, and confirms, shrinks and stores what it shows.
+pub async fn try_on(engine: &mut Engine, experiment: &dyn Experiment, id: ToolId) -> Result<(), Halt> {
+    let Some(call) = subject(engine, id).filter(|call| experiment.suits(&call.tool)) else { return Ok(()) };
+    let mut setup = Setup { call, witnesses: witnesses(engine), attempt: 0 };
+    if let Some(mut shown) = experiment.run(engine, &setup).await? {
+        let mut is_repeated = false;
+        while !is_repeated && setup.attempt < experiment.method().repeats {
+            setup.attempt += 1;
+            is_repeated = experiment.run(engine, &setup).await?.is_some();
+        }
+        if is_repeated {
+            minimise(engine, experiment, &mut setup, &mut shown).await?;
+        }
+        if is_repeated || !shown.must_repeat {
+            engine.tools[id].goes_alone = true;
+            record(engine, &setup.call, shown, is_repeated).await?;
+        }
+    }
+    confirm::pending(engine).await
+}
+
+/// Stores the fault with the calls that it needs.
+pub async fn record(engine: &mut Engine, call: &Step, shown: Shown, is_repeated: bool) -> Result<(), Halt> {
+    let script = with_needed_calls(engine, call, shown.witness.as_ref()).await?;
+    let entry = engine.store.record(shown.candidate, Some(call.tool.clone()), script);
+    (entry.witness, entry.repeated) = (shown.witness, is_repeated);
+    Ok(())
+}
+
+async fn minimise(
+    engine: &mut Engine,
+    experiment: &dyn Experiment,
+    setup: &mut Setup,
+    shown: &mut Shown,
+) -> Result<(), Halt> {
+    let (tool, mut runs, mut halt) = (setup.call.tool.clone(), experiment.method().shrinks, None);
+    let (Some(arguments), 1..) = (setup.call.arguments.clone(), runs) else { return Ok(()) };
+    let still_shows = async |arguments: &Value| {
+        let call = Step::sanitised(&engine.sanitiser, &tool, Some(arguments.clone()));
+        if runs == 0
+            || halt.is_some()
+            || call.arguments.as_ref() != Some(arguments)
+            || tool.violation(Some(arguments)).is_some()
+        {
+            return false;
+        }
+        (runs, setup.attempt) = (runs - 1, setup.attempt + 1);
+        let smaller = Setup { call, witnesses: setup.witnesses.clone(), attempt: setup.attempt };
+        match experiment.run(engine, &smaller).await {
+            Ok(Some(again)) if again.candidate.cause == shown.candidate.cause => (*setup, *shown) = (smaller, again),
+            Ok(_) => return false,
+            Err(stopped) => halt = Some(stopped),
+        }
+        halt.is_none()
+    };
+    shrink(arguments, Depth::Fine, |_, _| false, still_shows).await;
+    halt.map_or(Ok(()), Err)
+}
+
+/// The step after only the calls whose ids it or its witness uses, if both work that way on a fresh instance.
+async fn with_needed_calls(engine: &mut Engine, step: &Step, witness: Option<&Step>) -> Result<Vec<Step>, Halt> {
+    let [full, short] =
+        [Step::is_related, Step::depends_on].map(|needs| engine.prelude.script_for(step, witness, needs));
+    if short.len() == full.len() || !engine.server.may_restart_for_state() {
+        return Ok(full);
+    }
+    engine.restart().await?;
+    let mut works = true;
+    for call in short.iter().chain(witness) {
+        works = works
+            && engine.call(call, engine.limits.timeout).await?.is_some_and(|reply| reply.verdict == Verdict::Success);
+    }
+    engine.close(Stop::Now).await;
+    Ok(if works { short } else { full })
+}

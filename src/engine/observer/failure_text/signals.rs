@@ -1,0 +1,236 @@
+//! The ordered table of signals. The first that speaks decides; `corpus/replies.json` holds the table to its labels.
+
+use std::sync::LazyLock;
+
+use regex::Regex;
+use serde_json::Value;
+
+use super::Certainty::{self, Sure, Unsure};
+use super::memory::{Habits, Memory, REPORTS};
+use super::wording::{self, ERROR_WORD, OPENING, Wording, prose_wording};
+use crate::catalog::{Role, Tool, Verb};
+use crate::engine::observer::Call;
+use crate::schema::ViolationKind;
+use crate::util::json;
+use crate::util::text::{head, nouns, pattern};
+
+/// How sure a signal is of a failure. `None` is a success.
+type Meaning = Option<Certainty>;
+const SUCCESS: Meaning = None;
+
+pub struct Signal {
+    pub name: &'static str,
+    fits: fn(&Reply) -> bool,
+    means: Meaning,
+}
+
+const fn signal(name: &'static str, means: Meaning, fits: fn(&Reply) -> bool) -> Signal {
+    Signal { name, fits, means }
+}
+
+/// For a reply whose wording says nothing, or that the other signals take for a success.
+pub const SAME_FOR_INVENTED: &str = "same-for-invented-input";
+
+pub static SIGNALS: &[Signal] = &[
+    signal("our-own-words", SUCCESS, |reply| reply.is_our_own()),
+    signal("stored-record", SUCCESS, |reply| reply.is_stored()),
+    signal("negative-result", Some(Unsure), |reply| reply.is(Wording::Denies) && GRADES.is_match(&reply.tool.title)),
+    signal("success-false", Some(Sure), |reply| reply.is(Wording::Denies)),
+    signal("api-error", Some(Sure), |reply| reply.is(Wording::Refuses) && !reply.checks_access()),
+    // Logs, linters and validators talk of errors when they work.
+    signal("reporter-refuses-argument", Some(Sure), |reply| {
+        reply.is_reporter && (reply.announces() || reply.is(Wording::Complains)) && reply.names_broken_argument()
+    }),
+    signal("log-line", SUCCESS, |reply| reply.is_reporter && LOG_LINE.is_match(&reply.call.text)),
+    signal("log-lacks-input", Some(Unsure), |reply| {
+        reply.is_reporter && reply.announces() && reply.lacks_input() && REPORTS.is_match(&reply.tool.title)
+    }),
+    signal("checker-lacks-input", Some(Sure), |reply| reply.is_reporter && reply.announces() && reply.lacks_input()),
+    signal("checker-announces", Some(Unsure), |reply| {
+        reply.is_reporter && reply.announces() && !REPORTS.is_match(&reply.tool.title)
+    }),
+    signal("report", SUCCESS, |reply| reply.is_reporter),
+    signal("one-item-failed", Some(Unsure), |reply| reply.is_about_one_item()),
+    signal("file-content", SUCCESS, |reply| {
+        reply.announces() && reply.may_be_stored() && reply.call.text.ends_with('\n') && reply.takes_file()
+    }),
+    signal("title-of-a-record", SUCCESS, |reply| reply.announces() && reply.may_be_stored() && reply.is_title()),
+    signal("flags-other-failures", Some(Unsure), |reply| {
+        reply.announces() && reply.may_be_stored() && reply.mistakes.flags_failures && reply.succeeds()
+    }),
+    signal("announces-error", Some(Sure), |reply| reply.announces()),
+    signal("work-done-first", Some(Unsure), |reply| {
+        reply.is(Wording::Complains) && wording::opens_with_work_done(&reply.message)
+    }),
+    signal("refuses-invalid-input", Some(Sure), |reply| reply.is(Wording::Complains) && reply.breaks_schema()),
+    signal("refuses-some-input", Some(Sure), |reply| {
+        let is_about_call = reply.names_input || !reply.tool.reads_only();
+        reply.is(Wording::Complains) && reply.succeeds() && is_about_call && !reply.mistakes.flags_failures
+    }),
+    signal("complains", Some(Unsure), |reply| reply.is(Wording::Complains)),
+    signal("empty-search", SUCCESS, |reply| {
+        reply.is(Wording::Misses) && (reply.tool.title.contains("search") || reply.tool.title.contains("find"))
+    }),
+    signal("target-not-found", Some(Sure), |reply| {
+        let needs_it = reply.takes_file() || matches!(reply.tool.verb, Verb::Change | Verb::Create);
+        reply.is(Wording::Misses) && reply.succeeds() && reply.names_input && needs_it
+    }),
+    signal("not-found", Some(Unsure), |reply| reply.is(Wording::Misses)),
+    signal("error-field-about-input", Some(Unsure), |reply| reply.breaks_schema() || reply.names_input),
+    signal("record-with-error-field", SUCCESS, |_| true),
+];
+
+/// Tools whose result is itself a pass or a fail.
+static GRADES: LazyLock<Regex> = pattern!(r"\b(validat\w+|verify|lint\w*|tests?|compile|build|job)\b");
+static LOG_LINE: LazyLock<Regex> = pattern!(r"(?m)^\W*\d{4}-\d\d-\d\d[T ]\d\d:|\bline \d+|:\d+:\d+");
+
+/// A reply with error-like wording.
+struct Reply<'a> {
+    call: &'a Call<'a>,
+    tool: &'a Tool,
+    memory: &'a Memory,
+    mistakes: Habits,
+    wording: Wording,
+    message: String,
+    sent: Vec<&'a str>,
+    names_input: bool,
+    is_reporter: bool,
+}
+
+/// The first signal that fits, and what it means. `None` for a reply that gives no cause for doubt.
+pub fn decide(call: &Call, structured: &Value, memory: &Memory) -> Option<(&'static str, Meaning)> {
+    let worded = wording::of(&call.text, structured).and_then(|(wording, message)| {
+        let (tool, sent) = (call.tool, json::strings(call.arguments));
+        let names_input = sent.iter().any(|text| text.len() > 3 && message.contains(head(text, 100)));
+        let (mistakes, is_reporter) = (memory.mistakes(tool), is_reporter(tool));
+        let reply = Reply { call, tool, memory, mistakes, wording, message, sent, names_input, is_reporter };
+        SIGNALS.iter().find(|signal| (signal.fits)(&reply)).map(|signal| (signal.name, signal.means))
+    });
+    match worded {
+        None | Some((_, SUCCESS)) if memory.is_missed(call) => Some((SAME_FOR_INVENTED, Some(Unsure))),
+        _ => worded,
+    }
+}
+
+fn is_reporter(tool: &Tool) -> bool {
+    static JUDGES: LazyLock<Regex> = pattern!(
+        r"\b(validat\w+|check\w*|verify|test|tests|compile|build|analy[sz]e|explain|status|exists|is|has|job|ping)\b"
+    );
+    static DESCRIBED: LazyLock<Regex> = pattern!(
+        r"\b(logs?|lint\w*|diagnostics?|echo(es)?|last error|stack traces?|(syntax|compiler?|validation) errors|error (message|code)s? (for|of|from)|verbatim)\b"
+    );
+    // `send_alert` and `delete_log` act; they do not report.
+    let acts = tool.verb > Verb::Unknown && !tool.title.starts_with("run") || tool.verb == Verb::Create;
+    !acts && (REPORTS.is_match(&tool.title) || JUDGES.is_match(&tool.title) || DESCRIBED.is_match(&tool.about))
+}
+
+impl Reply<'_> {
+    fn is(&self, wording: Wording) -> bool {
+        self.wording == wording
+    }
+
+    fn announces(&self) -> bool {
+        matches!(self.wording, Wording::Announces | Wording::Refuses)
+    }
+
+    fn succeeds(&self) -> bool {
+        self.mistakes.successes > 0
+    }
+
+    fn breaks_schema(&self) -> bool {
+        self.call.violation.as_ref().is_some_and(|violation| violation.kind == ViolationKind::Hard)
+    }
+
+    fn names_broken_argument(&self) -> bool {
+        self.call.violation.as_ref().filter(|_| self.breaks_schema()).is_some_and(|violation| {
+            let missing = violation.message.split('"').nth(1).filter(|_| violation.message.contains("required"));
+            let name = missing.or(violation.pointer.rsplit('/').next());
+            name.is_some_and(|name| name.len() > 1 && self.message.contains(name))
+        })
+    }
+
+    fn lacks_input(&self) -> bool {
+        static NO_SUCH_INPUT: LazyLock<Regex> =
+            pattern!(r"(?i)no such|not found|not exist|ENOENT|not a (file|directory)|unknown");
+        self.names_input && NO_SUCH_INPUT.is_match(&self.message) && !self.tool.title.contains("search")
+    }
+
+    /// "Unauthorized" is an answer from a tool that is asked about access, or for the text of a status or an error.
+    fn checks_access(&self) -> bool {
+        static ACCESS: LazyLock<Regex> = pattern!(
+            r"\b(auth\w*|token|key|credentials?|access|permissions?|http|url|link|code|errors?|health|ping)\b"
+        );
+        self.is_reporter && ACCESS.is_match(&self.tool.title)
+    }
+
+    fn takes_file(&self) -> bool {
+        let nodes = json::nodes(self.call.arguments);
+        nodes.iter().any(|(pointer, _)| matches!(self.tool.role(pointer), Role::Path | Role::Url))
+    }
+
+    /// A tool that takes a list may report each item's fate in a reply that succeeds as a whole.
+    fn is_about_one_item(&self) -> bool {
+        let opens = |item: &Value| item.as_str().is_some_and(|item| self.message.starts_with(&format!("{item}: ")));
+        json::nodes(self.call.arguments).iter().any(|(_, list)| json::items(list).iter().any(opens))
+    }
+
+    fn may_be_stored(&self) -> bool {
+        self.tool.verb == Verb::Read
+            && self.call.violation.is_none()
+            && !self.names_input
+            && !self.call.text.starts_with('{')
+    }
+
+    fn first_line(&self) -> &str {
+        self.message.trim().lines().next().unwrap_or_default().trim()
+    }
+
+    fn is_stored(&self) -> bool {
+        // Words as common as "Not found" may stand in a record by chance.
+        let line = self.first_line();
+        self.tool.reads_only()
+            && self.call.violation.is_none()
+            && !matches!(self.wording, Wording::Denies | Wording::Refuses)
+            && !self.names_input
+            && line.split(' ').count() > 2
+            && self.memory.was_listed(line.trim_start_matches(['#', ' ']), self.tool)
+    }
+
+    /// A failure names what the tool does, what it depends on, or a cause. A ticket's title is about something else.
+    fn is_title(&self) -> bool {
+        static REQUEST_IDS: LazyLock<Regex> = pattern!(
+            r"\b(issue|ticket|bug|task|todo|note|title|subject|comment|message|post|thread|memo|card|story|report|feedback|review|commit)s?\b"
+        );
+        static SENTENCE: LazyLock<Regex> =
+            pattern!(r"(?i)^[#*\s]*(failed to|unable to|error (when|while|in|on|during)) [^:]*$");
+        static PLUMBING: LazyLock<Regex> = pattern!(
+            r"(?i)\b(connect\w*|database|db|api|server|service|request|response|fetch\w*|retriev\w+|get\w*|find|read\w*|pars\w+|data|file|auth\w*|quer\w+|it|that|this|your)\b"
+        );
+        let (line, subjects) = (self.first_line(), nouns(&self.tool.title));
+        REQUEST_IDS.is_match(&self.tool.title)
+            && SENTENCE.is_match(line)
+            && !PLUMBING.is_match(line)
+            && !nouns(line).iter().any(|word| subjects.contains(word))
+    }
+
+    /// Whether we supplied the error-like words ourselves, or asked for an error by name.
+    fn is_our_own(&self) -> bool {
+        static ASKS_FOR_ERROR: LazyLock<Regex> =
+            pattern!(r"(?i)^(errors?|exception|fail(ed|ure)?|fatal|critical|5\d\d|4\d\d)$");
+        if self.is(Wording::Denies) {
+            return false;
+        }
+        let is_status = |(_, value): &(String, &Value)| value.as_u64().is_some_and(|code| (400..600).contains(&code));
+        if self.sent.iter().any(|text| ASKS_FOR_ERROR.is_match(text))
+            || (self.is(Wording::Refuses) && json::nodes(self.call.arguments).iter().any(is_status))
+        {
+            return true;
+        }
+        let message = self.message.to_lowercase();
+        let sent_now = self.sent.iter().filter(|text| ERROR_WORD.is_match(text));
+        let sent = sent_now.map(|text| head(text, OPENING).to_lowercase()).chain(self.memory.sent.iter().cloned());
+        let ours: Vec<_> = sent.filter(|text| message.contains(text.as_str())).collect();
+        !ours.is_empty()
+            && prose_wording(&ours.iter().fold(message, |rest, text| rest.replace(text.as_str(), "x"))).is_none()
+    }
+}

@@ -1,0 +1,67 @@
+//! Half of the tools, fuzzed on a parallel instance while the first has the rest.
+//!
+//! A worker can only show that a tool is clean. If it meets anything above a note, or will not start, its work is
+//! dropped and the first instance makes the same calls alone, so that no finding can be blamed on sharing the machine.
+
+use super::Inputs;
+use crate::catalog::ItemKind;
+use crate::catalog::safety::CallPolicy;
+use crate::engine::{Engine, Server, Session, ToolId};
+use crate::protocol::transport::Stop;
+
+/// With fewer, another launch costs more than it saves.
+const FEWEST_TOOLS: usize = 6;
+
+pub struct Worker<S> {
+    pub share: Vec<ToolId>,
+    pub engine: Engine<S>,
+    inputs: Inputs,
+    is_clean: bool,
+}
+
+impl<S: Session + 'static> Worker<S> {
+    /// Takes every other tool that works and has shown no fault; `None` if they are too few.
+    /// No clock or count of cores decides, so a seed still gives the same calls.
+    pub fn new(first: &Engine<S>, inputs: &Inputs, server: impl FnOnce() -> Option<Server<S>>) -> Option<Self> {
+        let can_move = |id: &ToolId| {
+            let state = &first.tools[*id];
+            state.tool.item_kind == ItemKind::Tool
+                && state.policy == CallPolicy::Contained
+                && state.base.is_some()
+                && !state.has_brought_server_down()
+                && !first.store.faults(&state.tool)
+        };
+        let movable: Vec<ToolId> = first.tools.in_play.iter().copied().filter(can_move).collect();
+        if movable.len() < FEWEST_TOOLS || !first.effort.worker {
+            return None;
+        }
+        let inputs = Inputs { completes: false, advisor: None, ..inputs.clone() };
+        Some(Self {
+            share: movable.into_iter().step_by(2).collect(),
+            engine: first.fork(server()?),
+            inputs,
+            is_clean: false,
+        })
+    }
+
+    pub async fn run(&mut self) {
+        self.is_clean = super::fuzz(&mut self.engine, &mut self.inputs, &self.share, false).await.is_ok();
+        self.engine.close(Stop::Now).await;
+    }
+
+    /// Counts its calls, and hands over its work if that stands. Returns the tools still to be fuzzed, and its session
+    /// if its work stood.
+    pub fn hand_back(self, first: &mut Engine<S>) -> (Vec<ToolId>, Option<S>) {
+        let Engine { budget, store, mut tools, server, .. } = self.engine;
+        first.budget.absorb(&budget);
+        if !self.is_clean {
+            return (self.share, None);
+        }
+        // A tool that never worked there, as behind a lock of the first instance's, has not really been fuzzed.
+        let (done, left): (Vec<_>, Vec<_>) =
+            self.share.into_iter().partition(|id| budget.tally(&tools[*id].tool).successes > 0);
+        done.into_iter().for_each(|id| std::mem::swap(&mut first.tools[id], &mut tools[id]));
+        first.store.absorb(store);
+        (left, Some(server.session))
+    }
+}
