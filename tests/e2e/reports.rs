@@ -202,7 +202,8 @@ fn junit_skips_what_the_baseline_knows() {
         .for_each(|finding| finding["baseline_state"] = "known".into());
     let mut evals = report["sections"]["evals"]["tests"].clone();
     evals.as_array_mut().unwrap().iter_mut().for_each(|test| test["state"] = "known".into());
-    (report["baseline"], report["gate"]) = (json!({"evals": evals}), json!({"status": "passed"}));
+    let baseline = json!({"file": "old.json", "fixed": [], "unchecked": [], "evals": evals, "breaking_changes": []});
+    (report["baseline"], report["gate"]) = (baseline, json!({"status": "passed"}));
     let stored = Folder::new();
     let junit = Run::bare("report --junit -").arg(&stored.write("a.json", report.to_string())).exits(0).stdout;
     assert!(!junit.contains("<failure") && junit.contains("error[internal-error]"), "{junit}");

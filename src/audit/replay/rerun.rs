@@ -215,7 +215,8 @@ mod tests {
     fn report(tool: &str, check: &str) -> Report {
         let tools = json!([{"name": "a", "calls": 1, "successes": 0, "example": [], "status": tool}]);
         let mut report = Report { tools: serde_json::from_value(tools).unwrap(), ..Report::default() };
-        let section = json!({"checks": [{"id": "ping", "level": "MUST", "status": check}]});
+        let section =
+            json!({"checks": [{"id": "ping", "level": "MUST", "status": check}], "revisions": [], "upgrade": []});
         report.sections.conformance = serde_json::from_value(section).unwrap();
         report
     }

@@ -17,9 +17,7 @@ use serde_json::Value;
 use crate::protocol::client::{Exchange, Outcome, Revision};
 use crate::util::json::{self, Members};
 use crate::util::text::{excerpt, pattern};
-
-/// The error is a short sentence that names the JSON path.
-type Checked = Result<(), String>;
+use notation::Checked;
 
 /// Whether the result asks for another round, or names a task, in place of an answer.
 pub fn is_interim(exchange: &Exchange) -> bool {

@@ -4,10 +4,12 @@ use base64::Engine;
 use base64::engine::general_purpose::STANDARD_NO_PAD;
 use serde_json::Value;
 
-use super::Checked;
 use crate::protocol::client::Revision;
 use crate::util::json::Members;
 use crate::util::text::excerpt;
+
+/// The error is a short sentence that names the JSON path.
+pub type Checked = Result<(), String>;
 
 #[derive(Clone, Copy)]
 pub enum Shape {

@@ -3,8 +3,8 @@
 use serde::de::IgnoredAny;
 use serde_json::Value;
 
+use super::message::{Inbound, NonProtocolOutput, PARSED_LIMIT, RequestId, StrayKind};
 use super::repair::repair;
-use super::{Inbound, NonProtocolOutput, PARSED_LIMIT, RequestId, StrayKind};
 use crate::util::json::{Members, Scan};
 use crate::util::text::clip;
 

@@ -2,8 +2,8 @@
 
 use std::time::Duration;
 
-use super::MESSAGE_LIMIT;
 use super::lines::{Line, Lines};
+use super::message::MESSAGE_LIMIT;
 
 #[derive(Debug, Default, PartialEq, Eq)]
 pub struct StreamEvent {

@@ -13,7 +13,7 @@ use tokio::time::{Instant, sleep, timeout, timeout_at};
 use super::decode::decode;
 use super::event_stream::{EventParser, StreamEvent};
 use super::intake::{Intake, in_turn};
-use super::{End, Frame, HttpHead, Inbound, Inbox, MESSAGE_LIMIT, RequestId, ServerExit, append};
+use super::message::{End, Frame, HttpHead, Inbound, Inbox, MESSAGE_LIMIT, RequestId, ServerExit, append};
 use crate::protocol::target::{Endpoint, TransportKind};
 
 const EVENT_STREAM: &str = "text/event-stream";

@@ -1,6 +1,6 @@
 //! Splits a byte stream into lines of bounded length.
 
-use super::{MESSAGE_LIMIT, append};
+use super::message::{MESSAGE_LIMIT, append};
 
 pub enum Line<'a> {
     Whole(&'a [u8]),

@@ -14,8 +14,8 @@ use tokio::time::timeout;
 
 use super::decode::{LineDecoder, is_cut_short};
 use super::lines::{Line, Lines};
+use super::message::{Inbound, Inbox, ServerExit};
 use super::process::{self, Process, Stop};
-use super::{Inbound, Inbox, ServerExit};
 
 const PIPE_SIZE: usize = 64 << 10;
 const STDERR_TAIL: usize = 4096;

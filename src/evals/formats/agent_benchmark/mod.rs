@@ -16,7 +16,7 @@ pub mod template;
 mod visit;
 mod written;
 
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 use crate::evals::{Batch, Options};
 use crate::util::yaml::{Document, Problem, ReadError};
@@ -29,9 +29,5 @@ pub fn load(document: &Document, options: &Options, warnings: &mut Vec<Problem>)
 /// The files that a suite runs, so that a folder does not run them again on their own.
 pub fn members(document: &Document) -> Vec<PathBuf> {
     let suite = document.decode::<written::Members>(&mut Vec::new()).unwrap_or_default();
-    suite.test_files.iter().map(|name| member_path(document, name)).collect()
-}
-
-fn member_path(suite: &Document, name: &str) -> PathBuf {
-    suite.path.parent().unwrap_or(Path::new("")).join(name.replace('\\', "/"))
+    suite.test_files.iter().map(|name| plan::member_path(document, name)).collect()
 }

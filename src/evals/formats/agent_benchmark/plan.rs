@@ -97,7 +97,7 @@ impl Plan {
             .map(|node| json::footprint(&node.to_json()))
             .sum();
         for Located { line, value: member } in &given.test_files {
-            let document = Document::read(&super::member_path(document, member)).map_err(|error| match error {
+            let document = Document::read(&member_path(document, member)).map_err(|error| match error {
                 ReadError::File(error) => source.problem(*line, error.to_string()),
                 ReadError::Content(problem) => problem,
             })?;
@@ -215,4 +215,8 @@ fn success_rate(criteria: &written::Criteria, source: &Source) -> Result<Option<
         }
         ref rate => Ok(rate.as_ref().map(|rate| rate.value)),
     }
+}
+
+pub fn member_path(suite: &Document, name: &str) -> PathBuf {
+    suite.path.parent().unwrap_or(Path::new("")).join(name.replace('\\', "/"))
 }

@@ -1,5 +1,6 @@
 //! Containment on Linux: Landlock for files and signals, and seccomp with a supervisor for what it leaves open.
 
+mod kernel;
 mod supervisor;
 mod syscalls;
 #[cfg(test)]
@@ -18,16 +19,10 @@ use landlock::{
 };
 use tokio::process::Command;
 
+use self::kernel::{ABI_WITH_DEVICES, ABI_WITH_SCOPES, ABI_WITH_TCP, ABI_WITH_UNIX_PATHS, HARMLESS_DEVICES, check};
 use super::self_check::Probe;
 use super::{Policy, Unavailable};
 use syscalls::Filters;
-
-const ABI_WITH_TCP: i32 = 4;
-const ABI_WITH_DEVICES: i32 = 5;
-const ABI_WITH_SCOPES: i32 = 6;
-/// Also the newest whose rights we ask for: a later one's could break a server unannounced.
-const ABI_WITH_UNIX_PATHS: i32 = 9;
-const HARMLESS_DEVICES: [&str; 5] = ["/dev/null", "/dev/zero", "/dev/full", "/dev/random", "/dev/urandom"];
 
 #[derive(Clone)]
 pub struct Platform {
@@ -154,8 +149,4 @@ fn drop_capabilities() -> io::Result<()> {
         let kept = [sets[0].map(|set| set & (DAC_OVERRIDE | NET_BIND_SERVICE)), [0; 3]];
         if kept == sets { Ok(()) } else { check(libc::syscall(libc::SYS_capset, header.as_mut_ptr(), kept.as_ptr())) }
     }
-}
-
-fn check(result: libc::c_long) -> io::Result<()> {
-    if result < 0 { Err(io::Error::last_os_error()) } else { Ok(()) }
 }

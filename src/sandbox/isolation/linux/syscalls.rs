@@ -9,8 +9,8 @@ use seccompiler::{
     SeccompRule, sock_filter,
 };
 
+use super::kernel::{ABI_WITH_SCOPES, ABI_WITH_UNIX_PATHS};
 use super::supervisor::{Call, HANDOVER_FLAGS, watched};
-use super::{ABI_WITH_SCOPES, ABI_WITH_UNIX_PATHS};
 
 // Calls added since Linux 5.1 have one number everywhere; libc does not name these on every target.
 const SETXATTRAT: c_long = 463;

@@ -11,6 +11,7 @@ use super::json_path::JsonPath;
 use super::source::Source;
 use super::written::{self, Text};
 use crate::evals::formats::go;
+use crate::util::text::excerpt;
 use crate::util::yaml::{Located, Problem};
 
 const DEPTH_LIMIT: usize = 10;
@@ -151,7 +152,7 @@ impl Assertion {
             Ok(claim) => claim,
             Err(Unfit::Broken(problem)) => return Err(problem),
             Err(Unfit::Lacks(key)) => fields.incomplete(name, format!("it has no `{key}`")),
-            Err(Unfit::NotWhole(text)) => fields.incomplete(name, verdict::not_whole(&text)),
+            Err(Unfit::NotWhole(text)) => fields.incomplete(name, not_whole(&text)),
         };
         Ok(Self { name: fields.tool().map_or(name.to_owned(), |tool| format!("{name} {tool}")), claim })
     }
@@ -206,4 +207,8 @@ impl Fields<'_, '_> {
 fn whole(text: &str) -> Result<String, Unfit> {
     let may_be = text.contains("{{") || text.trim().parse::<i64>().is_ok();
     if may_be { Ok(text.to_owned()) } else { Err(Unfit::NotWhole(text.to_owned())) }
+}
+
+fn not_whole(text: &str) -> String {
+    format!("`{}` is not a whole number", excerpt(text, 40))
 }

@@ -2,13 +2,13 @@
 
 use serde_json::Value;
 
-use super::{Assertion, Claim, Clarification, Evidence, Subject};
+use super::{Assertion, Claim, Clarification, Evidence, Subject, not_whole};
 use crate::evals::agent::MadeCall;
 use crate::evals::formats::agent_benchmark::json_path::normal_form;
 use crate::evals::formats::agent_benchmark::template::Scope;
 use crate::evals::formats::go;
 use crate::report::EvalCheck;
-use crate::util::text::{clip, count, excerpt};
+use crate::util::text::{clip, count};
 
 const NO_CLI_CALL: &str = "no `cli` tool was run";
 
@@ -195,8 +195,4 @@ fn expect(what: &str, found: &str, wanted: &str) -> Result<(), String> {
 
 fn quoted(text: &str) -> String {
     format!("\"{}\"", clip(text, 160))
-}
-
-pub fn not_whole(text: &str) -> String {
-    format!("`{}` is not a whole number", excerpt(text, 40))
 }

@@ -10,7 +10,11 @@ use handlebars::{
 };
 use parking_lot::Mutex;
 
-use super::{SIZE_LIMIT, TOTAL_LIMIT, clock, faker};
+use super::{clock, faker};
+
+pub const SIZE_LIMIT: usize = 1 << 20;
+/// For all that one scope renders, and all that its functions take and give.
+const TOTAL_LIMIT: usize = 16 << 20;
 
 const DIGITS: &str = "0123456789";
 const LETTERS: &str = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ";

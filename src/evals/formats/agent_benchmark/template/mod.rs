@@ -19,11 +19,8 @@ use serde_json::Value;
 use super::written::Pairs;
 use crate::util::secrets::Secrets;
 use crate::util::text::{excerpt, pattern};
-use helpers::Draws;
+use helpers::{Draws, SIZE_LIMIT};
 
-const SIZE_LIMIT: usize = 1 << 20;
-/// For all that one scope renders, and all that its functions take and give.
-const TOTAL_LIMIT: usize = 16 << 20;
 /// The parser and the renderer both recurse.
 const NESTING_LIMIT: usize = 32;
 /// A quotation or an escape can hide nesting, so these are also counted wherever they stand. The parser's time grows

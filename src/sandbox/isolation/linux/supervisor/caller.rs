@@ -10,7 +10,7 @@ use std::path::{Path, PathBuf};
 
 use libc::{c_int, pid_t};
 
-use super::super::check;
+use super::super::kernel::check;
 use super::calls::PathAt;
 use super::listener::owned;
 

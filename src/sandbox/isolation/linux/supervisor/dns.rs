@@ -6,7 +6,7 @@ use std::os::fd::{FromRawFd, OwnedFd};
 use std::os::unix::net::UnixStream;
 use std::sync::Arc;
 
-use super::super::check;
+use super::super::kernel::check;
 use super::hosts::Hosts;
 use crate::sandbox::isolation::network::Host;
 use crate::sandbox::isolation::{Denials, Refusal};

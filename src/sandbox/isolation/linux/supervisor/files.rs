@@ -7,7 +7,7 @@ use std::os::fd::AsRawFd;
 use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 
-use super::super::HARMLESS_DEVICES;
+use super::super::kernel::HARMLESS_DEVICES;
 use super::caller::Caller;
 use super::calls::PathAt;
 use super::listener::{Answer, owned};

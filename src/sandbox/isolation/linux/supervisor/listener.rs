@@ -8,7 +8,7 @@ use std::os::unix::net::UnixStream;
 use libc::{c_int, pid_t};
 use seccompiler::sock_filter;
 
-use super::super::check;
+use super::super::kernel::check;
 
 /// The filter lets a message with just these flags pass: nobody could yet answer for the one that brings the listener.
 pub const HANDOVER_FLAGS: c_int = libc::MSG_NOSIGNAL | libc::MSG_DONTROUTE | libc::MSG_EOR;
@@ -187,4 +187,10 @@ fn uninterrupted(mut call: impl FnMut() -> c_int) -> io::Result<()> {
             result => return result,
         }
     }
+}
+
+pub enum Decision {
+    Now(Answer),
+    /// It needs the network, for which the server's other calls must not wait.
+    Later(Box<dyn FnOnce() -> Answer + Send>),
 }

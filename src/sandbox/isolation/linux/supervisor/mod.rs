@@ -22,7 +22,7 @@ use crate::sandbox::isolation::{Denials, Policy, Refusal};
 use caller::Caller;
 pub use calls::{Call, watched};
 use files::Files;
-use listener::{Answer, Listener};
+use listener::{Answer, Decision, Listener};
 pub use listener::{HANDOVER_FLAGS, Handover};
 use processes::Processes;
 use sockets::Sockets;
@@ -54,12 +54,6 @@ struct Supervisor {
     sockets: Sockets,
     processes: Processes,
     denials: Denials,
-}
-
-enum Decision {
-    Now(Answer),
-    /// It needs the network, for which the server's other calls must not wait.
-    Later(Box<dyn FnOnce() -> Answer + Send>),
 }
 
 impl Supervisor {

@@ -11,12 +11,12 @@ use std::sync::Arc;
 
 use libc::c_int;
 
-use super::Decision::{self, Later, Now};
 use super::caller::Caller;
 use super::dns::{self, NameServer};
 use super::files::{Files, real_path};
 use super::hosts::Hosts;
 use super::listener::Answer;
+use super::listener::Decision::{self, Later, Now};
 use super::own_sockets::OwnSockets;
 use crate::sandbox::isolation::network::{AllowedHost, destination};
 use crate::sandbox::isolation::{Denials, Policy, Refusal};

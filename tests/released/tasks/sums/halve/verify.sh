@@ -1,0 +1,1 @@
+grep -q divide "$MCP_MESSAGES"
