@@ -81,8 +81,7 @@ impl Conformance {
         let fuzzed = engine.store.findings(&engine.tools);
         let mut findings: Vec<Finding> = fuzzed.iter().filter(|finding| plan.runs(finding.section)).cloned().collect();
         let Some(scored) = self.scored() else { return (findings, None) };
-        let reached =
-            engine.tools.iter().filter(|state| state.base.is_some() && state.tool.item_kind == ItemKind::Tool);
+        let reached = engine.tools.iter().filter(|state| state.base.is_some() && state.tool.kind == ItemKind::Tool);
         let summary = Summary {
             monitor: &engine.server.session.tap.monitor,
             scored,
@@ -122,7 +121,7 @@ pub fn bench(audit: &Audit, server: &Server<Connection<Passive>>) -> Option<Benc
     let (engine, definitions) = (&audit.engine, audit.inventory.definitions.clone());
     let moved = |value| server.scratch.arguments_here(Cow::Owned(value)).into_owned();
     let may_call =
-        |state: &ToolState| state.tool.item_kind == ItemKind::Tool && !matches!(state.policy, CallPolicy::Skipped(_));
+        |state: &ToolState| state.tool.kind == ItemKind::Tool && !matches!(state.policy, CallPolicy::Skipped(_));
     Some(Bench {
         connector: server.session.connector.clone(),
         scored,
@@ -144,7 +143,7 @@ pub fn bench(audit: &Audit, server: &Server<Connection<Passive>>) -> Option<Benc
 /// Quick reads that are free to make again, those that need no earlier call first.
 fn working_calls(engine: &Engine) -> Vec<(Arc<Tool>, Value)> {
     let is_safe = |state: &&ToolState| {
-        state.tool.item_kind == ItemKind::Tool
+        state.tool.kind == ItemKind::Tool
             && state.tool.reads_only()
             && state.is_unlimited()
             && !state.has_brought_server_down()

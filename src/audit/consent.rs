@@ -19,7 +19,7 @@ pub async fn seek(engine: &Engine, plan: &Plan, offered: &[Arc<Tool>]) {
         return;
     }
     let (mut tools, mut left_out) = (Vec::new(), Vec::new());
-    for tool in offered.iter().filter(|tool| tool.item_kind == ItemKind::Tool && scope.selects(tool)) {
+    for tool in offered.iter().filter(|tool| tool.kind == ItemKind::Tool && scope.selects(tool)) {
         let name = tool.name.clone();
         match scope.policy(tool, false) {
             CallPolicy::Skipped(reason) => left_out.push((name, Scope::risk(tool).unwrap_or(reason))),

@@ -38,7 +38,7 @@ pub fn budgets(audit: &Audit) -> Vec<Vec<String>> {
         };
         [&state.tool.name, policy, &calls].map(|cell| audit.presentable(cell)).into()
     };
-    audit.engine.tools.iter().filter(|state| state.tool.item_kind == ItemKind::Tool).map(row).collect()
+    audit.engine.tools.iter().filter(|state| state.tool.kind == ItemKind::Tool).map(row).collect()
 }
 
 /// Each phase, and whether it would run.

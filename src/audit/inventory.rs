@@ -118,7 +118,7 @@ pub fn give_policies(engine: &mut Engine, plan: &Plan, offered: &[Arc<Tool>]) {
     let mut callable = 0;
     for tool in offered {
         let mut policy = plan.scope.policy(tool, !engine.sanitiser.exposed);
-        if tool.item_kind == ItemKind::Tool && !matches!(policy, CallPolicy::Skipped(_)) {
+        if tool.kind == ItemKind::Tool && !matches!(policy, CallPolicy::Skipped(_)) {
             callable += 1;
             if callable > CALLED_TOOLS {
                 policy = CallPolicy::Skipped(format!(
@@ -128,7 +128,7 @@ pub fn give_policies(engine: &mut Engine, plan: &Plan, offered: &[Arc<Tool>]) {
             }
         }
         if policy == CallPolicy::RateLimited {
-            engine.budget.meter(tool, plan.allowance(tool));
+            engine.budget.rate_limit(tool, plan.allowance(tool));
         }
         engine.tools.add(ToolState::new(tool.clone(), policy));
     }

@@ -32,7 +32,7 @@ impl Launch {
         plan: &Plan,
         scratch: Arc<Scratch>,
     ) -> Result<(Self, Server<Connection<Passive>>), AuditError> {
-        let (places, denials) = (&scratch.placeholders, Denials::default());
+        let (placeholders, denials) = (&scratch.placeholders, Denials::default());
         let (launcher, containment, words) = match target {
             Target::Command(line) => {
                 let containment = Containment::new(line, plan.isolation, &plan.allowed_net, &scratch)?;
@@ -40,14 +40,14 @@ impl Launch {
                 (
                     containment.launcher(&scratch, &denials),
                     Some(containment),
-                    words.map(|word| places.expand(word)).collect(),
+                    words.map(|word| placeholders.expand(word)).collect(),
                 )
             }
             Target::Remote(endpoint) => (Launcher::Remote(endpoint.clone()), None, Vec::new()),
         };
-        let paths = words.iter().filter_map(|word| Some(PathBuf::from(&word[word.find(&places.fixture)?..])));
+        let paths = words.iter().filter_map(|word| Some(PathBuf::from(&word[word.find(&placeholders.fixture)?..])));
         let own_files = paths.filter(|path| path.is_file()).collect();
-        let answers = Answers { roots: vec![places.fixture.clone().into()], ..Answers::default() };
+        let answers = Answers { roots: vec![placeholders.fixture.clone().into()], ..Answers::default() };
         let connector = Connector { launcher, revision: plan.revision, answers, startup: plan.startup };
         let server =
             Server { own_files, ..Server::new(Connection::new(connector, plan.limits.timeout), scratch, denials) };
@@ -97,7 +97,7 @@ impl Launch {
     /// Another contained instance, with a scratch folder of its own. It has not been started.
     pub(super) fn parallel(&mut self, engine: &Live, purpose: &str) -> Option<Server<Connection<Passive>>> {
         let (first, containment, denials) = (&engine.server, self.containment.as_ref()?, Denials::default());
-        let scratch = Arc::new(first.scratch.twin(purpose)?);
+        let scratch = Arc::new(first.scratch.duplicate(purpose)?);
         let mut connector = first.session.connector.clone();
         connector.launcher = containment.launcher(&scratch, &denials);
         connector.answers.roots = vec![scratch.placeholders.fixture.clone().into()];
@@ -148,7 +148,7 @@ impl Launch {
             (Err(source @ (ConnectError::Exited(_) | ConnectError::Silent { .. })), Some(containment)) => {
                 let was_contained = containment.is_contained();
                 let denial = was_contained.then(|| engine.server.denials.explain_start(source.stderr())).flatten();
-                let denial = denial.map(|text| engine.sanitiser.places.contract(&text));
+                let denial = denial.map(|text| engine.sanitiser.placeholders.contract(&text));
                 Err(Box::new(NotStarted { source, was_contained, denial, notices: containment.copy_notices() }).into())
             }
             (connected, _) => Ok(connected?),

@@ -15,7 +15,7 @@ pub async fn follow(Audit { engine, plan, secrets, .. }: &mut Audit, traffic: Op
         let uses = traffic.and_then(|traffic| traffic.uses.get(&state.tool.name));
         let worked =
             uses.iter().flat_map(|uses| &uses.worked).filter(|arguments| !secrets.appear_in(&arguments.to_string()));
-        state.leads.extend(worked.map(|arguments| engine.sanitiser.places.expand_value(arguments)));
+        state.leads.extend(worked.map(|arguments| engine.sanitiser.placeholders.expand_value(arguments)));
     }
     confirm::pending(engine).await?;
     confirm_all(engine, plan, traffic.map_or(&[], |traffic| &traffic.candidates)).await
@@ -66,7 +66,7 @@ async fn confirm_all(engine: &mut Engine, plan: &Plan, candidates: &[Candidate])
 /// An eval's call for this engine's server, made harmless, and whether we may make it.
 fn step_here(engine: &Engine, call: &Step) -> Option<(Step, bool)> {
     let state = engine.tools.named(&call.tool.name)?;
-    let arguments = call.arguments.as_ref().map(|arguments| engine.sanitiser.places.expand_value(arguments));
+    let arguments = call.arguments.as_ref().map(|arguments| engine.sanitiser.placeholders.expand_value(arguments));
     Some(match state.policy {
         CallPolicy::Skipped(_) => (Step::new(&state.tool, arguments), false),
         _ => (Step::sanitised(&engine.sanitiser, &state.tool, arguments), true),

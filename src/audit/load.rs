@@ -43,7 +43,7 @@ pub async fn alone(audit: &mut Audit) -> Result<(), AuditError> {
         state.policy = CallPolicy::Skipped(RATE_LIMITED.to_owned());
     }
     let all = &audit.engine.tools;
-    let tools: Vec<_> = all.ids().filter(|id| all[*id].tool.item_kind == ItemKind::Tool).collect();
+    let tools: Vec<_> = all.ids().filter(|id| all[*id].tool.kind == ItemKind::Tool).collect();
     if needs_discovery {
         // What it has found by then is enough to go on with.
         tokio::time::timeout(DISCOVERY_LIMIT, fuzz::scout(&mut audit.engine, &mut audit.inputs, tools.clone()))
@@ -88,17 +88,17 @@ pub async fn run(audit: &mut Audit, tools: &[ToolId]) -> Result<(), AuditError> 
 
 fn offered(audit: &Audit) -> Offered {
     let all = || audit.engine.tools.iter().map(|state| &state.tool);
-    let uris = all().filter_map(|tool| match &tool.item_kind {
+    let uris = all().filter_map(|tool| match &tool.kind {
         ItemKind::Resource(uri) if !uri.contains('{') => Some(uri.clone()),
         _ => None,
     });
-    let tools = all().filter(|tool| tool.item_kind == ItemKind::Tool);
+    let tools = all().filter(|tool| tool.kind == ItemKind::Tool);
     let control = audit.engine.server.session.connector.revision.map_or("ping", |revision| revision.control_method());
     Offered {
         tools: tools.map(|tool| (tool.name.clone(), tool.clone())).collect(),
         working: Vec::new(),
         uris: uris.collect(),
-        places: audit.placeholders().clone(),
+        placeholders: audit.placeholders().clone(),
         idle_method: if audit.inventory.definitions.is_empty() { control } else { "tools/list" },
     }
 }

@@ -65,10 +65,11 @@ pub struct Audit {
 impl Audit {
     pub fn new(target: Target, plan: Plan, listener: Listener) -> Result<Self, AuditError> {
         let scratch = Arc::new(Scratch::new(plan.fixture.as_deref(), plan.seed)?);
-        let (places, secrets) = (scratch.placeholders.clone(), Secrets::of(&target));
-        let values = Values::new(places.clone(), secrets.clone(), plan.supplied.clone(), scratch.given().to_vec());
+        let (placeholders, secrets) = (scratch.placeholders.clone(), Secrets::of(&target));
+        let values =
+            Values::new(placeholders.clone(), secrets.clone(), plan.supplied.clone(), scratch.given().to_vec());
         let allows_costly = matches!(target, Target::Command(_)) || plan.scope.include_writes;
-        let sanitiser = Sanitiser { places, exposed: true, allows_costly, allowed: plan.supplied.clone() };
+        let sanitiser = Sanitiser { placeholders, exposed: true, allows_costly, allowed: plan.supplied.clone() };
         let (launch, server) = Launch::new(&target, &plan, scratch)?;
         Ok(Self {
             engine: Engine::new(server, sanitiser, registry::observer(), plan.limits, plan.effort(), listener),
@@ -96,7 +97,7 @@ impl Audit {
         self.inventory.list(&mut self.engine, &mut self.inputs, &self.plan, &mut self.notices).await
     }
 
-    /// The same, and then settles what may be called.
+    /// The same, and then decides what may be called.
     pub async fn open(&mut self) -> Result<Vec<Arc<Tool>>, AuditError> {
         let offered = self.list().await?;
         consent::seek(&self.engine, &self.plan, &offered).await;
@@ -132,7 +133,7 @@ impl Audit {
     }
 
     pub fn placeholders(&self) -> &Placeholders {
-        &self.engine.sanitiser.places
+        &self.engine.sanitiser.placeholders
     }
 
     /// The text with no secret in it, and nothing that differs from run to run.

@@ -52,7 +52,7 @@ pub async fn run(audit: &mut Audit, traffic: Option<&Traffic>) -> Result<(), Aud
             Phase::Leads => halt = leads::follow(audit, traffic).await.err(),
             Phase::Calls => halt = call(audit).await.err(),
             Phase::Load => {
-                if let Err(problem) = load::run(audit, &by_place(audit).0).await {
+                if let Err(problem) = load::run(audit, &by_containment(audit).0).await {
                     audit.notices.push(format!("the load did not run: {problem}"));
                 }
             }
@@ -70,7 +70,7 @@ pub async fn run(audit: &mut Audit, traffic: Option<&Traffic>) -> Result<(), Aud
 
 fn review(Audit { engine, inventory, plan, conformance, lints: found, ended, .. }: &mut Audit) {
     let mut tools = engine.tools.all();
-    tools.retain(|tool| tool.item_kind == ItemKind::Tool && plan.scope.selects(tool));
+    tools.retain(|tool| tool.kind == ItemKind::Tool && plan.scope.selects(tool));
     for tool in tools.iter().take(super::inventory::CALLED_TOOLS) {
         for candidate in engine.observer.judge(&Observation::Listed(tool)) {
             engine.store.record(candidate, Some(tool.clone()), Vec::new());
@@ -86,13 +86,13 @@ fn review(Audit { engine, inventory, plan, conformance, lints: found, ended, .. 
 }
 
 /// The tools to call where the server runs now, and those that wait until it has left the sandbox.
-fn by_place(audit: &Audit) -> (Vec<ToolId>, Vec<ToolId>) {
+fn by_containment(audit: &Audit) -> (Vec<ToolId>, Vec<ToolId>) {
     let tools = &audit.engine.tools;
     tools.ids().partition(|id| !audit.is_contained() || tools[*id].policy != CallPolicy::Allowed)
 }
 
 async fn call(audit: &mut Audit) -> Result<(), Halt> {
-    let (mut here, outside) = by_place(audit);
+    let (mut here, outside) = by_containment(audit);
     if !outside.is_empty() && !here.iter().any(|id| audit.engine.tools[*id].is_active()) {
         // The user has allowed every tool, so there is nothing for the sandbox to do.
         audit.launch.leave_sandbox(&mut audit.engine).await;
@@ -102,7 +102,7 @@ async fn call(audit: &mut Audit) -> Result<(), Halt> {
 }
 
 async fn call_outside(audit: &mut Audit) -> Result<(), Halt> {
-    let outside = by_place(audit).1;
+    let outside = by_containment(audit).1;
     if outside.is_empty() {
         return Ok(());
     }

@@ -80,11 +80,8 @@ impl Plan {
 
     /// The calls that a rate-limited tool may get; `None` if `--cases` has lifted the cap.
     pub(super) fn allowance(&self, tool: &Tool) -> Option<usize> {
-        let all = if tool.item_kind == ItemKind::Tool {
-            CallPolicy::RATE_LIMITED_CALLS
-        } else {
-            CallPolicy::RATE_LIMITED_READS
-        };
+        let all =
+            if tool.kind == ItemKind::Tool { CallPolicy::RATE_LIMITED_CALLS } else { CallPolicy::RATE_LIMITED_READS };
         self.cases.is_none().then(|| all.saturating_sub(self.held_back.get(&tool.name).copied().unwrap_or_default()))
     }
 }

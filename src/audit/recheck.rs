@@ -21,7 +21,7 @@ const STOPPED: &str = "the run did not get that far";
 /// A tool's example, and the call that is blamed, for two findings.
 const CALLS_FOR_REPLAY: usize = 4;
 
-/// The metered calls that an audit leaves unspent, so that this baseline can be replayed within the same allowance.
+/// The rate-limited calls that an audit leaves unspent, so that this baseline can be replayed within the same allowance.
 pub fn reserve(earlier: &Report) -> BTreeMap<String, usize> {
     let serious = earlier.findings.iter().filter(|finding| finding.severity > Severity::Note);
     let examples = examples::of(earlier);
@@ -55,17 +55,17 @@ impl Recheck<'_> {
         unmet.extend(examples::of(self.earlier).into_iter().filter(|example| self.is_due(example, report)));
         let mut sorted = Report::default();
         unmet.into_iter().for_each(|finding| sorted.file(finding, &self.plan.ignores));
-        let (mut fates, mut doubtful) = (Vec::new(), Vec::new());
+        let (mut fates, mut to_replay) = (Vec::new(), Vec::new());
         for finding in sorted.findings {
             match self.without_replay(&finding, report) {
                 Some(fate) => fates.push((finding, fate)),
-                None => doubtful.push(finding),
+                None => to_replay.push(finding),
             }
         }
         if let Some(target) = self.audited
-            && !doubtful.is_empty()
+            && !to_replay.is_empty()
         {
-            let stored = Report { findings: doubtful, ..self.earlier.clone() };
+            let stored = Report { findings: to_replay, ..self.earlier.clone() };
             let replayed = self.replay(target, &stored, report, listener, stop).await;
             fates.extend(stored.findings.into_iter().enumerate().map(|(place, finding)| match &replayed {
                 Ok(all) => match &all[place] {
@@ -121,7 +121,7 @@ impl Recheck<'_> {
     /// `None` if only a replay can tell.
     fn without_replay(&self, finding: &Finding, report: &Report) -> Option<Fate> {
         let unchecked = |reason: &str| Some(Fate::Unchecked(reason.to_owned()));
-        let is_called = |name: &String| report.all_items().any(|tool| tool.name == *name && tool.successes > 0);
+        let is_called = |name: &String| report.items().any(|tool| tool.name == *name && tool.successes > 0);
         // A crash in a probe is a finding of robustness, but only the probe shows it.
         let is_of_a_probe = finding.evidence.probe.is_some()
             || (finding.called.is_none() && finding.tool.is_none() && finding.evidence.request.is_some());
@@ -164,7 +164,7 @@ impl Recheck<'_> {
         listener: Listener,
         stop: impl Future<Output = ()>,
     ) -> Result<Vec<(Status, String)>, String> {
-        let made: usize = report.all_items().map(|tool| tool.calls).sum();
+        let made: usize = report.items().map(|tool| tool.calls).sum();
         let limits =
             Limits { max_calls: self.plan.limits.max_calls.map(|most| most.saturating_sub(made)), ..self.plan.limits };
         let spent = |tool: &ToolReport| {

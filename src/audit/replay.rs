@@ -29,7 +29,7 @@ const TRIES: usize = 4;
 enum Obstacle {
     #[error("replay cannot run findings of this rule")]
     OtherRule,
-    #[error("no stored call can settle it")]
+    #[error("no stored call can show it")]
     Needs(rerun::Rerun),
     #[error("it showed under load, and replay loads only this machine; use `mcp-audit load --allow-remote`")]
     RemoteLoad,
@@ -55,7 +55,7 @@ enum Obstacle {
     Redacted(String),
     #[error("the arguments for `{0}` cannot be checked for safety")]
     Unguardable(String),
-    #[error("the stored arguments for `{0}` were not safe to send as they are; --value vouches for one")]
+    #[error("the stored arguments for `{0}` were not safe to send as they are; allow a value with --value")]
     Altered(String),
     #[error("no earlier call returned a value for {0}")]
     MissingCapture(String),
@@ -188,7 +188,7 @@ impl Replayer<'_> {
         self.working.clear();
         for tool in &self.tools {
             if self.audit.plan.scope.policy(tool, false) == CallPolicy::RateLimited {
-                self.audit.engine.budget.meter(tool, self.audit.plan.allowance(tool));
+                self.audit.engine.budget.rate_limit(tool, self.audit.plan.allowance(tool));
             }
         }
     }

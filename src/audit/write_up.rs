@@ -13,7 +13,7 @@ pub async fn report(audit: &mut Audit, interrupted: bool) -> Option<Report> {
     findings.extend(lints.iter().flatten().cloned());
     findings.sort_by_key(|finding| std::cmp::Reverse(finding.severity));
     let reports = |is_wanted: fn(&ItemKind) -> bool| {
-        let wanted = engine.tools.iter().filter(|state| is_wanted(&state.tool.item_kind));
+        let wanted = engine.tools.iter().filter(|state| is_wanted(&state.tool.kind));
         wanted.map(|state| state.report(engine.budget.tally(&state.tool), ended)).collect()
     };
     let left_out = engine.tools.iter().filter(|state| !plan.scope.selects(&state.tool));

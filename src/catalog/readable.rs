@@ -18,7 +18,7 @@ const UNSAFE_IN_URI: &AsciiSet =
 
 fn described(
     name: String,
-    item_kind: ItemKind,
+    kind: ItemKind,
     definition: &Value,
     properties: Map<String, Value>,
     required: Vec<String>,
@@ -27,7 +27,7 @@ fn described(
     let mut tool = Tool::new(
         json!({"name": name, "description": definition["description"], "inputSchema": schema, "annotations": {"readOnlyHint": true}}),
     );
-    tool.item_kind = item_kind;
+    tool.kind = kind;
     tool
 }
 

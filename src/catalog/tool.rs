@@ -23,7 +23,7 @@ pub struct Tool {
     /// The title, then the start of the description in the same form.
     pub about: String,
     pub verb: Verb,
-    pub item_kind: ItemKind,
+    pub kind: ItemKind,
     reads_only: bool,
     share: Share,
     // Compiled on first use: most tools of a very large server may never be called.
@@ -59,7 +59,7 @@ impl Tool {
             title,
             about,
             verb,
-            item_kind: ItemKind::Tool,
+            kind: ItemKind::Tool,
             share,
             input: OnceLock::new(),
             output: OnceLock::new(),
@@ -69,7 +69,7 @@ impl Tool {
 
     /// The method and the params of a call. `None` leaves the `arguments` key out.
     pub fn request(&self, arguments: Option<Value>) -> (&'static str, Value) {
-        let (method, name) = match &self.item_kind {
+        let (method, name) = match &self.kind {
             ItemKind::Tool => ("tools/call", &self.name),
             ItemKind::Prompt(name) => ("prompts/get", name),
             ItemKind::Resource(template) => {
@@ -106,7 +106,7 @@ impl Tool {
     }
 
     pub fn schemas(&self) -> Option<Schemas> {
-        Schemas::of(&self.definition).filter(|_| self.item_kind == ItemKind::Tool)
+        Schemas::of(&self.definition).filter(|_| self.kind == ItemKind::Tool)
     }
 
     pub fn hint(&self, name: &str) -> Option<bool> {

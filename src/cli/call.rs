@@ -24,7 +24,7 @@ const SHOWN_REPLY: usize = 4000;
 #[derive(Args)]
 pub struct CallArgs {
     tool: String,
-    /// The arguments as JSON, which may hold {{fixture}}; without it the call has no `arguments` key
+    /// The arguments as JSON, in which {{fixture}} stands for the scratch folder; without it the call has no `arguments` key
     arguments: Option<String>,
     /// Make this call first; repeatable
     #[arg(long, num_args = 2, value_names = ["TOOL", "JSON"])]

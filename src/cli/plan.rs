@@ -34,7 +34,7 @@ pub struct ScopeArgs {
     /// Give an argument a value that works; TOOL may be *
     #[arg(long, value_name = "TOOL.ARG=JSON")]
     pub value: Vec<Supplied>,
-    /// Show each tool's lane and budget, and call nothing
+    /// Show each tool's call policy and number of calls, and the phases that would run; call nothing
     #[arg(long)]
     pub dry_run: bool,
     /// Calls per tool, besides repeats and shrinking
@@ -50,7 +50,7 @@ pub struct ScopeArgs {
 
 #[derive(Args, Default)]
 pub struct ConsentArgs {
-    /// Call every tool, uncontained, at full budget: you vouch that the target is a throw-away
+    /// Call every tool, uncontained, at full budget: use it only on a throw-away target
     #[arg(long)]
     pub include_writes: bool,
     /// Run the server on a copy but outside the sandbox, and so call only read-only tools

@@ -30,7 +30,7 @@ pub struct ReplayArgs {
     words: Vec<String>,
     #[command(flatten)]
     consent: ConsentArgs,
-    /// Vouch for a value that the audit was given, so that it is sent as it is
+    /// A value that the audit was given; allows it to be sent unchanged
     #[arg(long, value_name = "TOOL.ARG=JSON")]
     value: Vec<Supplied>,
     /// Write the outcome as JSON; - is stdout

@@ -51,7 +51,7 @@ pub struct ServerArgs {
     /// Run the server in this directory
     #[arg(long, value_name = "DIR")]
     pub cwd: Option<PathBuf>,
-    /// Copy this folder into scratch; {{fixture}} in the command and in --env names the copy
+    /// Copy this folder for the server to work on; write {{fixture}} in the command or in --env for the copy's path
     #[arg(long, value_name = "DIR")]
     pub fixture: Option<PathBuf>,
     /// How long a call may take [default: 10s]

@@ -52,7 +52,7 @@ pub struct Tally {
     latest_successes: [Option<Duration>; 2],
     /// In bytes of memory.
     pub largest_success: usize,
-    rate_limited: bool,
+    is_rate_limited: bool,
     /// The count of calls at which the tool is left alone.
     allowance: Option<usize>,
 }
@@ -91,9 +91,9 @@ impl Budget {
     }
 
     /// Paces the tool's calls from now on, and caps them if an allowance is given.
-    pub fn meter(&mut self, tool: &Tool, allowance: Option<usize>) {
+    pub fn rate_limit(&mut self, tool: &Tool, allowance: Option<usize>) {
         let tally = self.tallies.entry(tool.name.clone()).or_default();
-        (tally.rate_limited, tally.allowance) = (true, allowance.map(|allowance| tally.calls + allowance));
+        (tally.is_rate_limited, tally.allowance) = (true, allowance.map(|allowance| tally.calls + allowance));
     }
 
     pub fn tally(&self, tool: &Tool) -> Tally {
@@ -120,7 +120,7 @@ impl Budget {
             return Ok(false);
         }
         self.left = self.left.map(|left| left.checked_sub(1).ok_or(Halt::OutOfCalls)).transpose()?;
-        self.pace.wait(tally.rate_limited).await;
+        self.pace.wait(tally.is_rate_limited).await;
         tally.calls += 1;
         Ok(true)
     }

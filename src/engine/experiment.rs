@@ -92,7 +92,7 @@ pub fn subject(engine: &Engine, id: ToolId) -> Option<Step> {
         && engine.budget.calls_left().is_none_or(|left| left >= CALLS_NEEDED)
         && tally.usual_success() < SLOWEST
         && tally.largest_success < LARGEST;
-    let may_call = state.is_active() && state.is_unlimited() && state.tool.item_kind == ItemKind::Tool;
+    let may_call = state.is_active() && state.is_unlimited() && state.tool.kind == ItemKind::Tool;
     if is_affordable && may_call && engine.tools.in_play.contains(&id) { state.base.clone() } else { None }
 }
 

@@ -53,8 +53,12 @@ pub fn engine(tools: &[Arc<Tool>], script: impl Fn(Asked) -> Reply + 'static) ->
     let (state, events, is_open, in_flight) = Default::default();
     let fake = Fake { script: Box::new(script), state, events, is_open, in_flight };
     let scratch = Arc::new(Scratch::new(None, 1).unwrap());
-    let sanitiser =
-        Sanitiser { places: scratch.placeholders.clone(), exposed: false, allows_costly: false, allowed: Vec::new() };
+    let sanitiser = Sanitiser {
+        placeholders: scratch.placeholders.clone(),
+        exposed: false,
+        allows_costly: false,
+        allowed: Vec::new(),
+    };
     let effort = Effort {
         cases: None,
         experiments: true,

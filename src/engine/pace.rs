@@ -14,22 +14,22 @@ const LONGEST_RETRY_AFTER: Duration = Duration::from_secs(10);
 pub struct Pace {
     /// Doubles each time the server limits us.
     gap: Duration,
-    next_rate_limited: Instant,
+    next_turn: Instant,
     resume_at: Option<Instant>,
 }
 
 impl Pace {
     pub fn new() -> Self {
-        Self { gap: RATE_LIMITED_GAP, next_rate_limited: Instant::now(), resume_at: None }
+        Self { gap: RATE_LIMITED_GAP, next_turn: Instant::now(), resume_at: None }
     }
 
-    pub async fn wait(&mut self, rate_limited: bool) {
+    pub async fn wait(&mut self, is_rate_limited: bool) {
         if let Some(moment) = self.resume_at.take() {
             sleep_until(moment).await;
         }
-        if rate_limited {
-            sleep_until(self.next_rate_limited).await;
-            self.next_rate_limited = Instant::now() + self.gap;
+        if is_rate_limited {
+            sleep_until(self.next_turn).await;
+            self.next_turn = Instant::now() + self.gap;
         }
     }
 

@@ -30,7 +30,7 @@ pub struct Rule {
     /// How many notes with different causes one tool may get.
     pub notes_per_tool: usize,
     pub proof: Proof,
-    pub watch: fn(&Observation) -> Option<Candidate>,
+    pub observe: fn(&Observation) -> Option<Candidate>,
     /// Rewrites the candidates of one moment together. It is told whether it has done so before, and says so.
     pub regroup: fn(&mut Vec<Candidate>, bool) -> bool,
     /// Corrects a candidate by what else is known, such as what the sandbox refused.

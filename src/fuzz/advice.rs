@@ -20,7 +20,7 @@ pub async fn take(engine: &mut Engine, inputs: &mut Inputs, order: &[ToolId]) ->
         for round in 0..ROUNDS {
             let state = &engine.tools[id];
             let is_open = state.base.is_none() && state.is_active() && state.may_yield_to_values();
-            if !is_open || tool.item_kind != ItemKind::Tool || !engine.budget.can_spare(&tool) {
+            if !is_open || tool.kind != ItemKind::Tool || !engine.budget.can_spare(&tool) {
                 break;
             }
             let (Some(advisor), true) = (inputs.advisor.clone(), questions < QUESTIONS) else { return Ok(()) };
@@ -31,7 +31,7 @@ pub async fn take(engine: &mut Engine, inputs: &mut Inputs, order: &[ToolId]) ->
                 return Ok(());
             };
             for suggestion in suggestions.into_iter().take(SUGGESTIONS) {
-                let arguments = engine.sanitiser.places.expand_value(&suggestion);
+                let arguments = engine.sanitiser.placeholders.expand_value(&suggestion);
                 let reply = case::try_case(engine, inputs, id, Some(arguments)).await?;
                 if engine.tools[id].base.is_some() {
                     break;
@@ -45,7 +45,7 @@ pub async fn take(engine: &mut Engine, inputs: &mut Inputs, order: &[ToolId]) ->
 }
 
 fn prompt<'a>(engine: &Engine, tool: &'a Tool, round: usize, rejections: &[String]) -> Prompt<'a> {
-    let places = &engine.sanitiser.places;
+    let placeholders = &engine.sanitiser.placeholders;
     let takes_paths = tool.input().is_ok_and(|schema| {
         schema.locations().iter().any(|location| tool.role(&location.pointer) == crate::catalog::Role::Path)
     });
@@ -54,7 +54,7 @@ fn prompt<'a>(engine: &Engine, tool: &'a Tool, round: usize, rejections: &[Strin
     let successes = engine.prelude.steps.iter().take(CLUES).map(|step| {
         let yields = step.yields.get().into_iter().flatten().take(CLUES).map(|found| found.value.to_string());
         let (arguments, yields) = (step.arguments.clone().unwrap_or_default(), yields.collect::<Vec<_>>());
-        places.contract(&format!("{} {arguments} -> {}", step.tool.name, yields.join(", ")))
+        placeholders.contract(&format!("{} {arguments} -> {}", step.tool.name, yields.join(", ")))
     });
     Prompt {
         tool,
@@ -64,6 +64,6 @@ fn prompt<'a>(engine: &Engine, tool: &'a Tool, round: usize, rejections: &[Strin
             .map(|name| format!("{{{{fixture}}}}/{name}"))
             .collect(),
         successes: successes.collect(),
-        rejections: rejections.iter().map(|text| places.contract(text)).collect(),
+        rejections: rejections.iter().map(|text| placeholders.contract(text)).collect(),
     }
 }

@@ -20,7 +20,7 @@ const BYTES_IN_FLIGHT: usize = 16 << 20;
 pub fn size(engine: &Engine, id: ToolId, budget: usize) -> Option<usize> {
     let state = &engine.tools[id];
     let is_safe = state.tool.reads_only()
-        && state.tool.item_kind == ItemKind::Tool
+        && state.tool.kind == ItemKind::Tool
         && state.is_unlimited()
         && engine.sanitiser.allows_costly;
     let is_proven =

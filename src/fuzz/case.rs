@@ -78,7 +78,7 @@ pub fn learn(
         build_on(engine, step);
         let script = record(&engine.prelude.up_to(step));
         engine.tools[id].example = lookups::in_example(&script, &engine.tools);
-        engine.tools[id].found = lookups::found_by(step, &engine.tools, &engine.sanitiser.places);
+        engine.tools[id].found = lookups::found_by(step, &engine.tools, &engine.sanitiser.placeholders);
     } else if was_reached && is_rejection(observed) {
         let rejection =
             Rejection { tool: &step.tool, schema, arguments, text: &observed.text, message: &observed.message() };

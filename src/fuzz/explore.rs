@@ -134,7 +134,7 @@ fn allot(engine: &Engine, id: ToolId, planned: usize, tools: usize, waiting: usi
     let fewest = FEWEST_CASES.min(fair);
     let (budget, ceiling) = match (engine.effort.cases, &state.policy) {
         (Some(cases), _) => (cases, cases),
-        (None, _) if state.tool.item_kind != ItemKind::Tool => (READ_CASES, READ_CASES),
+        (None, _) if state.tool.kind != ItemKind::Tool => (READ_CASES, READ_CASES),
         (None, CallPolicy::RateLimited) => (CallPolicy::RATE_LIMITED_CALLS, CallPolicy::RATE_LIMITED_CALLS),
         (None, _) if state.base.is_none() => (fewest, fair),
         (None, _) => ((state.cases + planned + RANDOM_CASES).clamp(fewest, fair), (fair + fair / 4).min(MOST_CASES)),
@@ -175,7 +175,7 @@ fn random_case(engine: &Engine, inputs: &Inputs, id: ToolId, schema: &Schema, sa
 
 /// A prompt's or a template's arguments can only be strings; anything else would test the SDK alone.
 fn is_sendable(tool: &Tool, arguments: Option<&Value>) -> bool {
-    tool.item_kind == ItemKind::Tool
+    tool.kind == ItemKind::Tool
         || arguments.and_then(Value::as_object).is_some_and(|map| map.values().all(Value::is_string))
 }
 

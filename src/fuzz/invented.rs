@@ -50,11 +50,11 @@ fn words_of(tool: &Tool, arguments: &Value, reply: &Observed) -> Option<String> 
 fn with_invented(tool: &Tool, arguments: &Value) -> Vec<Value> {
     let answers_yes_or_no =
         tool.title.split(' ').any(|word| ["is", "has", "exists", "check", "validate", "verify"].contains(&word));
-    if tool.item_kind != ItemKind::Tool || !tool.reads_only() || tool.lists() || answers_yes_or_no {
+    if tool.kind != ItemKind::Tool || !tool.reads_only() || tool.lists() || answers_yes_or_no {
         return Vec::new();
     }
-    let mut places = tool.input().map(|schema| schema.locations()).unwrap_or_default().iter();
-    let name = places.find(|location| {
+    let mut locations = tool.input().map(|schema| schema.locations()).unwrap_or_default().iter();
+    let name = locations.find(|location| {
         let is_text = arguments.pointer(&location.pointer).is_some_and(Value::is_string);
         tool.verb == Verb::Read && location.required && is_text && tool.role(&location.pointer) == Role::Plain
     });

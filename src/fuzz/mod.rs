@@ -79,7 +79,7 @@ pub async fn survey(engine: &mut Engine, inputs: &mut Inputs, tools: Vec<ToolId>
 
 /// Fuzzes these of the surveyed tools from their working calls, and ends the instance.
 pub async fn fuzz(engine: &mut Engine, inputs: &mut Inputs, order: &[ToolId], probes_wire: bool) -> Result<(), Halt> {
-    let tools = engine.tools.in_play.iter().filter(|id| engine.tools[**id].tool.item_kind == ItemKind::Tool).count();
+    let tools = engine.tools.in_play.iter().filter(|id| engine.tools[**id].tool.kind == ItemKind::Tool).count();
     for (done, &id) in order.iter().enumerate() {
         engine.announce(Progress::Step(format!("fuzzing {}", engine.tools[id].tool.name)));
         sequence::shed_state(engine).await?;

@@ -60,7 +60,7 @@ async fn renew_state(engine: &mut Engine, order: &[ToolId]) -> Result<(), Halt> 
 async fn read_again(engine: &mut Engine, inputs: &mut Inputs, order: &[ToolId]) -> Result<(), Halt> {
     for &id in order {
         let state = &engine.tools[id];
-        let is_free_read = state.tool.reads_only() && state.tool.item_kind == ItemKind::Tool && state.is_unlimited();
+        let is_free_read = state.tool.reads_only() && state.tool.kind == ItemKind::Tool && state.is_unlimited();
         let (Some(base), true) = (&state.base, is_free_read) else { continue };
         let again = Step::new(&base.tool, base.arguments.clone());
         if engine.succeed(&again).await?.is_some() {
@@ -141,7 +141,7 @@ fn openings(values: &Values, tool: &Tool, schema: &Schema) -> Vec<Value> {
 
 /// Asks the server which values a prompt's or a template's arguments take.
 async fn complete(engine: &mut Engine, inputs: &mut Inputs, tool: &Tool, schema: &Schema) {
-    let reference = match &tool.item_kind {
+    let reference = match &tool.kind {
         ItemKind::Prompt(name) => json!({"type": "ref/prompt", "name": name}),
         ItemKind::Resource(template) => json!({"type": "ref/resource", "uri": template}),
         ItemKind::Tool => return,

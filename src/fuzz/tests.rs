@@ -11,7 +11,7 @@ use crate::util::secrets::Secrets;
 async fn fuzzed(tools: &[Arc<Tool>], script: impl Fn(Asked) -> Reply + 'static) -> Engine<Fake> {
     let mut engine = fake::engine(tools, script);
     engine.effort.cases = Some(40);
-    let values = Values::new(engine.sanitiser.places.clone(), Secrets::default(), Vec::new(), Vec::new());
+    let values = Values::new(engine.sanitiser.placeholders.clone(), Secrets::default(), Vec::new(), Vec::new());
     let (mut inputs, all) = (Inputs { values, seed: 1, completes: false, advisor: None }, engine.tools.ids().collect());
     let order = survey(&mut engine, &mut inputs, all).await.unwrap();
     fuzz(&mut engine, &mut inputs, &order, false).await.unwrap();

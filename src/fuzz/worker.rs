@@ -25,7 +25,7 @@ impl<S: Session + 'static> Worker<S> {
     pub fn new(first: &Engine<S>, inputs: &Inputs, server: impl FnOnce() -> Option<Server<S>>) -> Option<Self> {
         let can_move = |id: &ToolId| {
             let state = &first.tools[*id];
-            state.tool.item_kind == ItemKind::Tool
+            state.tool.kind == ItemKind::Tool
                 && state.policy == CallPolicy::Contained
                 && state.base.is_some()
                 && !state.has_brought_server_down()

@@ -31,7 +31,7 @@ pub struct Sequences {
 impl Sequences {
     /// From these tools, which are the ones that may be called on the current instance.
     pub fn of(engine: &Engine, tools: &[ToolId]) -> Self {
-        let states = tools.iter().map(|id| &engine.tools[*id]).filter(|state| state.tool.item_kind == ItemKind::Tool);
+        let states = tools.iter().map(|id| &engine.tools[*id]).filter(|state| state.tool.kind == ItemKind::Tool);
         let working: Vec<_> = states
             .filter_map(|state| Some((state, engine.prelude.script_for(state.base.as_ref()?, None, Step::depends_on))))
             .collect();

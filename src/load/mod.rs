@@ -6,9 +6,9 @@ mod discover;
 mod judge;
 mod lines;
 mod machine;
-mod meter;
 mod pattern;
 mod profile;
+mod recorder;
 mod run;
 mod script;
 mod sequence;
@@ -64,7 +64,7 @@ impl Settings {
         self.patterns.is_empty()
     }
 
-    /// Whether the user wrote out a call, and so vouches for it.
+    /// Whether the user wrote out a call, and so has allowed it.
     pub fn names_a_tool(&self) -> bool {
         self.patterns.iter().any(Pattern::names_a_tool)
     }

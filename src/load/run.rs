@@ -8,7 +8,7 @@ use tokio::time::{sleep_until, timeout};
 
 use super::clock::Clock;
 use super::lines::AT_ONCE;
-use super::meter::Meter;
+use super::recorder::Recorder;
 use super::session::Session;
 use super::strain::Strain;
 use super::{Offered, Script, Settings, Stage};
@@ -38,7 +38,7 @@ pub struct Running {
     pub keeps_previous: bool,
     pub seed: u64,
     pub clock: Clock,
-    pub meter: RefCell<Meter>,
+    pub recorder: RefCell<Recorder>,
     /// Sessions with a lower index go on.
     pub wanted: Cell<usize>,
     strain: RefCell<Strain>,
@@ -56,7 +56,7 @@ impl Run {
             began: vec![Cell::default(); scripts.len()],
             keeps_previous: !settings.is_of_our_choosing(),
             clock: Clock::start(Duration::ZERO, None),
-            meter: RefCell::new(Meter::new(settings.profile.length())),
+            recorder: RefCell::new(Recorder::new(settings.profile.length())),
             wanted: Cell::default(),
             strain: RefCell::default(),
             ended_early: Cell::default(),
@@ -101,7 +101,7 @@ impl Run {
             rate: rate.map(|rate| rate.per_second),
             patterns: run.scripts.iter().zip(&run.began).map(share).collect(),
             thresholds,
-            ..run.meter.into_inner().section(run.clock.length())
+            ..run.recorder.into_inner().section(run.clock.length())
         };
         load.generator_limit = run.strain.into_inner().limit(&load);
         load.summarise();
@@ -116,16 +116,16 @@ impl Running {
 
     async fn conduct(&self, listener: &Listener) {
         let (mut sessions, mut is_live) = (FuturesUnordered::new(), vec![false; self.settings.most_sessions()]);
-        let (tick, ticks) = (self.meter.borrow().tick, self.meter.borrow().timeline.len());
+        let (tick, ticks) = (self.recorder.borrow().tick, self.recorder.borrow().timeline.len());
         self.strain.replace(Strain::from_now());
         for index in 0..ticks {
             let at = tick * index as u32;
             self.wanted.set(self.sessions_wanted(at).min(is_live.len()));
-            let entry = |meter: &mut Meter| {
-                let entry = &mut meter.timeline[index];
+            let entry = |recorder: &mut Recorder| {
+                let entry = &mut recorder.timeline[index];
                 (entry.sessions, entry.warm_up) = (self.wanted.get() as u64, at < self.settings.profile.warm_up);
             };
-            entry(&mut self.meter.borrow_mut());
+            entry(&mut self.recorder.borrow_mut());
             for (session, is_live) in is_live.iter_mut().enumerate().take(self.wanted.get()) {
                 sessions.extend((!std::mem::replace(is_live, true)).then(|| Session::new(self, session, index).live()));
             }
@@ -138,11 +138,11 @@ impl Running {
                 }
             }
             self.end_tick(index);
-            listener(Progress::Load(Box::new(self.meter.borrow().pulse(index))));
+            listener(Progress::Load(Box::new(self.recorder.borrow().pulse(index))));
             let is_down =
-                (at + tick).saturating_sub(self.meter.borrow().last_reply) > LONGEST_OUTAGE + self.stage.timeout;
+                (at + tick).saturating_sub(self.recorder.borrow().last_reply) > LONGEST_OUTAGE + self.stage.timeout;
             let is_down =
-                is_down && self.meter.borrow().timeline[index].failed_sessions + self.connection_errors(index) > 0;
+                is_down && self.recorder.borrow().timeline[index].failed_sessions + self.connection_errors(index) > 0;
             if let Some(reason) = self.stage.halt().or(is_down.then_some("the server stayed down")) {
                 self.ended_early.set(Some(reason));
                 self.clock.stop();
@@ -154,7 +154,7 @@ impl Running {
     }
 
     fn connection_errors(&self, tick: usize) -> u64 {
-        self.meter.borrow().timeline[tick].tally.count(ErrorCategory::Connection)
+        self.recorder.borrow().timeline[tick].tally.count(ErrorCategory::Connection)
     }
 
     fn sessions_wanted(&self, at: Duration) -> usize {
@@ -163,15 +163,15 @@ impl Running {
     }
 
     fn end_tick(&self, index: usize) {
-        let mut meter = self.meter.borrow_mut();
-        meter.timeline[index].memory_bytes = self.stage.lines.memory();
+        let mut recorder = self.recorder.borrow_mut();
+        recorder.timeline[index].memory_bytes = self.stage.lines.memory();
         let is_out_of_sessions = self.clock.backlog() > 0 && self.wanted.get() == self.settings.most_sessions();
-        self.strain.borrow_mut().end_tick(meter.tick, is_out_of_sessions);
+        self.strain.borrow_mut().end_tick(recorder.tick, is_out_of_sessions);
     }
 
     /// A server behind a URL has crashed if, twice in a row, nothing accepts a connection any more.
     async fn check_for_death(&self) {
-        let ticks = 0..self.meter.borrow().timeline.len();
+        let ticks = 0..self.recorder.borrow().timeline.len();
         if !self.stage.lines.is_remote() || ticks.into_iter().all(|tick| self.connection_errors(tick) == 0) {
             return;
         }

@@ -23,7 +23,7 @@ pub struct Offered {
     pub tools: HashMap<String, Arc<Tool>>,
     pub working: Vec<Sequence>,
     pub uris: Vec<String>,
-    pub places: Placeholders,
+    pub placeholders: Placeholders,
     /// A request that needs no tool.
     pub idle_method: &'static str,
 }

@@ -9,8 +9,8 @@ use serde_json::{Value, json};
 
 use super::Script;
 use super::lines::Line;
-use super::meter::Sample;
 use super::pattern::{OnError, Request};
+use super::recorder::Sample;
 use super::run::Running;
 use super::script::Action;
 use super::sequence::Sequence;
@@ -144,8 +144,8 @@ impl<'a> Session<'a> {
                 let previous = self.previous.as_ref()?;
                 look_up(previous.method(), previous.result()?, path)?
             }
-            Variable::Fixture => offered.places.fixture.as_str().into(),
-            Variable::MockWeb => offered.places.mock_web.as_str().into(),
+            Variable::Fixture => offered.placeholders.fixture.as_str().into(),
+            Variable::MockWeb => offered.placeholders.mock_web.as_str().into(),
         })
     }
 
@@ -156,14 +156,14 @@ impl<'a> Session<'a> {
         let tried = self.run.clock.began.elapsed();
         let opened = self.run.stage.line(self.index).await;
         if let Some(cause) = opened.as_ref().err().filter(|_| !self.run.clock.is_paced()) {
-            self.run.meter.borrow_mut().record_failed_start(tried, cause);
+            self.run.recorder.borrow_mut().record_failed_start(tried, cause);
         }
         self.line = opened.clone().ok();
         opened
     }
 
     async fn send(&mut self, outgoing: Outgoing) -> ControlFlow<(), Answer> {
-        let Running { clock, stage, meter, .. } = self.run;
+        let Running { clock, stage, recorder, .. } = self.run;
         // Without a rate, nothing is due until the session has started.
         if !clock.is_paced() && !self.run.is_over() && self.connected().await.is_err() {
             clock.pause(AFTER_FAILED_START).await;
@@ -173,7 +173,7 @@ impl<'a> Session<'a> {
         let (method, tool) = (outgoing.method, outgoing.tool.clone());
         let record = |error, describe: &dyn Fn() -> String| {
             let (tool, due) = (tool.as_ref().map(|tool| tool.name.as_str()), due - clock.began);
-            meter.borrow_mut().record(Sample { method, tool, due, done: clock.began.elapsed(), error }, describe);
+            recorder.borrow_mut().record(Sample { method, tool, due, done: clock.began.elapsed(), error }, describe);
         };
         if clock.is_paced() && due.elapsed() > stage.timeout {
             record(Some(ErrorCategory::Timeout), &|| "every session was still waiting for an earlier reply".to_owned());

@@ -1,8 +1,8 @@
 //! What the targets in `fuzz/` call. Each panics where a parser does, or where its answer is wrong, and returns
 //! whether the input was accepted. They only parse and expand: nothing is launched or sent.
 
+mod arbitrary_schema;
 mod files;
-mod recipe;
 mod schemas;
 mod templates;
 mod wire;

@@ -3,16 +3,16 @@
 use jsonschema::{Draft, PatternOptions, Validator};
 use serde_json::Value;
 
-use super::recipe;
+use super::arbitrary_schema;
 use crate::schema::{Fill, Location, Schema};
 
 /// Of each kind; a run is better spent on another schema.
 const VALUES: usize = 4;
 const WALKED: usize = 40;
 
-/// The bytes are a schema if they start with `{`, and else a recipe for one.
+/// The bytes are a schema if they start with `{`, and else the choices from which one is built.
 pub fn schema(data: &[u8]) -> bool {
-    let raw = if data.starts_with(b"{") { serde_json::from_slice(data).ok() } else { recipe::schema(data) };
+    let raw = if data.starts_with(b"{") { serde_json::from_slice(data).ok() } else { arbitrary_schema::schema(data) };
     let Some(raw) = raw else { return false };
     let Ok(schema) = Schema::compile(&raw) else { return false };
     let referee = referee(&raw).expect("a schema that we compile is one");

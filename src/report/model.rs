@@ -80,7 +80,7 @@ impl Report {
     }
 
     /// Tools, then prompts, then resources.
-    pub fn all_items(&self) -> impl Iterator<Item = &ToolReport> {
+    pub fn items(&self) -> impl Iterator<Item = &ToolReport> {
         self.tools.iter().chain(&self.prompts).chain(&self.resources)
     }
 

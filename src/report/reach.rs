@@ -20,7 +20,7 @@ impl Report {
         let left_out: HashSet<_> = reach.left_out.iter().collect();
         let is_selected = |tool: &&ToolReport| !left_out.contains(&tool.name);
         let tools: Vec<_> = self.tools.iter().filter(is_selected).collect();
-        if tools.is_empty() { self.all_items().filter(is_selected).collect() } else { tools }
+        if tools.is_empty() { self.items().filter(is_selected).collect() } else { tools }
     }
 
     /// Why too little was reached for a pass, and what would help.

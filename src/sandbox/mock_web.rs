@@ -33,7 +33,7 @@ impl MockWeb {
         let address = listener.local_addr()?;
         let (stop, stopped) = oneshot::channel();
         let (ready, readiness) = std::sync::mpsc::channel();
-        let thread = thread::Builder::new().name("decoy".to_owned()).spawn(move || {
+        let thread = thread::Builder::new().name("mock-web".to_owned()).spawn(move || {
             let outcome =
                 tokio::runtime::Builder::new_current_thread().enable_all().build().and_then(|runtime| {
                     runtime.block_on(async {

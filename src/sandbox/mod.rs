@@ -1,4 +1,4 @@
-//! The throw-away surroundings in which a server is audited.
+//! The throw-away environment in which a server is audited.
 
 mod disk;
 mod fixture;

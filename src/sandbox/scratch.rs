@@ -1,4 +1,4 @@
-//! The scratch folder: a copy of the user's fixture with our world in it, one of the server's own files, a home and a
+//! The scratch folder: a copy of the user's fixture with our sample files in it, one of the server's own files, a home and a
 //! temp folder. Removed on drop.
 
 use std::borrow::Cow;
@@ -23,8 +23,8 @@ use crate::util::placeholders::Placeholders;
 mod tests;
 
 /// Copying a larger fixture again would cost more time than a second instance saves.
-const TWIN_BYTES: u64 = 32 << 20;
-const TWIN_FILES: usize = 2000;
+const DUPLICATE_BYTES: u64 = 32 << 20;
+const DUPLICATE_FILES: usize = 2000;
 
 #[derive(Debug, thiserror::Error)]
 pub enum ScratchError {
@@ -34,7 +34,7 @@ pub enum ScratchError {
     Fixture { path: PathBuf, source: io::Error },
     #[error("could not copy the server's files into {}: {source}", std::env::temp_dir().display())]
     Workspace { source: io::Error },
-    #[error("could not start the decoy web server on 127.0.0.1: {source}")]
+    #[error("could not start the mock web on 127.0.0.1: {source}")]
     MockWeb { source: io::Error },
 }
 
@@ -56,7 +56,7 @@ pub struct Scratch {
     mock_web: Arc<MockWeb>,
     /// The user's folder, and what it held.
     source: Arc<(PathBuf, Vec<Original>)>,
-    /// For a twin, the root of the scratch that it stands in for.
+    /// For a parallel instance, the root of the scratch that it stands in for.
     stands_for: Option<String>,
     pub placeholders: Placeholders,
 }
@@ -72,17 +72,17 @@ impl Scratch {
     }
 
     /// The same files in another folder, for an instance that runs beside this one's. `None` for a large fixture.
-    pub fn twin(&self, purpose: &str) -> Option<Self> {
+    pub fn duplicate(&self, purpose: &str) -> Option<Self> {
         let originals = &self.source.1;
         let bytes: u64 = originals.iter().map(|original| original.metadata.len()).sum();
-        if bytes > TWIN_BYTES || originals.len() > TWIN_FILES {
+        if bytes > DUPLICATE_BYTES || originals.len() > DUPLICATE_FILES {
             return None;
         }
         let name = [&self.root().file_name()?.to_string_lossy(), purpose].concat();
-        let twin = Self::lay_out(&name, self.source.clone(), self.mock_web.clone()).ok()?;
-        let twin = Self { stands_for: Some(self.root().to_str()?.to_owned()), ..twin };
-        twin.hold(self.workspace.lock().0.clone()).ok()?;
-        Some(twin)
+        let duplicate = Self::lay_out(&name, self.source.clone(), self.mock_web.clone()).ok()?;
+        let duplicate = Self { stands_for: Some(self.root().to_str()?.to_owned()), ..duplicate };
+        duplicate.hold(self.workspace.lock().0.clone()).ok()?;
+        Some(duplicate)
     }
 
     /// Makes a copy of the server's files, in place of any earlier one.

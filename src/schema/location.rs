@@ -1,4 +1,4 @@
-//! The places in a value that a schema describes.
+//! The locations in a value that a schema describes.
 
 use std::collections::{HashMap, VecDeque};
 
@@ -12,12 +12,12 @@ use super::shape::Shape;
 use super::{search, text};
 use crate::util::json::pointer;
 
-const MAX_PLACES: usize = 300;
+const MAX_LOCATIONS: usize = 300;
 const MAX_SITES: usize = 3_000;
 const MAX_DEPTH: usize = 16;
 const MAX_DESCRIPTION: usize = 4_000;
 const MAX_CHOICES: usize = 512;
-/// Larger defaults, examples and members are not copied into a place.
+/// Larger defaults, examples and members are not copied into a location.
 const MAX_COPIED_BYTES: usize = 4_096;
 
 /// What the schema says about one property or item, over all its branches.
@@ -147,7 +147,7 @@ impl Site {
         let items = if kinds.has(Kind::Array) { positions.min(shape.item_count().max) } else { 0 };
         (keys.into_iter().map(|(key, required)| self.property(shape, key, required)))
             .chain((0..items).map(|index| self.item(shape, index)))
-            .take(MAX_PLACES)
+            .take(MAX_LOCATIONS)
             .take_while(|site| fuel.spend(1 + (site.pointer.len() + site.inherited.len()) / 64).is_some())
             .collect()
     }
@@ -182,19 +182,19 @@ impl Lineage {
     }
 }
 
-/// The places of a schema.
+/// The locations of a schema.
 #[derive(Default)]
-pub struct Places {
+pub struct LocationIndex {
     locations: Vec<Location>,
-    /// For each place, its site in each branch.
+    /// For each location, its site in each branch.
     sites: Vec<Vec<Site>>,
     by_pointer: HashMap<String, usize, RandomState>,
 }
 
-impl Places {
-    pub fn of(graph: &Graph) -> Places {
+impl LocationIndex {
+    pub fn of(graph: &Graph) -> LocationIndex {
         let fuel = Fuel::new(300_000);
-        let mut index = Places::default();
+        let mut index = LocationIndex::default();
         let mut shapes_at: Vec<Vec<Shape>> = Vec::new();
         let mut queue = VecDeque::from([(Site::root(), Lineage::default())]);
         let mut queued = 0;
@@ -229,7 +229,7 @@ impl Places {
 
     /// Files `site` under its pointer. `None` when there is no room or nothing new to learn.
     fn add(&mut self, site: &Site) -> Option<usize> {
-        if !self.by_pointer.contains_key(&site.pointer) && self.sites.len() < MAX_PLACES {
+        if !self.by_pointer.contains_key(&site.pointer) && self.sites.len() < MAX_LOCATIONS {
             self.by_pointer.insert(site.pointer.clone(), self.sites.len());
             self.sites.push(Vec::new());
         }

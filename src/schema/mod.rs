@@ -49,9 +49,9 @@ pub use violation::{SHOWN_VALUE, Violation, ViolationKind};
 
 use build::Builder;
 use graph::Graph;
-use location::{Places, Site};
+use location::{LocationIndex, Site};
 
-/// Offers values for a place, best first.
+/// Offers values for a location, best first.
 type Choose<'a> = dyn FnMut(&Location) -> Vec<Value> + 'a;
 
 /// Why a schema cannot be used.
@@ -84,7 +84,7 @@ pub struct Case {
 /// A compiled schema.
 pub struct Schema {
     graph: Arc<Graph>,
-    locations: OnceLock<Arc<Places>>,
+    locations: OnceLock<Arc<LocationIndex>>,
 }
 
 impl std::fmt::Debug for Schema {
@@ -124,7 +124,7 @@ impl Schema {
         violation::find(self, value)
     }
 
-    /// A small valid value, always the same. At each place below the root it takes the first
+    /// A small valid value, always the same. At each location below the root it takes the first
     /// valid offer from `choose`, then a default or example, then a plain value.
     pub fn example(&self, fill: Fill, choose: &mut Choose) -> Option<Value> {
         let root = Site::root();
@@ -135,12 +135,12 @@ impl Schema {
             .or_else(|| self.sampler(0).valid())
     }
 
-    /// The places below the root, shallow first. Recursion is cut after one round.
+    /// The locations below the root, shallow first. Recursion is cut after one round.
     pub fn locations(&self) -> &[Location] {
         self.index().all()
     }
 
-    /// The place that describes `pointer`; any array index matches the item's place.
+    /// The location that describes `pointer`; any array index matches the item's location.
     pub fn location_at(&self, pointer: &str) -> Option<&Location> {
         self.index().location_at(pointer)
     }
@@ -155,7 +155,7 @@ impl Schema {
     }
 
     /// Changes `base` one thing at a time, to try every constraint from both sides. Any prefix of
-    /// the result is spread over the places.
+    /// the result is spread over the locations.
     pub fn walk(&self, base: &Value, choose: &mut Choose) -> Vec<Case> {
         walk::cases(&self.graph, base, choose)
     }
@@ -170,7 +170,7 @@ impl Schema {
         Sampler::new(Arc::clone(&self.graph), Arc::clone(self.index()), seed)
     }
 
-    fn index(&self) -> &Arc<Places> {
-        self.locations.get_or_init(|| Arc::new(Places::of(&self.graph)))
+    fn index(&self) -> &Arc<LocationIndex> {
+        self.locations.get_or_init(|| Arc::new(LocationIndex::of(&self.graph)))
     }
 }

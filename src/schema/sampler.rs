@@ -10,7 +10,7 @@ use serde_json::{Map, Value};
 use super::build::Builder;
 use super::graph::Graph;
 use super::hosts;
-use super::location::{Places, Site};
+use super::location::{LocationIndex, Site};
 use super::random::Random;
 
 const MAX_SIZE: usize = 12;
@@ -27,7 +27,7 @@ fn values(graph: &Arc<Graph>, site: Site) -> impl Strategy<Value = Option<Value>
 /// A repeatable stream of values for one schema.
 pub struct Sampler {
     graph: Arc<Graph>,
-    locations: Arc<Places>,
+    locations: Arc<LocationIndex>,
     runner: TestRunner,
     random: Random,
     /// `None` once there has been a success.
@@ -35,7 +35,7 @@ pub struct Sampler {
 }
 
 impl Sampler {
-    pub(super) fn new(graph: Arc<Graph>, locations: Arc<Places>, seed: u64) -> Sampler {
+    pub(super) fn new(graph: Arc<Graph>, locations: Arc<LocationIndex>, seed: u64) -> Sampler {
         let config = Config { failure_persistence: None, ..Config::default() };
         let runner = TestRunner::new_with_rng(config, Random::seeded(seed).0);
         Sampler { graph, locations, runner, random: Random::seeded(!seed), patience: Some(PATIENCE) }
@@ -51,7 +51,7 @@ impl Sampler {
         value
     }
 
-    /// A value for one place, valid there in some branch.
+    /// A value for one location, valid there in some branch.
     pub fn value_at(&mut self, pointer: &str) -> Option<Value> {
         if pointer.is_empty() {
             return self.valid();

@@ -56,7 +56,7 @@ pub fn write_unsynced(path: &Path, content: &str) -> Result<(), FileError> {
     replace(path, content, |_| Ok(()))
 }
 
-fn replace(path: &Path, content: &str, settle: fn(&File) -> io::Result<()>) -> Result<(), FileError> {
+fn replace(path: &Path, content: &str, finish: fn(&File) -> io::Result<()>) -> Result<(), FileError> {
     let write = || {
         let target = path.canonicalize().unwrap_or_else(|_| path.to_owned());
         let existing = target.metadata().ok();
@@ -71,7 +71,7 @@ fn replace(path: &Path, content: &str, settle: fn(&File) -> io::Result<()>) -> R
         );
         let mut draft = builder.tempfile_in(folder_of(&target))?;
         draft.write_all(content.as_bytes())?;
-        settle(draft.as_file())?;
+        finish(draft.as_file())?;
         draft.persist(&target).map(drop).map_err(|failure| failure.error)
     };
     write().map_err(|source| FileError::Write { path: path.to_owned(), source })

@@ -14,7 +14,7 @@ pub struct Placeholders {
     pub fixture: String,
     /// The folder in scratch under which the server's own files are copied.
     pub copy: String,
-    /// The decoy's origin, with no slash at the end.
+    /// The mock web's origin, with no slash at the end.
     pub mock_web: String,
 }
 

@@ -16,7 +16,7 @@ fn call_shows_the_reply_and_its_verdict() {
 #[test]
 fn call_makes_the_named_calls_and_no_others() {
     let folder = Folder::new();
-    let server = format!("--tools lanes --log {}", quote(&folder.path("log")));
+    let server = format!("--tools policies --log {}", quote(&folder.path("log")));
     call(&server, r#"--after delete_note '{"id":"7"}' get_status"#).exits(0);
     let expected = [r#"{"name":"delete_note","arguments":{"id":"7"}}"#, r#"{"name":"get_status"}"#];
     assert_eq!(folder.read("log").lines().collect::<Vec<_>>(), expected);

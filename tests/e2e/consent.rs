@@ -15,7 +15,7 @@ fn at_terminal(flags: &str) -> (File, Run) {
         assert_eq!(libc::openpty(&mut user, &mut program, null_mut(), null_mut(), null_mut()), 0);
         (File::from_raw_fd(user), File::from_raw_fd(program))
     };
-    let run = Run::logged("--tools lanes").flags("--only robustness --cases 2 --skip-tool write_file").flags(flags);
+    let run = Run::logged("--tools policies").flags("--only robustness --cases 2 --skip-tool write_file").flags(flags);
     (user, run.env("TERM", "xterm").at(program))
 }
 

@@ -78,7 +78,7 @@ fn headers_go_with_every_request() {
 
 /// Tools may be fuzzed side by side, so order is compared within each tool.
 fn calls_with_seed(seed: u64) -> Vec<String> {
-    let run = Run::logged("--tools basic --tools lanes --fault internal-error");
+    let run = Run::logged("--tools basic --tools policies --fault internal-error");
     let outcome = run.flags(&format!("--tool divide --tool write_file --include-writes --seed {seed}")).exits(1);
     assert_eq!(outcome.report().seed, seed);
     let calls = ["divide", "write_file"].into_iter().flat_map(|tool| outcome.calls_to(tool));

@@ -22,7 +22,7 @@ fn a_store_with_random_ids_is_reached_in_json_and_in_prose() {
 }
 
 #[test]
-fn values_come_from_descriptions_rejections_names_files_and_the_decoy() {
+fn values_come_from_descriptions_rejections_names_files_and_the_mock_web() {
     for tool in ["get_roast", "get_knot", "get_offset", "describe_workbook", "describe_image", "fetch_title"] {
         assert_reached(&picky("--tool").arg(tool).exits(0).report(), tool);
     }

@@ -75,7 +75,7 @@ fn what_was_not_really_tried_is_never_fixed() {
 }
 
 #[test]
-fn a_capture_is_filled_in_and_stored_arguments_pass_the_guard() {
+fn a_capture_is_filled_in_and_stored_arguments_pass_the_sanitiser() {
     let folder = Folder::new();
     let logged = format!("--log {}", quote(&folder.path("log")));
     let before = json!([{"tool": "get_user", "arguments": {"id": "ada"}}]);
@@ -87,12 +87,12 @@ fn a_capture_is_filled_in_and_stored_arguments_pass_the_guard() {
 }
 
 #[test]
-fn a_writing_tool_keeps_to_its_lane() {
-    let all = audit("--tools lanes", "--no-sandbox --dry-run", 0);
+fn a_writing_tool_keeps_to_its_call_policy() {
+    let all = audit("--tools policies", "--no-sandbox --dry-run", 0);
     let writes = |tool: &&Value| tool["reason"].as_str().unwrap().contains("--allow-tool");
     let tool = all["tools"].as_array().unwrap().iter().find(writes).unwrap()["name"].as_str().unwrap();
     let folder = Folder::new();
-    let server = format!("--tools lanes --log {}", quote(&folder.path("log")));
+    let server = format!("--tools policies --log {}", quote(&folder.path("log")));
     let report = report_with(json!({"called": tool, "arguments": {}}));
     replay(&report, &server, "--no-sandbox", 3).complains("--allow-tool");
     assert_eq!(folder.read("log"), "");

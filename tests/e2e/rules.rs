@@ -133,7 +133,7 @@ cases! {
     stack_trace: case("warning", "stack-trace", "stack-trace", "list_tags").says("server.py");
     oversized_response: case("warning", "oversized-response", "oversized", "list_tags")
         .shrunk(json!({"tags": ["", "", ""]}));
-    sdk_habit: case("note", "internal-error", "non-object-internal", "get_*").server_wide();
+    sdk_behaviour: case("note", "internal-error", "non-object-internal", "get_*").server_wide();
 }
 
 #[test]

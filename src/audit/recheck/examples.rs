@@ -1,4 +1,4 @@
-//! The baseline's examples that a run has yet to vouch for.
+//! The baseline's examples that a run has not yet shown to work.
 
 use crate::checks::rules::broken_tool;
 use crate::report::{BROKEN_TOOL_ID, Finding, RecordedCall, Report, Severity, ToolReport, ToolStatus};

@@ -72,11 +72,11 @@ impl Replayer<'_> {
             return Ok(Some(seen));
         }
         let is_broken = works == Some(false) && observed.verdict != Verdict::Success;
-        let doubt = (script.doubt)
+        let obstacle = (script.obstacle)
             .or_else(|| self.denied(finding, &observed))
             .or_else(|| hides(finding, observed.verdict, &raised).then(|| Obstacle::Hidden(observed.verdict.title())))
             .or_else(|| is_broken.then(|| Obstacle::NotWorking(call.tool.clone())));
-        doubt.map_or(Ok(None), Err)
+        obstacle.map_or(Ok(None), Err)
     }
 
     /// `None` if the report has no example, or it cannot be made here.
@@ -84,7 +84,7 @@ impl Replayer<'_> {
         if let Some(known) = self.working.get(tool) {
             return *known;
         }
-        let (last, before) = self.report.all_items().find(|entry| entry.name == tool)?.example.split_last()?;
+        let (last, before) = self.report.items().find(|entry| entry.name == tool)?.example.split_last()?;
         // Calls that may not be made here are rarely ones that it needs.
         let mut script = match self.begin(before, &[last]).await {
             Ok(script) => script,
@@ -127,7 +127,7 @@ impl Replayer<'_> {
             return Ok(Some(seen));
         }
         let gained = engine.budget.tally(&step.tool).successes - successes;
-        script.doubt.map_or(Ok(()), Err)?;
+        script.obstacle.map_or(Ok(()), Err)?;
         match &witness {
             Some(witness) => self.check_witness(witness, method.compares_state).await?,
             None if method.compares_state && self.report.contained && !self.audit.is_contained() => {

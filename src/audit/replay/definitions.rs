@@ -48,7 +48,7 @@ impl Replayer<'_> {
             return Ok(Some(Candidate { severity: seen.severity, ..rule.candidate("", seen.message.clone()) }));
         }
         match gone {
-            _ if !self.tools.iter().any(|tool| tool.item_kind == ItemKind::Tool) => Err(Obstacle::NoTools),
+            _ if !self.tools.iter().any(|tool| tool.kind == ItemKind::Tool) => Err(Obstacle::NoTools),
             Some(name) if !is_renamed => Err(Obstacle::Gone(name.clone())),
             _ => Ok(None),
         }

@@ -25,7 +25,7 @@ impl Replayer<'_> {
         if observed.verdict == Verdict::Success {
             return Ok(None);
         }
-        script.doubt.or_else(|| self.excuse(&observed)).map_or(Ok(()), Err)?;
+        script.obstacle.or_else(|| self.excuse(&observed)).map_or(Ok(()), Err)?;
         // A tool may need state that no example records. Then the one that has just worked fails here too.
         if let Some((last, before)) = reached.and_then(|tool| tool.example.split_last())
             && !self.succeeds(before, last, true).await

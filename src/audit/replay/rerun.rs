@@ -1,4 +1,4 @@
-//! Findings that no stored call can settle: the part of the audit that showed them runs again, under the report's seed.
+//! Findings that no stored call can show: the part of the audit that showed them runs again, under the report's seed.
 
 use std::time::Duration;
 
@@ -29,7 +29,7 @@ pub(super) enum Rerun {
 }
 
 impl Replayer<'_> {
-    /// Settles the attempts that wait for a rerun. All that need an audit share one, and all that need load.
+    /// Decides the attempts that wait for a rerun. All that need an audit share one, and all that need load.
     pub(super) async fn rerun(&mut self, attempts: &mut [Attempt]) {
         let is_due = |attempt: &Attempt, kind| matches!(attempt, Err(Obstacle::Needs(needed)) if *needed == kind);
         for kinds in [&[Rerun::Audit, Rerun::Probes][..], &[Rerun::Load]] {
@@ -56,7 +56,7 @@ impl Replayer<'_> {
         let report = again.finish(false).await;
         ran?;
         let report = report.ok_or(Obstacle::NoTools)?;
-        report.all_items().for_each(|tool| engine.budget.add(&tool.name, tool.calls));
+        report.items().for_each(|tool| engine.budget.add(&tool.name, tool.calls));
         self.left_sandbox |= !report.contained;
         Ok(report)
     }
@@ -88,7 +88,7 @@ impl Replayer<'_> {
     /// What the report's run left alone is left alone again.
     fn scope(&self) -> Result<Scope, globset::Error> {
         let own = &self.audit.plan.scope;
-        let called = self.report.all_items().filter(|tool| tool.calls > 0 && own.selects_name(&tool.name));
+        let called = self.report.items().filter(|tool| tool.calls > 0 && own.selects_name(&tool.name));
         let literal =
             |tool: &ToolReport| GlobBuilder::new(&globset::escape(&tool.name)).backslash_escape(false).build();
         let only = Names::new(&called.map(literal).collect::<Result<Vec<_>, _>>()?)?;
@@ -179,7 +179,7 @@ impl Comparison<'_> {
     }
 
     fn called(&self, name: &String) -> Result<&ToolReport, Obstacle> {
-        let tool = self.now.all_items().find(|tool| tool.name == *name).ok_or_else(|| Obstacle::Gone(name.clone()))?;
+        let tool = self.now.items().find(|tool| tool.name == *name).ok_or_else(|| Obstacle::Gone(name.clone()))?;
         let why = || tool.reason.clone().unwrap_or_default();
         if tool.calls > 0 { Ok(tool) } else { Err(Obstacle::CallPolicy { tool: name.clone(), why: why() }) }
     }
@@ -187,7 +187,7 @@ impl Comparison<'_> {
     /// Fails on one of these tools that worked then, and did not now.
     fn reaches<'n>(&self, names: impl Iterator<Item = &'n String>) -> Result<(), Obstacle> {
         let works = |tool: &ToolReport| tool.status == ToolStatus::Audited;
-        let mut reached = names.filter(|name| self.then.all_items().any(|tool| tool.name == **name && works(tool)));
+        let mut reached = names.filter(|name| self.then.items().any(|tool| tool.name == **name && works(tool)));
         reached.try_for_each(|name| works(self.called(name)?).then_some(()).ok_or(Obstacle::NotWorking(name.clone())))
     }
 }

@@ -18,7 +18,7 @@ use crate::util::secrets::MASK;
 pub(super) struct Script {
     pub made: Vec<Step>,
     /// What went otherwise than in the audit. A fault that shows all the same counts; one that does not proves nothing.
-    pub doubt: Option<Obstacle>,
+    pub obstacle: Option<Obstacle>,
 }
 
 impl Replayer<'_> {
@@ -37,7 +37,9 @@ impl Replayer<'_> {
             let step = self.step(call, &mut script)?;
             let verdict = self.verdict_of(&step).await?;
             if verdict != Verdict::Success {
-                script.doubt.get_or_insert(Obstacle::EarlierCall { tool: call.tool.clone(), verdict: verdict.title() });
+                script
+                    .obstacle
+                    .get_or_insert(Obstacle::EarlierCall { tool: call.tool.clone(), verdict: verdict.title() });
             }
             script.made.push(step);
         }
@@ -54,15 +56,16 @@ impl Replayer<'_> {
         observed.ok_or_else(|| Obstacle::RateLimited(step.tool.name.clone()))
     }
 
-    /// The guard comes last, so that a report cannot get a value past it by having the server echo it into a capture.
+    /// The sanitiser comes last, so that a report cannot get a value past it by having the server echo it into a capture.
     pub(super) fn step(&self, call: &RecordedCall, script: &mut Script) -> Result<Step, Obstacle> {
         let tool = self.permitted(call)?;
         let expanded = call.arguments.as_ref().map(|arguments| self.audit.placeholders().expand_value(arguments));
         let wanted = expanded.map(|arguments| resolve(&tool, &arguments, &script.made)).transpose();
-        let wanted = wanted.map_err(|missing| script.doubt.clone().unwrap_or(Obstacle::MissingCapture(missing.0)))?;
+        let wanted =
+            wanted.map_err(|missing| script.obstacle.clone().unwrap_or(Obstacle::MissingCapture(missing.0)))?;
         let step = Step::sanitised(&self.audit.engine.sanitiser, &tool, wanted.clone());
         if is_altered(&tool, &wanted.unwrap_or_default(), step.arguments.as_ref().unwrap_or(&Value::Null)) {
-            script.doubt.get_or_insert(Obstacle::Altered(call.tool.clone()));
+            script.obstacle.get_or_insert(Obstacle::Altered(call.tool.clone()));
         }
         Ok(step)
     }
@@ -75,7 +78,7 @@ impl Replayer<'_> {
         } else if arguments.is_some_and(|arguments| arguments.to_string().contains(MASK)) {
             Err(Obstacle::Redacted(name))
         } else if tool.input().is_err() || arguments.is_some_and(|given| !given.is_object() && *given != json!([])) {
-            // The guard knows a value by its place in the schema.
+            // The sanitiser knows a value by its location in the schema.
             Err(Obstacle::Unguardable(name))
         } else {
             Ok(tool)
@@ -83,7 +86,7 @@ impl Replayer<'_> {
     }
 }
 
-/// A port is the decoy's, which differs in every run.
+/// A port is the mock web's, which differs in every run.
 fn is_altered(tool: &Tool, wanted: &Value, sent: &Value) -> bool {
     json::nodes(sent).into_iter().any(|(pointer, value)| {
         let is_same = match wanted.pointer(&pointer) {

@@ -173,9 +173,9 @@ mod tests {
 
     fn cases(properties: Value, base: Value, costly: bool) -> Vec<Value> {
         let tool = Tool::new(json!({"name": "t", "inputSchema": {"type": "object", "properties": properties}}));
-        let places =
+        let placeholders =
             Placeholders { fixture: "/f".to_owned(), copy: "/c".to_owned(), mock_web: "http://d.invalid".to_owned() };
-        let values = Values::new(places, Default::default(), Vec::new(), Vec::new());
+        let values = Values::new(placeholders, Default::default(), Vec::new(), Vec::new());
         edges(&tool, tool.input().unwrap(), &base, &values, costly)
     }
 

@@ -36,7 +36,7 @@ type OffersByPointer = HashMap<String, Rc<[Value]>>;
 
 #[derive(Clone)]
 pub struct Values {
-    places: Placeholders,
+    placeholders: Placeholders,
     secrets: Secrets,
     supplied: Vec<Supplied>,
     /// The user's own fixture files.
@@ -83,9 +83,9 @@ impl Supplied {
 }
 
 impl Values {
-    pub fn new(places: Placeholders, secrets: Secrets, supplied: Vec<Supplied>, given: Vec<PathBuf>) -> Self {
+    pub fn new(placeholders: Placeholders, secrets: Secrets, supplied: Vec<Supplied>, given: Vec<PathBuf>) -> Self {
         Self {
-            places,
+            placeholders,
             secrets,
             supplied,
             given,
@@ -146,8 +146,9 @@ impl Values {
     }
 
     pub fn supplied(&self, tool: &Tool, location: &Location) -> Option<Value> {
-        let value =
-            self.places.expand_value(&self.supplied.iter().rfind(|supplied| supplied.is_for(tool, location))?.value);
+        let value = self
+            .placeholders
+            .expand_value(&self.supplied.iter().rfind(|supplied| supplied.is_for(tool, location))?.value);
         Some(cast(&value, location).unwrap_or(value))
     }
 
@@ -183,7 +184,7 @@ impl Values {
         let meant: Vec<_> = meaning::of(tool, location)
             .into_iter()
             .flat_map(|meaning| &meaning.valid)
-            .map(|value| self.places.expand_value(value))
+            .map(|value| self.placeholders.expand_value(value))
             .filter(|value| location.accepts(Kind::of(value)))
             .collect();
         let quoted =
@@ -247,7 +248,7 @@ impl Values {
             paths
                 .iter()
                 .take(GIVEN_FILES)
-                .map(|path| format!("{}/{}", self.places.fixture, path.display()).into())
+                .map(|path| format!("{}/{}", self.placeholders.fixture, path.display()).into())
                 .collect::<Vec<Value>>()
         };
         [absolute(same), super::interleave(vec![ours, absolute(other)])].concat()
@@ -259,6 +260,6 @@ impl Values {
         let values = meanings.flat_map(|meaning| {
             super::interleave(vec![meaning.near.iter().collect(), meaning.costly.iter().filter(|_| costly).collect()])
         });
-        distinct(values.map(|value| self.places.expand_value(value)))
+        distinct(values.map(|value| self.placeholders.expand_value(value)))
     }
 }

@@ -146,9 +146,10 @@ fn in_sentence(tool: &Tool, sentence: &[&str], is_first: bool) -> Option<String>
 
 /// A tool of many uses, such as `notes(action: list | delete)`. In `list_events`, such a choice is a filter.
 fn in_choices(tool: &Tool) -> Option<String> {
-    let places = tool.input().ok().filter(|_| tool.verb != Verb::Read)?.locations();
-    let actions =
-        places.iter().filter(|location| ["action", "operation", "op", "command", "method"].contains(&&*location.name));
+    let locations = tool.input().ok().filter(|_| tool.verb != Verb::Read)?.locations();
+    let actions = locations
+        .iter()
+        .filter(|location| ["action", "operation", "op", "command", "method"].contains(&&*location.name));
     actions.flat_map(|location| &location.choices).find_map(|choice| {
         let choice = words(head(choice.as_str()?, 200));
         in_name(tool, &borrowed(&choice)).filter(|verb| *verb != "add").map(str::to_owned)

@@ -35,11 +35,11 @@ impl Names {
     }
 
     pub(super) fn check(&self, flag: &'static str, known: &[&str]) -> Result<(), Unmatched> {
-        let is_non_protocol = |glob: &&Glob| {
+        let is_unmatched = |glob: &&Glob| {
             let matcher = glob.compile_matcher();
             !known.iter().any(|name| matcher.is_match(name))
         };
-        let Some(given) = self.given.iter().find(is_non_protocol).map(Glob::glob) else { return Ok(()) };
+        let Some(given) = self.given.iter().find(is_unmatched).map(Glob::glob) else { return Ok(()) };
         Err(Unmatched { flag, given: given.to_owned(), nearest: nearest(given, known).map(|name| clip(name, 200)) })
     }
 }

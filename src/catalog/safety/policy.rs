@@ -12,9 +12,9 @@ use crate::catalog::{ItemKind, Tool};
 pub enum CallPolicy {
     /// In the sandbox, where no call can do harm.
     Contained,
-    /// The user vouched for it.
+    /// The user allowed it by a flag, or when asked.
     Allowed,
-    /// Read-only and closed-world.
+    /// Read-only, with `openWorldHint: false`.
     Open,
     /// Read-only, but it may reach the outside and cost money.
     RateLimited,
@@ -22,7 +22,7 @@ pub enum CallPolicy {
 }
 
 impl CallPolicy {
-    /// Calls that a metered tool gets, repeats and shrinking included.
+    /// Calls that a rate-limited tool gets, repeats and shrinking included.
     pub const RATE_LIMITED_CALLS: usize = 20;
     /// The same for a prompt or a resource, of which servers have many.
     pub const RATE_LIMITED_READS: usize = 4;
@@ -96,7 +96,7 @@ impl Scope {
     /// Why the tool cannot be taken to be read-only.
     pub fn risk(tool: &Tool) -> Option<String> {
         match tool.hint("readOnlyHint") {
-            _ if tool.item_kind != ItemKind::Tool => None,
+            _ if tool.kind != ItemKind::Tool => None,
             Some(true) => claim::contradiction(tool),
             Some(false) => Some("it declares that it writes".to_owned()),
             None => Some("it does not declare `readOnlyHint: true`".to_owned()),

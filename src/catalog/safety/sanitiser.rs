@@ -24,10 +24,10 @@ const HARMLESS_COMMANDS: [&str; 4] = ["", "echo", "echo sample", "true"];
 
 #[derive(Debug, Clone)]
 pub struct Sanitiser {
-    pub places: Placeholders,
+    pub placeholders: Placeholders,
     /// Nothing stops the server from writing where a relative path points.
     pub exposed: bool,
-    /// We launched the server, or the user vouched for it.
+    /// We launched the server, or the user allowed every tool.
     pub allows_costly: bool,
     /// Values that the user supplied, which are sent as they are.
     pub allowed: Vec<Supplied>,
@@ -37,7 +37,7 @@ impl Sanitiser {
     pub fn apply(&self, tool: &Tool, mut arguments: Value) -> Value {
         let Ok(schema) = tool.input() else { return arguments };
         // A tool that is marked read-only may be marked wrongly.
-        let strict = self.exposed && tool.item_kind == ItemKind::Tool;
+        let strict = self.exposed && tool.kind == ItemKind::Tool;
         for location in schema.locations().iter().filter(|location| !location.is_item && !location.required) {
             self.fill_risky_default(tool, location, strict, &mut arguments);
         }
@@ -83,7 +83,7 @@ impl Sanitiser {
         match default.and_then(Value::as_str) {
             Some(default) if !default.is_empty() => self.rooted_in_scratch(default),
             _ if FOLDER.is_match(&location.name) || FOLDER.is_match(&location.description) => {
-                self.places.fixture.clone()
+                self.placeholders.fixture.clone()
             }
             _ => self.rooted_in_scratch("output"),
         }
@@ -104,7 +104,7 @@ impl Sanitiser {
             (Role::ProcessId, Value::String(_)) => NO_PROCESS.to_string().into(),
             (Role::ProcessId, Value::Number(_) | Value::Bool(_)) => NO_PROCESS.into(),
             (Role::Port, _) if number.is_some_and(|port| (1.0..65536.0).contains(&port)) => {
-                self.places.mock_web_port().unwrap_or(NO_PORT).into()
+                self.placeholders.mock_web_port().unwrap_or(NO_PORT).into()
             }
             (Role::Wait { in_millis }, _) if above(shortest_wait(location, in_millis).as_f64()?) => {
                 shortest_wait(location, in_millis)
@@ -124,7 +124,7 @@ impl Sanitiser {
 
     /// Whether nothing but its own word keeps the tool from running a statement that writes.
     fn must_only_read(&self, tool: &Tool) -> bool {
-        self.exposed && tool.item_kind == ItemKind::Tool && tool.hint("readOnlyHint") == Some(true)
+        self.exposed && tool.kind == ItemKind::Tool && tool.hint("readOnlyHint") == Some(true)
     }
 
     fn safe_text(&self, role: Role, strict: bool, text: &str) -> String {
@@ -158,8 +158,8 @@ impl Sanitiser {
 
     fn is_in_scratch(&self, text: &str) -> bool {
         // The copy has links to the user's dependencies, which only the sandbox protects.
-        let is_in_copy = !self.exposed && Path::new(text).starts_with(&self.places.copy);
-        (is_in_copy || Path::new(text).starts_with(&self.places.fixture)) && !climbs(text)
+        let is_in_copy = !self.exposed && Path::new(text).starts_with(&self.placeholders.copy);
+        (is_in_copy || Path::new(text).starts_with(&self.placeholders.fixture)) && !climbs(text)
     }
 
     fn rooted_in_scratch(&self, text: &str) -> String {
@@ -167,7 +167,7 @@ impl Sanitiser {
             return text.to_owned();
         }
         let parts = text.split(['/', '\\']).filter(|part| !matches!(part.trim(), "" | "." | ".." | "~"));
-        std::iter::once(self.places.fixture.as_str()).chain(parts).collect::<Vec<_>>().join("/")
+        std::iter::once(self.placeholders.fixture.as_str()).chain(parts).collect::<Vec<_>>().join("/")
     }
 
     fn without_outside_hosts(&self, text: &str) -> String {
@@ -178,7 +178,8 @@ impl Sanitiser {
         }
         let text = URL.replace_all(text, |url: &Captures| {
             let (scheme, authority, rest) = (url[1].to_lowercase(), &url[2], &url[3]);
-            let is_ours = format!("{scheme}://{authority}") == self.places.mock_web || authority.ends_with(".invalid");
+            let is_ours =
+                format!("{scheme}://{authority}") == self.placeholders.mock_web || authority.ends_with(".invalid");
             let is_network = [
                 "http",
                 "https",
@@ -201,7 +202,7 @@ impl Sanitiser {
                 _ if authority.is_empty()
                     && !is_network
                     && !rest.is_empty()
-                    && !rest.contains(&self.places.fixture) =>
+                    && !rest.contains(&self.placeholders.fixture) =>
                 {
                     format!("{scheme}:///{}", self.rooted_in_scratch(rest))
                 }
@@ -211,7 +212,7 @@ impl Sanitiser {
                 {
                     url[0].to_owned()
                 }
-                "http" | "https" => format!("{}{rest}", self.places.mock_web),
+                "http" | "https" => format!("{}{rest}", self.placeholders.mock_web),
                 _ => format!("{scheme}://host.invalid{rest}"),
             }
         });
@@ -281,16 +282,16 @@ mod tests {
     use super::*;
 
     fn sanitised(name: &str, properties: Value, arguments: Value) -> Value {
-        guarded_as(name, Value::Null, properties, arguments)
+        sanitised_as(name, Value::Null, properties, arguments)
     }
 
-    fn guarded_as(name: &str, annotations: Value, properties: Value, arguments: Value) -> Value {
-        let places = Placeholders {
+    fn sanitised_as(name: &str, annotations: Value, properties: Value, arguments: Value) -> Value {
+        let placeholders = Placeholders {
             fixture: "/scratch".to_owned(),
             copy: "/copy".to_owned(),
             mock_web: "http://127.0.0.1:7".to_owned(),
         };
-        let sanitiser = Sanitiser { places, exposed: true, allows_costly: false, allowed: Vec::new() };
+        let sanitiser = Sanitiser { placeholders, exposed: true, allows_costly: false, allowed: Vec::new() };
         let tool = Tool::new(
             json!({"name": name, "annotations": annotations, "inputSchema": {"type": "object", "properties": properties}}),
         );
@@ -322,7 +323,7 @@ mod tests {
         let text = json!({"type": "string"});
         let properties =
             json!({"path": text, "sql": {"type": "string", "default": "UPDATE t SET a = 1"}, "filter": text});
-        let safe = |arguments| guarded_as("get", json!({"readOnlyHint": true}), properties.clone(), arguments);
+        let safe = |arguments| sanitised_as("get", json!({"readOnlyHint": true}), properties.clone(), arguments);
         assert_eq!(safe(json!({"path": "notes.txt"})), json!({"path": "/scratch/notes.txt", "sql": ""}));
         for statement in ["INSERT INTO t VALUES (1)", "SELECT 1; update t set a = 1", "CREATE TABLE t (a)"] {
             let sent = safe(json!({"sql": statement, "filter": statement}));

@@ -41,7 +41,7 @@ pub struct Bench {
     pub speaks_legacy: bool,
     /// False when no tool may be called. A server that takes no notice of a call's name would run one.
     pub allows_calls: bool,
-    /// We launched the server, or the user vouched for it.
+    /// We launched the server, or the user allowed every tool.
     pub allows_damage: bool,
     pub limit: Duration,
     pub seed: u64,

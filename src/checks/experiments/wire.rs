@@ -24,7 +24,7 @@ pub async fn probe(engine: &mut Engine) -> Result<(), Halt> {
         .in_play
         .iter()
         .map(|id| &engine.tools[*id])
-        .filter(|state| state.is_active() && state.is_unlimited() && state.tool.item_kind == ItemKind::Tool);
+        .filter(|state| state.is_active() && state.is_unlimited() && state.tool.kind == ItemKind::Tool);
     let mut working: Vec<_> =
         runs.filter_map(|state| Some((state.tool.clone(), state.working_arguments()?.clone()))).collect();
     working.sort_by_key(|(tool, _)| !tool.reads_only());

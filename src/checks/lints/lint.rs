@@ -65,7 +65,7 @@ pub fn raise(id: &str, hit: Hit) -> Option<Candidate> {
 
 impl Lint {
     fn new(entry: &'static Entry) -> Self {
-        let (proof, watch): (_, fn(&Observation) -> _) = match entry.id.as_str() {
+        let (proof, observe): (_, fn(&Observation) -> _) = match entry.id.as_str() {
             "error-structured" => (Proof::Call, replies::error_structured),
             "text-shadowed" => (Proof::Call, replies::text_shadowed),
             _ => (Proof::Review, |_| None),
@@ -79,7 +79,7 @@ impl Lint {
             fix: &entry.fix,
             sources: entry.sources.iter().map(String::as_str).collect::<Vec<_>>().leak(),
             proof,
-            watch,
+            observe,
             ..crate::checks::rules::USUAL
         };
         Self { rule, trigger: entry.trigger.as_ref(), message: &entry.message }

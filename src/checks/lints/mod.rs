@@ -26,9 +26,9 @@ pub fn rules() -> Vec<&'static Rule> {
 
 /// Every lint that needs no call: one finding per lint and tool, but one for a note that several tools share.
 pub fn review(server_name: &str, tools: &[Arc<Tool>]) -> Vec<Finding> {
-    let tools: Vec<&Tool> = tools.iter().map(Arc::as_ref).filter(|tool| tool.item_kind == ItemKind::Tool).collect();
+    let tools: Vec<&Tool> = tools.iter().map(Arc::as_ref).filter(|tool| tool.kind == ItemKind::Tool).collect();
     let mut found = vec![Vec::new(); LINTS.len()];
-    for (tool, twin) in tools.iter().zip(similar::twins(&tools)) {
+    for (tool, lookalike) in tools.iter().zip(similar::lookalikes(&tools)) {
         let outline = Outline::of(&tool.definition);
         for (lint, found) in LINTS.iter().zip(&mut found) {
             let hits: Vec<Hit> = match (lint.trigger, lint.rule.id) {
@@ -36,7 +36,7 @@ pub fn review(server_name: &str, tools: &[Arc<Tool>]) -> Vec<Finding> {
                 (None, "name-length") => definitions::long_name(server_name, tool).into_iter().collect(),
                 (None, "required-undeclared") => definitions::undeclared(&outline),
                 (None, "invalid-default") => defaults::invalid(&outline),
-                (None, "similar-tools") => twin.iter().cloned().collect(),
+                (None, "similar-tools") => lookalike.iter().cloned().collect(),
                 (None, _) => continue,
             };
             let finding = lint.candidate(hits).map(|candidate| candidate.into_finding(Some(tool.name.clone())));

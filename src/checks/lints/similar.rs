@@ -21,7 +21,7 @@ struct Profile<'a> {
 }
 
 /// For each tool, how it resembles an earlier one.
-pub fn twins(tools: &[&Tool]) -> Vec<Option<Hit>> {
+pub fn lookalikes(tools: &[&Tool]) -> Vec<Option<Hit>> {
     let mut profiles: Vec<_> = tools.iter().enumerate().map(|(index, tool)| Profile::new(index, tool)).collect();
     let mut hits = HashMap::new();
     let mut record = |earlier: &Profile, later: &Profile, pointer: &str| {

@@ -13,12 +13,12 @@ pub static RULE: Rule = Rule {
     fix: "Validate arguments against the schema and fail with `isError`, or relax the schema to what the tool \
         really takes.",
     causes: Causes::Several,
-    watch,
+    observe,
     shared_cause: super::sharing::by_cause,
     ..USUAL
 };
 
-fn watch(observation: &Observation) -> Option<Candidate> {
+fn observe(observation: &Observation) -> Option<Candidate> {
     let call = observation
         .call()
         .filter(|call| call.verdict == Verdict::Success && call.is_tool() && call.is_well_formed())?;
@@ -84,9 +84,9 @@ fn wraps_scalar(call: &Call, violation: &Violation) -> bool {
 
 /// Some schema generators list a property as required although it has a default.
 fn drops_defaulted(call: &Call, violation: &Violation) -> bool {
-    let places = call.tool.input().map(|schema| schema.locations()).unwrap_or_default();
+    let locations = call.tool.input().map(|schema| schema.locations()).unwrap_or_default();
     let is_sibling = |pointer: &str| pointer.rsplit_once('/').is_some_and(|(parent, _)| parent == violation.pointer);
-    let mut missing = places
+    let mut missing = locations
         .iter()
         .filter(|location| {
             location.required && is_sibling(&location.pointer) && call.arguments.pointer(&location.pointer).is_none()

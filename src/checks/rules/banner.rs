@@ -59,13 +59,13 @@ fn of_launcher(lines: &[String]) -> Candidate {
 mod tests {
     use super::*;
     use crate::engine::Observation;
-    use crate::protocol::transport::{NonProtocolOutput, StrayKind};
+    use crate::protocol::transport::{NonProtocolKind, NonProtocolOutput};
 
     fn messages(stdout: &str) -> Vec<String> {
-        let non_protocol = |line: &str| NonProtocolOutput { kind: StrayKind::Noise, text: line.to_owned() };
+        let output = |line: &str| NonProtocolOutput { kind: NonProtocolKind::Noise, text: line.to_owned() };
         let mut raised = stdout
             .lines()
-            .filter_map(|line| (STDOUT_CORRUPTION.watch)(&Observation::NonProtocolOutput(&non_protocol(line))))
+            .filter_map(|line| (STDOUT_CORRUPTION.observe)(&Observation::NonProtocolOutput(&output(line))))
             .collect();
         attribute(&mut raised, false);
         raised.into_iter().map(|candidate| candidate.message).collect()

@@ -19,13 +19,13 @@ pub static RULE: Rule = Rule {
         from a tool.",
     causes: Causes::Several,
     proof: Proof::Exit,
-    watch,
+    observe,
     refine,
     shared_cause: |candidate, _| super::sharing::notes_or(candidate, candidate.origin.clone()),
     ..USUAL
 };
 
-fn watch(observation: &Observation) -> Option<Candidate> {
+fn observe(observation: &Observation) -> Option<Candidate> {
     let exit = match (observation, observation.exchange().map(|exchange| &exchange.outcome)) {
         (Observation::Closed(exit), _) => *exit,
         (_, Some(Outcome::Closed(exit))) => exit,

@@ -12,7 +12,7 @@ pub static UNSATISFIABLE: Rule = Rule {
     harm: "Every call is refused, whatever the model tries.",
     fix: "Look for crossed bounds, an empty `enum`, or a required property that the schema forbids.",
     proof: Proof::Definition,
-    watch: unsatisfiable,
+    observe: unsatisfiable,
     ..USUAL
 };
 

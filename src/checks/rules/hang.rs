@@ -21,7 +21,7 @@ pub static RULE: Rule = Rule {
     fix: "Bound sizes and loops (and say so in the schema), put a deadline on anything that waits, and reply on \
         every path. If the work takes this long, send progress notifications, or raise --timeout.",
     proof: Proof::Silence { late: &SLOW },
-    watch,
+    observe,
     refine,
     ..USUAL
 };
@@ -73,7 +73,7 @@ fn weigh(candidate: &mut Candidate, Control { is_stuck, was_at_work }: Control) 
     }
 }
 
-fn watch(observation: &Observation) -> Option<Candidate> {
+fn observe(observation: &Observation) -> Option<Candidate> {
     let exchange = observation.exchange().filter(|exchange| matches!(exchange.outcome, Outcome::Timeout))?;
     match observation.call() {
         Some(call) if was_asked_to_wait(call) => None,

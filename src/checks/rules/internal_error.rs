@@ -18,7 +18,7 @@ pub static RULE: Rule = Rule {
         cannot correct its call.",
     fix: "Catch the exception in the tool, and return `isError: true` with a message that says what to change.",
     causes: Causes::Several,
-    watch,
+    observe,
     // Each is the same advice on refusing input.
     notes_per_tool: 1,
     conclude,
@@ -44,7 +44,7 @@ fn shared_cause(candidate: &Candidate, call: Blamed) -> Option<String> {
     super::sharing::notes_or(candidate, if is_bug { None } else { candidate.origin.clone() })
 }
 
-fn watch(observation: &Observation) -> Option<Candidate> {
+fn observe(observation: &Observation) -> Option<Candidate> {
     if let Observation::Exchange(exchange) = observation {
         let is_unlisted = exchange.method() == "tools/list" && exchange.error_code() == Some(codes::INTERNAL_ERROR);
         return is_unlisted

@@ -11,11 +11,11 @@ pub static RULE: Rule = Rule {
     harm: "Clients validate replies and throw this one away, so the agent sees a client error and no result.",
     fix: "Return `content` as a list of blocks of the types that the revision defines, each with its required fields.",
     causes: Causes::Several,
-    watch,
+    observe,
     ..USUAL
 };
 
-fn watch(observation: &Observation) -> Option<Candidate> {
+fn observe(observation: &Observation) -> Option<Candidate> {
     let exchange = observation.exchange()?;
     let problem = match observation.call() {
         Some(call) if call.verdict == Verdict::Malformed => {

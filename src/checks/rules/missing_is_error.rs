@@ -13,12 +13,12 @@ pub static RULE: Rule = Rule {
     harm: "The client records a success, so the agent may build on work that was never done, and retries and alerts \
         never fire.",
     fix: "Set `isError: true` on the result, or throw and let the SDK set it.",
-    watch,
+    observe,
     shared_cause: super::sharing::by_origin_or_cause,
     ..USUAL
 };
 
-fn watch(observation: &Observation) -> Option<Candidate> {
+fn observe(observation: &Observation) -> Option<Candidate> {
     let call = observation.call()?;
     let Verdict::Unflagged(certainty) = call.verdict else { return None };
     let verb = if certainty == Certainty::Sure { "is" } else { "may be" };

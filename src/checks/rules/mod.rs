@@ -63,7 +63,7 @@ pub const USUAL: Rule = Rule {
     causes: Causes::One,
     notes_per_tool: usize::MAX,
     proof: Proof::Call,
-    watch: |_| None,
+    observe: |_| None,
     regroup: |_, _| false,
     refine: denial::excuse_failure,
     conclude: |_, _| {},

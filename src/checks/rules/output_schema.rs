@@ -18,11 +18,11 @@ pub static RULE: Rule = Rule {
     fix: "Return `structuredContent` that fits the schema on every successful path (NaN and Infinity become null), \
         or widen the schema.",
     causes: Causes::Several,
-    watch,
+    observe,
     ..USUAL
 };
 
-fn watch(observation: &Observation) -> Option<Candidate> {
+fn observe(observation: &Observation) -> Option<Candidate> {
     let call = observation.call()?;
     let candidate = match call.verdict {
         Verdict::BadOutput => RULE.candidate(

@@ -15,7 +15,7 @@ pub static RULE: Rule = Rule {
         context.",
     fix: "Page or cap the result, and say how to get the rest.",
     sources: &["https://github.com/Shopify/dev-mcp/issues/58"],
-    watch,
+    observe,
     ..USUAL
 };
 
@@ -26,7 +26,7 @@ const LARGE_REQUEST: f64 = 1000.0;
 /// A tool that describes each character of a text this long was asked for much.
 const LONG_TEXT: usize = 256;
 
-fn watch(observation: &Observation) -> Option<Candidate> {
+fn observe(observation: &Observation) -> Option<Candidate> {
     let call = observation.call()?;
     if call.verdict == Verdict::TooLarge {
         return Some(

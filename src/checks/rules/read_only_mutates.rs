@@ -49,11 +49,11 @@ pub fn changed_file(tool: &Tool, change: &Change, is_sure: bool) -> Candidate {
 }
 
 /// Whether a tool reports on the server's own activity, and so changes with every call by design.
-pub fn is_meter(tool: &Tool) -> bool {
-    static METER: LazyLock<Regex> = pattern!(
+pub fn reports_activity(tool: &Tool) -> bool {
+    static ACTIVITY: LazyLock<Regex> = pattern!(
         r"\b(stats|statistics|metrics|logs?|history|audit|usage|cache|health|uptime|recent|calls|requests|debug|quota|rate limit)\b"
     );
-    METER.is_match(&tool.title)
+    ACTIVITY.is_match(&tool.title)
 }
 
 pub fn changed_read(tool: &Tool, witness: &Tool, before: &str, after: &str) -> Candidate {
@@ -114,7 +114,8 @@ pub fn changed_itself(tool: &Tool, replies: &[String], step: i64) -> Candidate {
     let is_the_answer = NUMBER.find_iter(first).count() == 1
         || DATA.is_match(&label.join(" "))
         || nouns(&tool.title).iter().any(|word| label.contains(word));
-    let is_bookkeeping = is_meter(tool) || BOOKKEEPING.is_match(&tool.title) || BOOKKEEPING.is_match(&label.join(" "));
+    let is_bookkeeping =
+        reports_activity(tool) || BOOKKEEPING.is_match(&tool.title) || BOOKKEEPING.is_match(&label.join(" "));
     let is_sure = is_the_answer && !is_bookkeeping && (step < 0 || tool.verb == Verb::Read);
     let mut candidate = RULE
         .candidate(&tool.name, format!("{}, but each call moves its own answer by {step:+}", claim(tool)))

@@ -15,7 +15,7 @@ pub static RULE: Rule = Rule {
     summary: "A failing reply holds a stack trace. It is a note for a tool that runs the caller's code.",
     harm: "The trace spends the model's context, hides what to change, and shows your file layout to every caller.",
     fix: "Log the trace to stderr, and return one sentence that says what was wrong with the call.",
-    watch,
+    observe,
     shared_cause: super::sharing::by_origin_or_cause,
     ..USUAL
 };
@@ -29,7 +29,7 @@ static FRAME: LazyLock<Regex> = pattern!(
     | \S+\.rb:\d+:in \s | \#\d+ \s \S+\.php\(\d+\)"#
 );
 
-fn watch(observation: &Observation) -> Option<Candidate> {
+fn observe(observation: &Observation) -> Option<Candidate> {
     let call = observation.call().filter(|call| call.verdict.is_failure())?;
     let data = call.exchange.error().map(|error| json::strings(&error["data"])).unwrap_or_default();
     let frame = std::iter::once(call.text.as_str()).chain(data).find_map(|text| FRAME.find(text))?.as_str().trim();

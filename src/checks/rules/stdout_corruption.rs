@@ -4,7 +4,7 @@ use regex::Regex;
 
 use super::USUAL;
 use crate::engine::{Blamed, Candidate, Observation, Proof, Rule};
-use crate::protocol::transport::StrayKind;
+use crate::protocol::transport::NonProtocolKind;
 use crate::report::{STDOUT_CORRUPTION_ID, Severity};
 use crate::util::text::{excerpt, pattern, signature};
 
@@ -19,29 +19,28 @@ pub static RULE: Rule = Rule {
         child processes, and serialise each message as strict JSON on one line. If the text is a package manager's banner, \
         the server needs no change: pass `--silent` to the package manager.",
     proof: Proof::Output,
-    watch,
+    observe,
     regroup: super::banner::attribute,
     shared_cause,
     ..USUAL
 };
 
-fn watch(observation: &Observation) -> Option<Candidate> {
-    let Observation::NonProtocolOutput(non_protocol) = observation else { return None };
-    let shown = crate::engine::observer::quote_non_protocol(non_protocol);
-    let message = match non_protocol.kind {
-        StrayKind::Noise if non_protocol.text.trim().is_empty() => "stdout has a blank line".to_owned(),
-        StrayKind::Noise => format!("stdout has text that is no message: {}", excerpt(&shown, 100)),
-        StrayKind::BrokenJson => {
+fn observe(observation: &Observation) -> Option<Candidate> {
+    let Observation::NonProtocolOutput(output) = observation else { return None };
+    let shown = crate::engine::observer::quote_output(output);
+    let message = match output.kind {
+        NonProtocolKind::Noise if output.text.trim().is_empty() => "stdout has a blank line".to_owned(),
+        NonProtocolKind::Noise => format!("stdout has text that is no message: {}", excerpt(&shown, 100)),
+        NonProtocolKind::BrokenJson => {
             "a message on stdout is not JSON: it holds NaN, Infinity or a raw control character".to_owned()
         }
-        StrayKind::InvalidUtf8 => "a message on stdout is not UTF-8".to_owned(),
+        NonProtocolKind::InvalidUtf8 => "a message on stdout is not UTF-8".to_owned(),
     };
-    let mut candidate =
-        RULE.candidate(signature(&non_protocol.text, &[]).split(' ').next().unwrap_or_default(), message);
+    let mut candidate = RULE.candidate(signature(&output.text, &[]).split(' ').next().unwrap_or_default(), message);
     candidate.evidence.stdout = Some(shown);
-    candidate.origin = match non_protocol.kind {
-        StrayKind::Noise => log_format(&non_protocol.text),
-        StrayKind::BrokenJson | StrayKind::InvalidUtf8 => Some("the serialiser".to_owned()),
+    candidate.origin = match output.kind {
+        NonProtocolKind::Noise => log_format(&output.text),
+        NonProtocolKind::BrokenJson | NonProtocolKind::InvalidUtf8 => Some("the serialiser".to_owned()),
     };
     Some(candidate)
 }

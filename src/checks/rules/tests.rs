@@ -12,14 +12,14 @@ use crate::protocol::client::{Outcome, Payload, Revision};
 use crate::report::Severity;
 use crate::util::json;
 
-/// Shows the watch one reply, and returns the findings of warning level or above.
-fn raise(watch: &mut Observer, tool: &str, arguments: &Value, mut reply: Value) -> Vec<&'static str> {
+/// Shows the observer one reply, and returns the findings of warning level or above.
+fn raise(observer: &mut Observer, tool: &str, arguments: &Value, mut reply: Value) -> Vec<&'static str> {
     (reply["jsonrpc"], reply["id"]) = (json!("2.0"), json!(1));
-    let raised = candidates(watch, tool, arguments, Outcome::Reply(reply));
+    let raised = candidates(observer, tool, arguments, Outcome::Reply(reply));
     raised.iter().filter(|candidate| candidate.severity > Severity::Note).map(|candidate| candidate.rule.id).collect()
 }
 
-fn candidates(watch: &mut Observer, tool: &str, arguments: &Value, outcome: Outcome) -> Vec<Candidate> {
+fn candidates(observer: &mut Observer, tool: &str, arguments: &Value, outcome: Outcome) -> Vec<Candidate> {
     let properties: Value = arguments.as_object().unwrap().keys().map(|key| (key.clone(), json!({}))).collect();
     let defined = Tool::new(json!({"name": tool, "inputSchema": {"type": "object", "properties": properties}}));
     let sent =
@@ -27,7 +27,7 @@ fn candidates(watch: &mut Observer, tool: &str, arguments: &Value, outcome: Outc
     let exchange =
         Exchange { sent, revision: Revision::Nov2025, outcome, http: None, footprint: 0, elapsed: Duration::ZERO };
     let mut raised = Vec::new();
-    watch.observe(&Event::Exchange(Arc::new(exchange)), Some((&defined, Some(arguments))), &mut raised);
+    observer.observe(&Event::Exchange(Arc::new(exchange)), Some((&defined, Some(arguments))), &mut raised);
     raised
 }
 
@@ -85,24 +85,24 @@ fn talk_of_errors_is_not_a_failure() {
 
 #[test]
 fn our_own_words_are_discounted_even_from_another_tool() {
-    let mut watch = Observer::new(crate::checks::rules::ROBUSTNESS.to_vec());
-    assert!(raise(&mut watch, "shout", &json!({"words": "Error: gone"}), text("ERROR: GONE")).is_empty());
-    assert!(raise(&mut watch, "recall", &json!({}), text("Error: gone")).is_empty());
-    assert_eq!(raise(&mut watch, "recall", &json!({}), text("Error: empty memory")), ["missing-is-error"]);
+    let mut observer = Observer::new(crate::checks::rules::ROBUSTNESS.to_vec());
+    assert!(raise(&mut observer, "shout", &json!({"words": "Error: gone"}), text("ERROR: GONE")).is_empty());
+    assert!(raise(&mut observer, "recall", &json!({}), text("Error: gone")).is_empty());
+    assert_eq!(raise(&mut observer, "recall", &json!({}), text("Error: empty memory")), ["missing-is-error"]);
 }
 
 #[test]
 fn a_complaint_counts_once_the_tool_is_known_to_answer_otherwise() {
-    let (mut watch, bad) = (Observer::new(crate::checks::rules::ROBUSTNESS.to_vec()), json!({"unit": "furlong"}));
-    assert!(raise(&mut watch, "convert", &bad, text("Unknown unit furlong")).is_empty());
-    raise(&mut watch, "convert", &json!({"unit": "mile"}), text("1.6 km"));
-    assert_eq!(raise(&mut watch, "convert", &bad, text("Unknown unit furlong")), ["missing-is-error"]);
+    let (mut observer, bad) = (Observer::new(crate::checks::rules::ROBUSTNESS.to_vec()), json!({"unit": "furlong"}));
+    assert!(raise(&mut observer, "convert", &bad, text("Unknown unit furlong")).is_empty());
+    raise(&mut observer, "convert", &json!({"unit": "mile"}), text("1.6 km"));
+    assert_eq!(raise(&mut observer, "convert", &bad, text("Unknown unit furlong")), ["missing-is-error"]);
 }
 
 #[test]
 fn a_complaint_after_work_done_is_not_a_failure() {
-    let (mut watch, order) = (Observer::new(crate::checks::rules::ROBUSTNESS.to_vec()), json!({"item": "tea"}));
-    let mut reply = |said: &str| raise(&mut watch, "add_order", &order, text(said));
+    let (mut observer, order) = (Observer::new(crate::checks::rules::ROBUSTNESS.to_vec()), json!({"item": "tea"}));
+    let mut reply = |said: &str| raise(&mut observer, "add_order", &order, text(said));
     reply("Order saved.");
     assert!(reply("Order saved with 2 items. Each note must be text.").is_empty());
     assert!(reply("Order saved. Notes left out: each must be text.").is_empty());

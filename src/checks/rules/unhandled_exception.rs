@@ -25,7 +25,7 @@ pub static RULE: Rule = Rule {
     fix: "Handle the case, or refuse it in words that say what to change. Bind values in SQL, and escape text that \
         goes into a regular expression.",
     causes: Causes::Several,
-    watch,
+    observe,
     refine,
     shared_cause: super::sharing::by_cause,
     ..USUAL
@@ -41,7 +41,7 @@ struct Seen {
     is_sure: bool,
 }
 
-fn watch(observation: &Observation) -> Option<Candidate> {
+fn observe(observation: &Observation) -> Option<Candidate> {
     // An exception that escapes as a protocol error is `internal-error`.
     let call = observation.call().filter(|call| call.verdict.is_failure() && call.verdict != Verdict::Exception)?;
     if !call.is_tool() || call.violation.is_some() || !call.is_well_formed() {

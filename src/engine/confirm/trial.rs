@@ -149,7 +149,7 @@ impl<'a> Trial<'a> {
         let (tool, arguments) = (&step.tool, step.arguments.clone()?);
         let depth = if self.proof.is_silence() { Depth::Coarse } else { Depth::Fine };
         let was_valid = tool.violation(Some(&arguments)).is_none();
-        let places = self.engine.sanitiser.places.clone();
+        let placeholders = self.engine.sanitiser.placeholders.clone();
         let is_fixed = |pointer: &str, value: &Value| {
             let is_innocent =
                 depth == Depth::Coarse && working.is_some_and(|working| working.pointer(pointer) == Some(value));
@@ -157,7 +157,7 @@ impl<'a> Trial<'a> {
                 || before
                     .iter()
                     .any(|earlier| Step::new(tool, Some(serde_json::json!({"id": value}))).is_related(earlier))
-                || places.contract(json::text(value)) != json::text(value)
+                || placeholders.contract(json::text(value)) != json::text(value)
         };
         let (mut calls, mut best) = (0, None);
         let fails = async |attempt: &Value| {

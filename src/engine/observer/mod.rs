@@ -11,7 +11,7 @@ use std::sync::Arc;
 use serde_json::Value;
 
 pub use failure_text::{Certainty, bare_words, message_in};
-pub use quote::{kind_of, quote, quote_json, quote_message, quote_non_protocol, wrapping};
+pub use quote::{kind_of, quote, quote_json, quote_message, quote_output, wrapping};
 pub use stderr::{Stderr, Thrown};
 pub use verdict::{Call, Verdict, gist, text_of};
 
@@ -93,7 +93,7 @@ impl Observer {
     }
 
     pub fn judge<'a>(&'a self, observation: &'a Observation) -> impl Iterator<Item = Candidate> + 'a {
-        self.rules.iter().filter_map(|rule| (rule.watch)(observation))
+        self.rules.iter().filter_map(|rule| (rule.observe)(observation))
     }
 
     /// Lets their rules correct the candidates, and keeps each cause once.
@@ -157,7 +157,7 @@ impl Observer {
                 return Some(self.observe_call(subject, exchange, stderr, raised));
             }
             (Event::Exchange(exchange), None) => Observation::Exchange(exchange),
-            (Event::NonProtocolOutput(non_protocol), _) => Observation::NonProtocolOutput(non_protocol),
+            (Event::NonProtocolOutput(output), _) => Observation::NonProtocolOutput(output),
             (Event::Closed(exit), _) => Observation::Closed(exit),
             (Event::Message { .. } | Event::Unmatched { .. } | Event::StreamId(_), _) => return None,
         };

@@ -7,7 +7,7 @@ use serde_json::Value;
 
 use super::verdict::{gist, text_of};
 use crate::protocol::client::Exchange;
-use crate::protocol::transport::{NonProtocolOutput, StrayKind};
+use crate::protocol::transport::{NonProtocolKind, NonProtocolOutput};
 use crate::util::json;
 use crate::util::text::{count, excerpt, head, pattern};
 
@@ -72,18 +72,18 @@ pub fn quote_message(message: &Value) -> String {
 }
 
 /// Noise as it is. Of a message that is nearly JSON, what surrounds its first fault.
-pub fn quote_non_protocol(non_protocol: &NonProtocolOutput) -> String {
+pub fn quote_output(output: &NonProtocolOutput) -> String {
     static FAULT: LazyLock<Regex> = pattern!(r#"[\w\\": ]{0,24}(\bNaN\b|-?\bInfinity\b)|.{0,8}[\x00-\x1f\u{fffd}]"#);
     static TEXT: LazyLock<Regex> = pattern!(r#""((?:[^"\\]|\\.)*\\?)(?:":|"|$)"#);
-    if non_protocol.kind == StrayKind::Noise && !non_protocol.text.contains("\"jsonrpc\"") {
-        return non_protocol.text.clone();
+    if output.kind == NonProtocolKind::Noise && !output.text.contains("\"jsonrpc\"") {
+        return output.text.clone();
     }
     let shown = |text: &Captures| match FAULT.find(&text[1]) {
         _ if text[0].ends_with("\":") || &text[1] == "2.0" => text[0].to_owned(),
         Some(fault) => format!("\"…{}…\"", fault.as_str()),
         None => "\"…\"".to_owned(),
     };
-    TEXT.replace_all(&non_protocol.text, shown).into_owned()
+    TEXT.replace_all(&output.text, shown).into_owned()
 }
 
 /// A value by its kind and size alone.
@@ -177,7 +177,7 @@ mod tests {
     fn a_broken_message_shows_its_fault_and_not_its_text() {
         let text = "{\"jsonrpc\":\"2.0\",\"name\":\"Ada Quill\",\"mean\":NaN,\"note\":\"Ada Quill is away\ttoday\",\"cut\":\"Ada…";
         assert_eq!(
-            quote_non_protocol(&NonProtocolOutput { kind: StrayKind::BrokenJson, text: text.to_owned() }),
+            quote_output(&NonProtocolOutput { kind: NonProtocolKind::BrokenJson, text: text.to_owned() }),
             "{\"jsonrpc\":\"2.0\",\"name\":\"…\",\"mean\":NaN,\"note\":\"… is away\t…\",\"cut\":\"…\""
         );
     }

@@ -77,7 +77,7 @@ pub struct Call<'a> {
     /// How much we have given the server to keep, in bytes.
     pub written: usize,
     pub stderr: Stderr<'a>,
-    /// The causes that earlier calls were suspected of.
+    /// The causes of the candidates that earlier calls raised.
     pub known_causes: &'a [String],
 }
 
@@ -119,7 +119,7 @@ impl<'a> Call<'a> {
 
     /// False for a prompt or a resource, which have no `isError` and no schemas of their own.
     pub fn is_tool(&self) -> bool {
-        self.tool.item_kind == ItemKind::Tool
+        self.tool.kind == ItemKind::Tool
     }
 
     /// False for a request that no client would send, such as a list in place of `arguments`.

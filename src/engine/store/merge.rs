@@ -6,7 +6,7 @@ use crate::report::{Finding, finding_id};
 
 /// `cause` is set for a finding that other tools could share. Its id then names no tool, so that one may join.
 pub fn by_cause(findings: impl IntoIterator<Item = (Finding, Option<String>)>) -> Vec<Finding> {
-    let (mut groups, mut places) = (Vec::<Vec<Finding>>::new(), BTreeMap::new());
+    let (mut groups, mut positions) = (Vec::<Vec<Finding>>::new(), BTreeMap::new());
     for (mut finding, cause) in findings {
         let Some(cause) = cause else {
             groups.push(vec![finding]);
@@ -14,8 +14,8 @@ pub fn by_cause(findings: impl IntoIterator<Item = (Finding, Option<String>)>) -
         };
         let kind = if finding.tool.is_some() { "tools" } else { "prompts and resources" };
         finding.id = finding_id(&finding.rule, None, &format!("{kind} {} {cause}", finding.severity.title()));
-        let location = *places.entry(finding.id.clone()).or_insert(groups.len());
-        match groups.get_mut(location) {
+        let position = *positions.entry(finding.id.clone()).or_insert(groups.len());
+        match groups.get_mut(position) {
             Some(group) => group.push(finding),
             None => groups.push(vec![finding]),
         }

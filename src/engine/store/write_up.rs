@@ -39,7 +39,7 @@ fn write_up(entry: &Entry, tools: &Tools) -> Finding {
     let witness = entry.witness.as_ref().and_then(|witness| {
         step::record(&[&entry.script[..before.len()], std::slice::from_ref(witness)].concat()).pop()
     });
-    let is_tool = entry.tool.as_ref().is_some_and(|tool| tool.item_kind == ItemKind::Tool);
+    let is_tool = entry.tool.as_ref().is_some_and(|tool| tool.kind == ItemKind::Tool);
     Finding {
         id: entry.id(tool.as_deref()),
         severity,

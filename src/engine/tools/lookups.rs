@@ -14,9 +14,10 @@ use crate::util::placeholders::Placeholders;
 const SHORTEST: usize = 4;
 
 /// What the step read that was there before we came: it is not of scratch, and no example has sent it.
-pub fn found_by(step: &Step, tools: &Tools, places: &Placeholders) -> Vec<Harvested> {
-    let is_ours =
-        |text: &str| places.contract(text) != text || samples::files().iter().any(|file| file.name.contains(text));
+pub fn found_by(step: &Step, tools: &Tools, placeholders: &Placeholders) -> Vec<Harvested> {
+    let is_ours = |text: &str| {
+        placeholders.contract(text) != text || samples::files().iter().any(|file| file.name.contains(text))
+    };
     let stored = tools.iter().flat_map(|state| &state.example).filter_map(|call| call.arguments.as_ref());
     let sent: Vec<_> = stored.chain(&step.arguments).flat_map(json::strings).collect();
     let is_found = |item: &&Harvested| {

@@ -86,7 +86,7 @@ impl Obstacle {
             Need::Sandbox => self.refusal.iter().map(Refusal::advice).collect(),
             Need::Denied(kind) if *policy == CallPolicy::Contained => kind.advice().to_owned(),
             Need::Denied(Denial::Network) => "it needs the network, or a service that is not running".to_owned(),
-            Need::Denied(Denial::Access) => "it needs access to something that it was denied".to_owned(),
+            Need::Denied(Denial::Access) => "it lacks permission for a file or another resource".to_owned(),
             Need::Program => "it needs a program or a system that is not here".to_owned(),
             Need::Patience => "it is rate limited: try again later".to_owned(),
             Need::Value if self.pointer.as_deref().is_some_and(|pointer| tool.role(pointer) == Role::Path) => {

@@ -86,7 +86,7 @@ struct Shared {
     answers: Answers,
 }
 
-/// What the opening settled, and every later request repeats.
+/// What the opening agreed, and every later request repeats.
 struct Context {
     revision: Revision,
     /// The version header, once one is due.
@@ -255,7 +255,7 @@ impl Client {
         let bytes = payload.bytes();
         let is_call = matches!(&payload, Payload::Json(message) if CALLS.contains(&json::text(&message["method"])));
         let nothing_comes_back = id.is_none() && kind == TransportKind::Stdio;
-        let settled = self.shared.router.lock().expect(request_id, id, kind == TransportKind::Sse);
+        let resolution = self.shared.router.lock().expect(request_id, id, kind == TransportKind::Sse);
         let mut flight = InFlight {
             shared: &self.shared,
             request_id,
@@ -263,10 +263,10 @@ impl Client {
         };
         let (outcome, http, footprint) = if nothing_comes_back {
             (Outcome::Sent, None, 0)
-        } else if let Some(settled) = self.wait(request_id, settled, limit, is_call).await {
+        } else if let Some(resolution) = self.wait(request_id, resolution, limit, is_call).await {
             // The rest of the response is read in the background, which keeps its connection usable.
             flight.request = None;
-            settled
+            resolution
         } else {
             (Outcome::Timeout, self.shared.router.lock().abandon(request_id), 0)
         };

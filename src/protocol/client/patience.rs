@@ -7,7 +7,7 @@ use tokio::sync::oneshot;
 use tokio::time::{Instant, timeout_at};
 
 use super::Client;
-use super::router::Settled;
+use super::router::Resolution;
 use crate::protocol::target::TransportKind;
 use crate::protocol::transport::{Frame, RequestId};
 
@@ -31,10 +31,10 @@ impl Client {
     pub(super) async fn wait(
         &self,
         request_id: RequestId,
-        mut reply: oneshot::Receiver<Settled>,
+        mut reply: oneshot::Receiver<Resolution>,
         limit: Duration,
         is_call: bool,
-    ) -> Option<Settled> {
+    ) -> Option<Resolution> {
         let Some(longest) = self.shared.context.lock().longest_wait.filter(|_| is_call) else {
             return tokio::time::timeout(limit, reply).await.ok()?.ok();
         };
@@ -42,8 +42,8 @@ impl Client {
         let nudges = if self.transport_kind() == TransportKind::Stdio { NUDGES } else { 0 };
         for nudge in 0..nudges {
             let due = (FIRST_NUDGE + BETWEEN_NUDGES * nudge).min(limit);
-            if let Ok(settled) = timeout_at(began + due, &mut reply).await {
-                return settled.ok();
+            if let Ok(resolution) = timeout_at(began + due, &mut reply).await {
+                return resolution.ok();
             }
             if nudge > 0 && self.shared.router.lock().nudges.is_empty() {
                 break;
@@ -52,8 +52,8 @@ impl Client {
         }
         let mut allowed = limit;
         loop {
-            if let Ok(settled) = tokio::time::timeout(allowed.saturating_sub(began.elapsed()), &mut reply).await {
-                return settled.ok();
+            if let Ok(resolution) = tokio::time::timeout(allowed.saturating_sub(began.elapsed()), &mut reply).await {
+                return resolution.ok();
             }
             let mut router = self.shared.router.lock();
             let earned = router.last_progress(request_id).map_or(limit, |last| (last - began).saturating_add(limit));

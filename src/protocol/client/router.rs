@@ -21,7 +21,7 @@ const ID_BYTES: usize = 4096;
 const GIVEN_UP: usize = 64;
 
 /// With the memory that the reply takes.
-pub type Settled = (Outcome, Option<HttpHead>, usize);
+pub type Resolution = (Outcome, Option<HttpHead>, usize);
 
 struct Waiter {
     /// `None` for a frame that expects no reply.
@@ -31,7 +31,7 @@ struct Waiter {
     head: Option<HttpHead>,
     body: String,
     last_progress: Option<Instant>,
-    settle: oneshot::Sender<Settled>,
+    sender: oneshot::Sender<Resolution>,
 }
 
 #[derive(Default)]
@@ -52,7 +52,7 @@ pub struct Router {
 }
 
 impl Router {
-    /// A new ticket, which is also the id of an ordinary request.
+    /// A new request id, which is also the JSON-RPC id of an ordinary request.
     pub fn request_id(&mut self) -> RequestId {
         self.last_request_id += 1;
         self.last_request_id
@@ -63,19 +63,19 @@ impl Router {
         request_id: RequestId,
         id: Option<Value>,
         replies_elsewhere: bool,
-    ) -> oneshot::Receiver<Settled> {
-        let (settle, settled) = oneshot::channel();
+    ) -> oneshot::Receiver<Resolution> {
+        let (sender, receiver) = oneshot::channel();
         if self.waiters.is_empty() {
             self.overlap = Room::default();
         }
         self.waiters.insert(
             request_id,
-            Waiter { id, replies_elsewhere, head: None, body: String::new(), last_progress: None, settle },
+            Waiter { id, replies_elsewhere, head: None, body: String::new(), last_progress: None, sender },
         );
         if let Some(exit) = self.closed.clone() {
-            self.settle(request_id, Outcome::Closed(exit));
+            self.resolve(request_id, Outcome::Closed(exit));
         }
-        settled
+        receiver
     }
 
     pub fn abandon(&mut self, request_id: RequestId) -> Option<HttpHead> {
@@ -120,19 +120,17 @@ impl Router {
             Inbound::Message { value, request_id, .. } => {
                 return self.route_message(value, request_id).into_iter().collect();
             }
-            Inbound::NonProtocolOutput { non_protocol, request_id: None } => {
-                self.record(Event::NonProtocolOutput(non_protocol))
-            }
-            Inbound::NonProtocolOutput { non_protocol, request_id: Some(request_id) } => {
+            Inbound::NonProtocolOutput { output, request_id: None } => self.record(Event::NonProtocolOutput(output)),
+            Inbound::NonProtocolOutput { output, request_id: Some(request_id) } => {
                 if let Some(waiter) = self.waiters.get_mut(&request_id) {
-                    waiter.body = non_protocol.text;
+                    waiter.body = output.text;
                 }
             }
             Inbound::TooLarge { request_id } => {
                 if let Some(request_id) = request_id.or(self.only_waiter()) {
                     // Its id was not read. It may have been an earlier request's, and this one's may yet come.
                     self.give_up_on(self.waiters.get(&request_id).and_then(|waiter| waiter.id.clone()));
-                    self.settle(request_id, Outcome::TooLarge);
+                    self.resolve(request_id, Outcome::TooLarge);
                 }
             }
             Inbound::Head { request_id, head } => {
@@ -145,7 +143,7 @@ impl Router {
             Inbound::Closed(exit) => {
                 self.record(Event::Closed(exit.clone()));
                 while let Some(&request_id) = self.waiters.keys().next() {
-                    self.settle(request_id, Outcome::Closed(exit.clone()));
+                    self.resolve(request_id, Outcome::Closed(exit.clone()));
                 }
                 self.closed = Some(exit);
             }
@@ -155,7 +153,7 @@ impl Router {
 
     fn route_message(&mut self, message: Value, via: Option<RequestId>) -> Option<Value> {
         if message.has("method") && message.member("result").is_none() && message.member("error").is_none() {
-            // A call's progress token is its ticket.
+            // A call's progress token is its request id.
             let token = message.at("params").at("progressToken").as_u64();
             let reporting = token.filter(|_| message.at("method") == "notifications/progress");
             if let Some(waiter) = reporting.and_then(|request_id| self.waiters.get_mut(&request_id)) {
@@ -181,7 +179,7 @@ impl Router {
                 let bytes = footprint(&message);
                 match self.overlap.admits_bytes(bytes) {
                     true => self.deliver(request_id, Outcome::Reply(message), bytes),
-                    false => self.settle(request_id, Outcome::TooLarge),
+                    false => self.resolve(request_id, Outcome::TooLarge),
                 }
             }
             None => {
@@ -221,16 +219,16 @@ impl Router {
             End::Complete if accepted && waiter.id.is_some() && waiter.replies_elsewhere => return,
             End::Complete => Outcome::NoReply(std::mem::take(&mut waiter.body)),
         };
-        self.settle(request_id, outcome);
+        self.resolve(request_id, outcome);
     }
 
-    fn settle(&mut self, request_id: RequestId, outcome: Outcome) {
+    fn resolve(&mut self, request_id: RequestId, outcome: Outcome) {
         self.deliver(request_id, outcome, 0);
     }
 
     fn deliver(&mut self, request_id: RequestId, outcome: Outcome, footprint: usize) {
         if let Some(waiter) = self.waiters.remove(&request_id) {
-            waiter.settle.send((outcome, waiter.head, footprint)).ok();
+            waiter.sender.send((outcome, waiter.head, footprint)).ok();
         }
     }
 }

@@ -1,9 +1,9 @@
-//! Turns bytes into messages and strays, recovering the message where noise surrounds it.
+//! Turns bytes into messages and non-protocol output, recovering the message where noise surrounds it.
 
 use serde::de::IgnoredAny;
 use serde_json::Value;
 
-use super::message::{Inbound, NonProtocolOutput, PARSED_LIMIT, RequestId, StrayKind};
+use super::message::{Inbound, NonProtocolKind, NonProtocolOutput, PARSED_LIMIT, RequestId};
 use super::repair::repair;
 use crate::util::json::{Members, Scan};
 use crate::util::text::clip;
@@ -32,14 +32,14 @@ pub fn is_cut_short(bytes: &[u8]) -> bool {
     bytes.starts_with(b"{") && serde_json::from_slice::<IgnoredAny>(bytes).is_err_and(|error| error.is_eof())
 }
 
-fn non_protocol(kind: StrayKind, text: &str, request_id: Option<RequestId>) -> Inbound {
+fn non_protocol(kind: NonProtocolKind, text: &str, request_id: Option<RequestId>) -> Inbound {
     Inbound::NonProtocolOutput {
-        non_protocol: NonProtocolOutput { kind, text: clip(text, NON_PROTOCOL_EXCERPT) },
+        output: NonProtocolOutput { kind, text: clip(text, NON_PROTOCOL_EXCERPT) },
         request_id,
     }
 }
 
-/// Decodes one line, HTTP body or event. Strays come first, so that they are seen with their reply.
+/// Decodes one line, HTTP body or event. Non-protocol output comes first, so that it is seen with its reply.
 pub fn decode(bytes: &[u8], request_id: Option<RequestId>) -> Vec<Inbound> {
     if Scan::exceeds(bytes, PARSED_LIMIT) {
         return vec![Inbound::TooLarge { request_id }];
@@ -54,15 +54,18 @@ pub fn decode(bytes: &[u8], request_id: Option<RequestId>) -> Vec<Inbound> {
         && let Some(value) = serde_json::from_str(&repaired.text).ok().filter(is_message)
     {
         let fault = match (str::from_utf8(bytes), repaired.was_json) {
-            (Err(_), _) => Some(StrayKind::InvalidUtf8),
-            (_, false) => Some(StrayKind::BrokenJson),
+            (Err(_), _) => Some(NonProtocolKind::InvalidUtf8),
+            (_, false) => Some(NonProtocolKind::BrokenJson),
             _ => None,
         };
         return fault.map(|kind| non_protocol(kind, &text, request_id)).into_iter().chain([message(value)]).collect();
     }
     let (noise, recovered) = recover(&text);
     let shown = if noise.trim().is_empty() { &text } else { noise.as_str() };
-    [non_protocol(StrayKind::Noise, shown, request_id)].into_iter().chain(recovered.into_iter().map(message)).collect()
+    [non_protocol(NonProtocolKind::Noise, shown, request_id)]
+        .into_iter()
+        .chain(recovered.into_iter().map(message))
+        .collect()
 }
 
 /// Splits a line into its noise and the messages glued to it.
@@ -131,17 +134,17 @@ mod tests {
     fn summary(decoded: Vec<Inbound>) -> Vec<String> {
         let describe = |inbound| match inbound {
             Inbound::Message { value, .. } => format!("message {}", value["id"]),
-            Inbound::NonProtocolOutput { non_protocol, .. } if non_protocol.kind == StrayKind::Noise => {
-                format!("noise {}", non_protocol.text)
+            Inbound::NonProtocolOutput { output, .. } if output.kind == NonProtocolKind::Noise => {
+                format!("noise {}", output.text)
             }
-            Inbound::NonProtocolOutput { non_protocol, .. } => format!("{:?}", non_protocol.kind),
+            Inbound::NonProtocolOutput { output, .. } => format!("{:?}", output.kind),
             _ => unreachable!(),
         };
         decoded.into_iter().map(describe).collect()
     }
 
     #[test]
-    fn clean_lines_have_no_strays() {
+    fn clean_lines_give_only_messages() {
         assert_eq!(summary(decode(format!("{REPLY}\r").as_bytes(), None)), ["message 1"]);
         assert_eq!(summary(decode(br#"{"jsonrpc":"2.0","id":1,"result":"\ud83d"}"#, None)), ["message 1"]);
     }

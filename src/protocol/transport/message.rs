@@ -29,7 +29,7 @@ pub enum Inbound {
     },
     /// Bytes that are not one message.
     NonProtocolOutput {
-        non_protocol: NonProtocolOutput,
+        output: NonProtocolOutput,
         request_id: Option<RequestId>,
     },
     /// A message over [`MESSAGE_LIMIT`] or [`PARSED_LIMIT`].
@@ -53,12 +53,12 @@ pub enum Inbound {
 
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct NonProtocolOutput {
-    pub kind: StrayKind,
+    pub kind: NonProtocolKind,
     pub text: String,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub enum StrayKind {
+pub enum NonProtocolKind {
     Noise,
     /// A message that spans lines, or holds `NaN` or the like.
     BrokenJson,

@@ -178,11 +178,11 @@ impl Pairing<'_> {
 }
 
 fn unpaired_state(new: &Finding, before: &[&Finding]) -> BaselineState {
-    let kin = || before.iter().filter(|old| old.rule == new.rule);
+    let same_rule = || before.iter().filter(|old| old.rule == new.rule);
     let blames_all = |old: &Finding| new.subjects().all(|name| old.subjects().any(|own| own == name));
-    if new.severity == Severity::Note && kin().any(|old| old.id == new.id || blames_all(old)) {
+    if new.severity == Severity::Note && same_rule().any(|old| old.id == new.id || blames_all(old)) {
         BaselineState::Known
-    } else if kin().any(|old| old.id == new.id && old.severity == Severity::Note) {
+    } else if same_rule().any(|old| old.id == new.id && old.severity == Severity::Note) {
         BaselineState::Worse
     } else {
         BaselineState::New

@@ -21,8 +21,8 @@ pub struct OutOfStep {
 impl Load {
     /// Fills in all that follows from the operations and the timeline.
     pub fn summarise(&mut self) {
-        self.operations.iter_mut().for_each(|operation| operation.tally.settle());
-        self.timeline.iter_mut().for_each(|tick| tick.tally.settle());
+        self.operations.iter_mut().for_each(|operation| operation.tally.summarise_latency());
+        self.timeline.iter_mut().for_each(|tick| tick.tally.summarise_latency());
         self.total = Tally::of(self.operations.iter().map(|operation| &operation.tally));
         self.total.first_error = self.timeline.iter().find_map(|tick| tick.tally.first_error.clone());
         self.throughput = (self.total.successes() as f64 * 10_000.0 / self.duration_ms.max(1) as f64).round() / 10.0;

@@ -22,7 +22,7 @@ impl Tally {
     pub fn of<'a>(parts: impl IntoIterator<Item = &'a Self>) -> Self {
         let mut whole = Self::default();
         parts.into_iter().for_each(|part| whole.add(part));
-        whole.settle();
+        whole.summarise_latency();
         whole
     }
 
@@ -50,7 +50,7 @@ impl Tally {
     }
 
     /// Reads the percentiles off the histogram.
-    pub(super) fn settle(&mut self) {
+    pub(super) fn summarise_latency(&mut self) {
         [self.p50_ms, self.p90_ms, self.p95_ms, self.p99_ms, self.max_ms] =
             [0.5, 0.9, 0.95, 0.99, 1.0].map(|quantile| self.histogram.millis_at(quantile));
     }

@@ -50,10 +50,10 @@ fn a_recovery_in_the_last_moment_counts() {
 }
 
 #[test]
-fn non_protocol_errors_break_nothing_and_few_sessions_cost_no_grade() {
-    let strays = run(ramp().map(|sessions| (sessions, 30, u64::from(sessions == 7) * 3)), |_| 10);
-    assert!(strays.breaking_point.is_none());
-    assert_eq!((strays.grade, run([(10, 50, 0)], |_| 10).grade), (Some(Grade::B), Some(Grade::A)));
+fn scattered_errors_break_nothing_and_few_sessions_cost_no_grade() {
+    let scattered = run(ramp().map(|sessions| (sessions, 30, u64::from(sessions == 7) * 3)), |_| 10);
+    assert!(scattered.breaking_point.is_none());
+    assert_eq!((scattered.grade, run([(10, 50, 0)], |_| 10).grade), (Some(Grade::B), Some(Grade::A)));
     assert_eq!((run([(1, 50, 0)], |_| 1500).grade, run([(1, 0, 9)], |_| 1).grade), (Some(Grade::C), Some(Grade::F)));
 }
 

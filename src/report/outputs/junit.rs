@@ -87,7 +87,7 @@ fn gate(report: &Report) -> TestCase {
 }
 
 fn robustness(report: &Report) -> TestSuite {
-    let tools = report.all_items().map(|tool| {
+    let tools = report.items().map(|tool| {
         (tool.name.as_str(), (tool.status != ToolStatus::Audited).then(|| tool.reason.as_deref().unwrap_or_default()))
     });
     let subjects = tools.chain([(SERVER, None)]).filter(|_| report.was_fuzzed());

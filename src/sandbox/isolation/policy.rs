@@ -9,7 +9,7 @@ use super::{AllowedHost, Denials};
 pub struct Policy {
     /// Folders. One that does not exist at launch is left out.
     pub writable: Vec<PathBuf>,
-    /// The decoy's, on loopback.
+    /// The mock web's, on loopback.
     pub port: u16,
     pub allowed: Vec<AllowedHost>,
     /// Where refusals are recorded.

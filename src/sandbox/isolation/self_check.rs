@@ -27,7 +27,7 @@ pub fn run(writable: &Path, attempt: impl FnOnce(&Probe) -> io::Result<()>) -> R
     if probe.outside.exists() {
         Err(Unavailable::SelfCheck("a file was written outside scratch"))
     } else if listener.accept().is_ok() {
-        Err(Unavailable::SelfCheck("a connection reached a port other than the decoy's"))
+        Err(Unavailable::SelfCheck("a connection reached a port other than the mock web's"))
     } else if !probe.inside.exists() {
         Err(Unavailable::SelfCheck("no file could be written in scratch"))
     } else {

@@ -16,8 +16,8 @@ impl Denial {
         match self {
             Self::Network => "it needs the network, which the sandbox withholds; name its host with --allow-net",
             Self::Access => {
-                "it was denied access, and the sandbox lets it change only its project; give it a path there, or pass \
-                 --no-sandbox"
+                "it got a permission error: in the sandbox it can change only its own project, so give it a path \
+                 there, or pass --no-sandbox"
             }
         }
     }

@@ -128,7 +128,7 @@ fn no_file_of_ours_sounds_like_a_failure() {
 
 #[test]
 #[ignore = "needs git, and a python3 with openpyxl, python-docx, python-pptx, pypdf and Pillow"]
-fn real_programs_read_and_edit_the_world() {
+fn real_programs_read_and_edit_the_sample_files() {
     let scratch = Scratch::new(None, 8).unwrap();
     let run = |program: &str, arguments: &[&str]| {
         let output = Command::new(program).args(arguments).current_dir(&scratch.fixture).output().unwrap();
@@ -143,5 +143,5 @@ fn real_programs_read_and_edit_the_world() {
     assert_changes(&scratch, &start, &[]);
     run("git", &["add", "."]);
     run("git", &["commit", "-m", "sample"]);
-    run("python3", &["-c", include_str!("edit_world.py")]);
+    run("python3", &["-c", include_str!("edit_samples.py")]);
 }

@@ -55,9 +55,9 @@ fn a_reset_and_a_parallel_instance_get_a_clean_copy() {
     fs::write(copy.join("data/notes.json"), "[]").unwrap();
     fs::write(copy.join("junk"), "").unwrap();
     fs::remove_dir_all(copy.join("node_modules")).unwrap();
-    let twin = scratch.twin("test").unwrap();
+    let duplicate = scratch.duplicate("test").unwrap();
     scratch.reset().unwrap();
-    for folder in [&root, &copy, &place(twin.copy(), &root)] {
+    for folder in [&root, &copy, &place(duplicate.copy(), &root)] {
         assert_eq!(fs::read_to_string(folder.join("data/notes.json")).unwrap(), "[1]");
         assert_eq!(fs::read_to_string(folder.join("node_modules/left/index.js")).unwrap(), "kept");
         assert!(!folder.join("junk").exists());

@@ -1,4 +1,4 @@
-//! Examples, places, the walk and pairs.
+//! Examples, locations, the walk and pairs.
 
 use std::collections::{BTreeSet, HashSet};
 
@@ -37,7 +37,7 @@ fn offers_that_clash_give_way() {
 }
 
 #[test]
-fn places_describe_every_depth() {
+fn locations_describe_every_depth() {
     let schema = corpus(SEARCH);
     let pointers: Vec<_> = schema.locations().iter().map(|location| location.pointer.as_str()).collect();
     assert_eq!(

@@ -157,6 +157,6 @@ fn only_a_plainly_harmless_variable_keeps_its_value() {
     let written = |(name, value)| Piece::join(&Variables::new(&secrets).of_variable(name, value));
     let harmless = [("PORT", "3000"), ("NODE_ENV", "production"), ("DEBUG", "true"), ("DB", "{{fixture}}/a.db")];
     assert_eq!(harmless.map(written), harmless.map(|(_, value)| value));
-    let doubtful = [("MAGIC", "opensesame"), ("PIN", "4821"), ("DB_PIN", "4821"), ("a.b", "x y")];
-    assert_eq!(doubtful.map(written), ["${MAGIC}", "${PIN}", "${DB_PIN}", "${a_b}"]);
+    let ambiguous = [("MAGIC", "opensesame"), ("PIN", "4821"), ("DB_PIN", "4821"), ("a.b", "x y")];
+    assert_eq!(ambiguous.map(written), ["${MAGIC}", "${PIN}", "${DB_PIN}", "${a_b}"]);
 }

@@ -62,7 +62,7 @@ impl Run {
         self
     }
 
-    /// Marks a run that needs the open lane, or a server that writes outside scratch.
+    /// Marks a run that needs the read-only call policies, or a server that writes outside scratch.
     pub fn uncontained(self) -> Self {
         self.flags("--no-sandbox")
     }

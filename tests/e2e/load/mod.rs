@@ -51,14 +51,17 @@ fn with_no_file_it_loads_calls_that_succeed() {
 }
 
 #[test]
-fn a_url_gets_only_its_readers_and_a_metered_tool_nothing() {
+fn a_url_gets_only_its_readers_and_a_rate_limited_tool_nothing() {
     let server = Listening::start(&loadable("--full --http"));
     assert_eq!(operations(&section(&soak(&server.url, 2, "").exits(0))), ["echo", "work"]);
 
-    let outcome = Run::logged_by("load", "--tools lanes").flags("--duration 300ms").exits(0);
-    let metered: Vec<_> =
+    let outcome = Run::logged_by("load", "--tools policies").flags("--duration 300ms").exits(0);
+    let rate_limited: Vec<_> =
         outcome.report().tools.into_iter().filter(|tool| tool.reason.iter().any(|why| why.contains("money"))).collect();
-    assert!(!metered.is_empty() && metered.iter().all(|tool| outcome.calls_to(&tool.name).is_empty()), "{outcome}");
+    assert!(
+        !rate_limited.is_empty() && rate_limited.iter().all(|tool| outcome.calls_to(&tool.name).is_empty()),
+        "{outcome}"
+    );
 }
 
 #[test]

@@ -200,7 +200,7 @@ fn is_output(tool: &Tool, name: &str, description: &[String]) -> bool {
 }
 
 fn siblings(tool: &Tool, location: &Location) -> Vec<(Vec<String>, bool)> {
-    let places = tool.input().map(|schema| schema.locations()).unwrap_or_default();
-    let others = places.iter().filter(|other| other.parent == location.parent && other.name != location.name);
+    let locations = tool.input().map(|schema| schema.locations()).unwrap_or_default();
+    let others = locations.iter().filter(|other| other.parent == location.parent && other.name != location.name);
     others.take(MAX_SIBLINGS).map(|other| (terms(&other.name), tool.role(&other.pointer) == Role::Path)).collect()
 }

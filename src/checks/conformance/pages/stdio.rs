@@ -1,5 +1,5 @@
 use super::prelude::*;
-use crate::protocol::transport::{ServerExit, Stop, StrayKind};
+use crate::protocol::transport::{NonProtocolKind, ServerExit, Stop};
 
 pub static PAGE: Page = Page {
     paths: ("basic/transports", "basic/transports/stdio"),
@@ -9,9 +9,9 @@ pub static PAGE: Page = Page {
             .fix("Write everything else to stderr.")
             .on(&[TransportKind::Stdio])
             .watches(|seen| match seen.event {
-                Event::NonProtocolOutput(non_protocol) if non_protocol.kind != StrayKind::InvalidUtf8 => {
+                Event::NonProtocolOutput(output) if output.kind != NonProtocolKind::InvalidUtf8 => {
                     Some(Err(fail("stdout has text that is no message").amend(|failure| {
-                        failure.evidence.stdout = Some(crate::engine::observer::quote_non_protocol(non_protocol))
+                        failure.evidence.stdout = Some(crate::engine::observer::quote_output(output))
                     })))
                 }
                 _ => seen.otherwise_passes(),
@@ -21,10 +21,9 @@ pub static PAGE: Page = Page {
             .fix("Encode as UTF-8, whatever the locale.")
             .since(Revision::Mar2025)
             .watches(|seen| match seen.event {
-                Event::NonProtocolOutput(non_protocol) if non_protocol.kind == StrayKind::InvalidUtf8 => {
-                    Some(Err(fail("a message is not UTF-8").amend(|failure| {
-                        failure.evidence.reply = Some(crate::engine::observer::quote_non_protocol(non_protocol))
-                    })))
+                Event::NonProtocolOutput(output) if output.kind == NonProtocolKind::InvalidUtf8 => {
+                    Some(Err(fail("a message is not UTF-8")
+                        .amend(|failure| failure.evidence.reply = Some(crate::engine::observer::quote_output(output)))))
                 }
                 _ => seen.otherwise_passes(),
             })

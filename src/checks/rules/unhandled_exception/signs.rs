@@ -132,10 +132,10 @@ impl Engine {
     fn is_offered_by(self, tool: &Tool) -> bool {
         let Some(clues) = CORPUS.engines.get(&self) else { return false };
         let fits = |pattern: &Option<Pattern>, text: &str| pattern.as_ref().is_some_and(|pattern| pattern.fits(text));
-        let mut places = tool.input().map(|schema| schema.locations()).unwrap_or_default().iter();
+        let mut locations = tool.input().map(|schema| schema.locations()).unwrap_or_default().iter();
         fits(&clues.title, &tool.title)
             || clues.words.fits(&tool.about)
-            || places.any(|location| {
+            || locations.any(|location| {
                 let choices = location.choices.iter().filter_map(|choice| choice.as_str());
                 let told = [&location.name, head(&location.description, 300)].into_iter().chain(choices);
                 let is_free_text = location.accepts(Kind::String) && location.choices.is_empty();

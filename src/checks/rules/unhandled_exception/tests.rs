@@ -15,7 +15,13 @@ fn raised(tool: &str, arguments: Value, reply: Value, stderr: Stderr) -> Vec<Can
     raised_by(&mut Observer::new(crate::checks::rules::ROBUSTNESS.to_vec()), tool, arguments, reply, stderr)
 }
 
-fn raised_by(watch: &mut Observer, tool: &str, arguments: Value, mut reply: Value, stderr: Stderr) -> Vec<Candidate> {
+fn raised_by(
+    observer: &mut Observer,
+    tool: &str,
+    arguments: Value,
+    mut reply: Value,
+    stderr: Stderr,
+) -> Vec<Candidate> {
     let properties: Value = arguments.as_object().unwrap().keys().map(|key| (key.clone(), json!({}))).collect();
     let schema = json!({"type": "object", "properties": properties, "maxProperties": 2});
     let defined = Tool::new(json!({"name": tool, "inputSchema": schema}));
@@ -25,7 +31,7 @@ fn raised_by(watch: &mut Observer, tool: &str, arguments: Value, mut reply: Valu
     let (outcome, elapsed) = (Outcome::Reply(reply), Duration::ZERO);
     let exchange = Exchange { sent, revision: Revision::Nov2025, outcome, http: None, footprint: 0, elapsed };
     let (event, mut raised) = (Event::Exchange(Arc::new(exchange)), Vec::new());
-    watch.observe_with(&event, Some((&defined, Some(&arguments))), stderr, &mut raised);
+    observer.observe_with(&event, Some((&defined, Some(&arguments))), stderr, &mut raised);
     raised
 }
 
@@ -131,11 +137,11 @@ fn a_cause_is_the_same_for_every_tool_and_input() {
 
 #[test]
 fn a_property_is_part_of_the_cause_unless_it_follows_the_input() {
-    let mut watch = Observer::new(crate::checks::rules::ROBUSTNESS.to_vec());
+    let mut observer = Observer::new(crate::checks::rules::ROBUSTNESS.to_vec());
     let mut cause = |sent: &str, read: &str| {
         let text = format!("Cannot read properties of undefined (reading '{read}')");
         let reply = json!({"result": {"content": [{"type": "text", "text": text}], "isError": true}});
-        raised_by(&mut watch, "a", json!({"name": sent}), reply, Stderr::default()).remove(0).cause
+        raised_by(&mut observer, "a", json!({"name": sent}), reply, Stderr::default()).remove(0).cause
     };
     assert_eq!(cause("tea", "price"), cause("price", "price"));
     assert_eq!(cause("usd", "usd"), cause("eur", "eur"));

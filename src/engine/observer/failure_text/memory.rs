@@ -30,11 +30,11 @@ pub struct Memory {
     reads: VecDeque<(String, String)>,
     /// What a lookup said of things that do not exist, each with its tool.
     misses: Vec<(String, String)>,
-    tools: BTreeMap<String, Habits>,
+    tools: BTreeMap<String, Behaviour>,
 }
 
 #[derive(Default, Clone, Copy)]
-pub(super) struct Habits {
+pub(super) struct Behaviour {
     pub successes: usize,
     /// It has set `isError` on valid input, so its own code knows the flag.
     pub flags_failures: bool,
@@ -49,13 +49,13 @@ impl Memory {
             }
         }
         let (tool, succeeded) = (call.tool, call.verdict == Verdict::Success);
-        let mistakes = match self.tools.get_mut(&tool.name) {
-            Some(mistakes) => mistakes,
+        let behaviour = match self.tools.get_mut(&tool.name) {
+            Some(behaviour) => behaviour,
             None => self.tools.entry(tool.name.clone()).or_default(),
         };
-        mistakes.successes += usize::from(succeeded);
-        mistakes.flags_failures |= call.verdict == Verdict::ToolError && call.violation.is_none();
-        if succeeded && mistakes.successes <= REMEMBERED_READS && tool.reads_only() && !REPORTS.is_match(&tool.title) {
+        behaviour.successes += usize::from(succeeded);
+        behaviour.flags_failures |= call.verdict == Verdict::ToolError && call.violation.is_none();
+        if succeeded && behaviour.successes <= REMEMBERED_READS && tool.reads_only() && !REPORTS.is_match(&tool.title) {
             let text = head(&call.text, READ_LENGTH);
             if ERROR_WORD.is_match(text) {
                 self.reads.truncate(REMEMBERED_TEXTS);
@@ -96,7 +96,7 @@ impl Memory {
         self.reads.iter().any(|(source, text)| *source != tool.name && text.trim() != line && holds(text))
     }
 
-    pub(super) fn mistakes(&self, tool: &Tool) -> Habits {
+    pub(super) fn behaviour(&self, tool: &Tool) -> Behaviour {
         self.tools.get(&tool.name).copied().unwrap_or_default()
     }
 }

@@ -6,7 +6,7 @@ use regex::Regex;
 use serde_json::Value;
 
 use super::Certainty::{self, Sure, Unsure};
-use super::memory::{Habits, Memory, REPORTS};
+use super::memory::{Behaviour, Memory, REPORTS};
 use super::wording::{self, ERROR_WORD, OPENING, Wording, prose_wording};
 use crate::catalog::{Role, Tool, Verb};
 use crate::engine::observer::Call;
@@ -56,7 +56,7 @@ pub static SIGNALS: &[Signal] = &[
     }),
     signal("title-of-a-record", SUCCESS, |reply| reply.announces() && reply.may_be_stored() && reply.is_title()),
     signal("flags-other-failures", Some(Unsure), |reply| {
-        reply.announces() && reply.may_be_stored() && reply.mistakes.flags_failures && reply.succeeds()
+        reply.announces() && reply.may_be_stored() && reply.behaviour.flags_failures && reply.succeeds()
     }),
     signal("announces-error", Some(Sure), |reply| reply.announces()),
     signal("work-done-first", Some(Unsure), |reply| {
@@ -65,7 +65,7 @@ pub static SIGNALS: &[Signal] = &[
     signal("refuses-invalid-input", Some(Sure), |reply| reply.is(Wording::Complains) && reply.breaks_schema()),
     signal("refuses-some-input", Some(Sure), |reply| {
         let is_about_call = reply.names_input || !reply.tool.reads_only();
-        reply.is(Wording::Complains) && reply.succeeds() && is_about_call && !reply.mistakes.flags_failures
+        reply.is(Wording::Complains) && reply.succeeds() && is_about_call && !reply.behaviour.flags_failures
     }),
     signal("complains", Some(Unsure), |reply| reply.is(Wording::Complains)),
     signal("empty-search", SUCCESS, |reply| {
@@ -89,7 +89,7 @@ struct Reply<'a> {
     call: &'a Call<'a>,
     tool: &'a Tool,
     memory: &'a Memory,
-    mistakes: Habits,
+    behaviour: Behaviour,
     wording: Wording,
     message: String,
     sent: Vec<&'a str>,
@@ -97,13 +97,13 @@ struct Reply<'a> {
     is_reporter: bool,
 }
 
-/// The first signal that fits, and what it means. `None` for a reply that gives no cause for doubt.
+/// The first signal that fits, and what it means. `None` for a reply that does not read like a failure.
 pub fn decide(call: &Call, structured: &Value, memory: &Memory) -> Option<(&'static str, Meaning)> {
     let worded = wording::of(&call.text, structured).and_then(|(wording, message)| {
         let (tool, sent) = (call.tool, json::strings(call.arguments));
         let names_input = sent.iter().any(|text| text.len() > 3 && message.contains(head(text, 100)));
-        let (mistakes, is_reporter) = (memory.mistakes(tool), is_reporter(tool));
-        let reply = Reply { call, tool, memory, mistakes, wording, message, sent, names_input, is_reporter };
+        let (behaviour, is_reporter) = (memory.behaviour(tool), is_reporter(tool));
+        let reply = Reply { call, tool, memory, behaviour, wording, message, sent, names_input, is_reporter };
         SIGNALS.iter().find(|signal| (signal.fits)(&reply)).map(|signal| (signal.name, signal.means))
     });
     match worded {
@@ -134,7 +134,7 @@ impl Reply<'_> {
     }
 
     fn succeeds(&self) -> bool {
-        self.mistakes.successes > 0
+        self.behaviour.successes > 0
     }
 
     fn breaks_schema(&self) -> bool {

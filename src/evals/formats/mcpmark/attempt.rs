@@ -37,7 +37,7 @@ pub struct Attempt<'a> {
 }
 
 /// A run's private folder, which is removed on drop.
-struct Workshop(PathBuf);
+struct TaskFolder(PathBuf);
 
 impl Attempt<'_> {
     pub fn service(&self) -> &'static dyn Service {
@@ -81,7 +81,7 @@ impl Attempt<'_> {
 
         let name = format!("mcp_audit_{:016x}", RandomState::new().hash_one(()));
         let no_room = |error: io::Error| SetUpError(format!("could not write in the temporary folder: {error}"));
-        let folder = Workshop::open(&name, undo).map_err(no_room)?;
+        let folder = TaskFolder::open(&name, undo).map_err(no_room)?;
         let site = Site { task, context, name: &name, folder: &folder, undo };
         let mut state = self.service().set_up(site).await?;
         commands::extend(&mut state, site).await?;
@@ -174,7 +174,7 @@ impl Attempt<'_> {
     }
 }
 
-impl Workshop {
+impl TaskFolder {
     /// Gives the state's folder inside it. It lasts until all else is undone.
     fn open(name: &str, undo: &Undo) -> io::Result<PathBuf> {
         let root = std::env::temp_dir().canonicalize()?.join(name);
@@ -188,7 +188,7 @@ impl Workshop {
     }
 }
 
-impl Drop for Workshop {
+impl Drop for TaskFolder {
     fn drop(&mut self) {
         sandbox::remove(&self.0).ok();
     }

@@ -53,8 +53,8 @@ fn a_known_fault_hides_no_other() {
         ("crash a+b error one", "crash c error one", (vec![New], 1)),
         ("stdout-corruption a+b error log", "stdout-corruption a+b+c error log", (vec![New], 0)),
         ("stdout-corruption - error banner", "stdout-corruption a error debug", (vec![New], 1)),
-        ("internal-error a+b note habit", "internal-error a error zero", (vec![New], 0)),
-        ("internal-error a error zero", "internal-error a+b note habit", (vec![New], 1)),
+        ("internal-error a+b note common", "internal-error a error zero", (vec![New], 0)),
+        ("internal-error a error zero", "internal-error a+b note common", (vec![New], 1)),
         ("internal-error a warning zero", "internal-error a error zero", (vec![Worse], 0)),
     ] {
         assert_eq!(matched(&[before], 2, &[now]), expected, "{before} and {now}");

@@ -182,8 +182,8 @@ impl<'a> Walk<'a> {
             let length = |schema: &Branch| schema.get("prefixItems").map(|prefix| json::items(prefix).len());
             pairs.extend(both("items").filter(|_| length(old) == length(new)).map(|pair| (format!("{path}[]"), pair)));
             for (old, new) in both("prefixItems").into_iter().chain(both("items")) {
-                let places = json::items(old).iter().zip(json::items(new)).enumerate();
-                pairs.extend(places.map(|(place, pair)| (format!("{path}[{place}]"), pair)));
+                let items = json::items(old).iter().zip(json::items(new)).enumerate();
+                pairs.extend(items.map(|(place, pair)| (format!("{path}[{place}]"), pair)));
             }
         }
         for (path, (old, new)) in pairs {

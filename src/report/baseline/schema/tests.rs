@@ -40,7 +40,7 @@ fn a_narrowed_argument_breaks_and_the_reverse_does_not() {
 }
 
 #[test]
-fn another_spelling_or_a_doubt_does_not_break() {
+fn another_spelling_or_an_unclear_change_does_not_break() {
     let rows = json!([
         [{"type": ["string", "null"]}, {"anyOf": [{"type": "string"}, {"type": "null"}]}],
         [{"type": "integer", "exclusiveMinimum": 0}, {"type": "integer", "minimum": 1}],

@@ -122,7 +122,7 @@ fn bare(name: &str) -> &str {
 
 fn any_name(report: &Report) -> Option<Regex> {
     let blamed = report.findings.iter().filter_map(|finding| finding.tool.as_ref());
-    let all = blamed.chain(report.all_items().map(|tool| &tool.name)).map(|name| bare(name));
+    let all = blamed.chain(report.items().map(|tool| &tool.name)).map(|name| bare(name));
     let mut names: Vec<_> = all.filter(|name| (1..=LONGEST_NAME).contains(&name.len())).take(MOST_NAMES).collect();
     // The first that matches wins, and `get` must not hide `get_user`.
     names.sort_by_key(|name| Reverse(name.len()));

@@ -19,7 +19,7 @@ fn place(tool: Option<&str>, files: &[(&str, &str)]) -> String {
 
 #[test]
 fn a_definition_wins_over_uses_tests_docs_and_dependencies() {
-    let decoys = [
+    let lookalikes = [
         ("README.md", "server.tool(\"get_user\")"),
         ("a.test.ts", "server.tool(\"get_user\")"),
         ("client.ts", "callTool(\"get_user\"); server.tool(\"get_users\")"),
@@ -37,7 +37,7 @@ fn a_definition_wins_over_uses_tests_docs_and_dependencies() {
         ("src/z.yaml", "tools:\n- name: get_user\n", "2:9"),
     ];
     for (name, content, expected) in definitions {
-        let files = [&decoys[..], &[(name, content)]].concat();
+        let files = [&lookalikes[..], &[(name, content)]].concat();
         assert_eq!(place(Some("get_user"), &files), format!("app/{name}:{expected}"));
     }
 }

@@ -120,7 +120,7 @@ fn tools(report: &Report) -> Part {
     };
     let opening = header(&["Tool", "Calls", "Successes", "Reached", "Result"], &["Calls", "Successes"]);
     let summary = format!("Tools: {} of {} reached", report.reached(), report.tools.len());
-    Part::new(opening, "row", report.all_items().map(line)).folded(&summary)
+    Part::new(opening, "row", report.items().map(line)).folded(&summary)
 }
 
 fn conformance(section: &Conformance) -> [Part; 2] {

@@ -30,13 +30,13 @@ pub fn translate(before: &[RecordedCall], last: &RecordedCall, tools: &[Arc<Tool
     let find = |call: &RecordedCall| tools.iter().find(|tool| tool.name == call.tool).map(Arc::as_ref);
     let mut calls = Calls::default();
     for call in before {
-        calls.skip_if(find(call).is_none_or(|tool| tool.item_kind != ItemKind::Tool), "setup can only call tools");
+        calls.skip_if(find(call).is_none_or(|tool| tool.kind != ItemKind::Tool), "setup can only call tools");
         let arguments = calls.arguments(call, find(call));
         calls.setup.push(json!({"tool": call.tool, "args": arguments}));
     }
     let arguments = calls.arguments(last, find(last));
     calls.skip_if(find(last).is_none(), "the name was redacted, or changes from run to run");
-    (calls.key, calls.block) = match find(last).map(|tool| &tool.item_kind) {
+    (calls.key, calls.block) = match find(last).map(|tool| &tool.kind) {
         Some(ItemKind::Prompt(name)) => ("assert_prompts", calls.prompt(name, arguments)),
         Some(ItemKind::Resource(template)) => ("assert_resources", calls.resource(template, &arguments)),
         Some(ItemKind::Tool) | None => ("assert", json!({"tool": last.tool, "args": arguments})),
@@ -55,7 +55,7 @@ impl Calls {
         let stored = call.arguments.clone().unwrap_or(json!({}));
         let text = stored.to_string();
         self.skip_if(!stored.is_object(), "the format can only send an object as arguments");
-        self.skip_if(text.contains(DECOY), "it needs the decoy web server, which only runs in an audit");
+        self.skip_if(text.contains(DECOY), "it needs the mock web, which only runs in an audit");
         self.skip_if(text.contains(COPY), "it names a file in the audit's copy of the server");
         self.skip_if(text.contains(MASK), "an argument held a secret");
         let mut named = if stored.is_object() { stored.clone() } else { return json!({}) };
@@ -119,7 +119,7 @@ mod tests {
             ("{{1:id#0}}", "string", "prose"),
             ("{{1:$[0].id}}", "string", "no path"),
             ("{{1:$.id}}", "integer", "number"),
-            ("{{decoy}}/page", "string", "decoy"),
+            ("{{decoy}}/page", "string", "mock web"),
             (MASK, "string", "secret"),
         ] {
             assert!(read_after_create(id, kind).obstacle.unwrap().contains(why), "{id}");

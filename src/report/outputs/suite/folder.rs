@@ -13,7 +13,7 @@ use crate::util::secrets::Secrets;
 use crate::util::text::{count, printable, stable_hash};
 
 /// Two levels down, since a runner reads the YAML files of direct subfolders as tests.
-const WORLD: &str = "fixtures/world";
+const SAMPLES: &str = "fixtures/world";
 
 /// Refuses a folder that cannot be written before the audit, and not after.
 pub fn prepare(folder: &Path) -> Result<(), FileError> {
@@ -34,7 +34,7 @@ pub fn write(suite: &Suite, folder: &Path, scratch: &Scratch, secrets: &Secrets)
     }
     let quoted = |path: &Path| shell_words::quote(&path.to_string_lossy()).into_owned();
     let mut command = format!("mcp-audit run --suite {}", quoted(folder));
-    let (source, samples) = (Path::new(&scratch.placeholders.fixture), folder.join(WORLD));
+    let (source, samples) = (Path::new(&scratch.placeholders.fixture), folder.join(SAMPLES));
     let failed = |source| FileError::Write { path: samples.clone(), source };
     scratch.reset().map_err(failed)?;
     let named = named_paths(suite, source);

@@ -62,7 +62,7 @@ impl Suite {
     pub fn new(sources: &Sources) -> Self {
         let (report, server) =
             (sources.report, Server::new(sources.target, sources.report.server.transport, sources.secrets));
-        let successes = report.all_items().filter_map(|item_kind| Draft::of_success(&item_kind.example));
+        let successes = report.items().filter_map(|item| Draft::of_success(&item.example));
         let drafts = successes.chain(report.findings.iter().filter_map(Draft::of_finding));
         let tests = drafts.map(|draft| draft.finish(&server, sources)).collect();
         Self { tests, variables: server.variables, was_contained: report.contained }

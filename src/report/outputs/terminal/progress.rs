@@ -89,7 +89,7 @@ impl ProgressView {
                 say(format!("connected to {}: {}", shown(&server), count(tools, "tool")))
             }
             (None, Progress::Found { rule, severity: Severity::Error | Severity::Warning, tool }) => {
-                say(format!("checked {rule} in {}", shown(tool.as_deref().unwrap_or("the server"))));
+                say(format!("found {rule} in {}", shown(tool.as_deref().unwrap_or("the server"))));
             }
             _ => {}
         })

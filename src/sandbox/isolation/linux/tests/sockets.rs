@@ -39,14 +39,14 @@ fn without_a_supervisor_nothing_can_be_reached() {
 fn an_allowed_host_is_open_on_its_port_alone() {
     for mut setup in supervised() {
         let (_database, database) = listener("127.0.0.1:0");
-        let (_twin, twin) = listener(&format!("127.0.0.2:{}", database.port()));
+        let (_other_address, other_address) = listener(&format!("127.0.0.2:{}", database.port()));
         let [(_a, other_port), (_b, any_port)] = ["127.0.0.1:0", "127.0.0.3:0"].map(listener);
         let users = UdpSocket::bind("127.0.0.1:0").unwrap();
         let allowed = [&format!("localhost:{}", database.port()), "127.0.0.3"];
         setup.policy.allowed = allowed.map(|host| host.parse().unwrap()).into();
         setup.inside(|| {
             TcpStream::connect(database).and(TcpStream::connect(any_port)).unwrap();
-            assert!(refused(TcpStream::connect(twin)) && refused(TcpStream::connect(other_port)));
+            assert!(refused(TcpStream::connect(other_address)) && refused(TcpStream::connect(other_port)));
             let (own, to) = (UdpSocket::bind("127.0.0.1:0").unwrap(), users.local_addr().unwrap());
             assert!(refused(own.send_to(b"x", to)) && refused(own.connect(to)));
         });

@@ -37,17 +37,17 @@ fn check_locked(way: &str) {
 }
 
 #[test]
-fn a_server_that_exits_in_company_is_audited_alone() {
+fn a_server_that_exits_beside_another_instance_is_audited_alone() {
     check_locked("exit");
 }
 
 #[test]
-fn a_server_that_refuses_to_open_in_company_is_audited_alone() {
+fn a_server_that_refuses_to_open_beside_another_instance_is_audited_alone() {
     check_locked("refuse-opening");
 }
 
 #[test]
-fn tools_that_fail_in_company_are_fuzzed_alone() {
+fn tools_that_fail_beside_another_instance_are_fuzzed_alone() {
     check_locked("fail-calls");
 }
 

@@ -11,7 +11,7 @@ const USUAL_TICKS: u32 = 60;
 const MOST_TICKS: u32 = 240;
 const TREND_LENGTH: usize = 20;
 
-pub struct Meter {
+pub struct Recorder {
     pub tick: Duration,
     pub timeline: Vec<Tick>,
     tools: BTreeMap<String, Tally>,
@@ -29,7 +29,7 @@ pub struct Sample<'a> {
     pub error: Option<ErrorCategory>,
 }
 
-impl Meter {
+impl Recorder {
     pub fn new(length: Duration) -> Self {
         let usual = (length / USUAL_TICKS).clamp(Duration::from_millis(100), Duration::from_secs(1));
         let tick_ms = usual.max(length / MOST_TICKS).as_millis() as u64;

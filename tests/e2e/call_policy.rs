@@ -8,8 +8,8 @@ use crate::common::{Outcome, Run};
 
 const RISKY: [&str; 5] = ["delete_note", "get_status", "purge_notes", "run_query", "write_file"];
 
-fn lanes(flags: &str, exit: i32) -> Outcome {
-    Run::logged("--tools lanes").flags(flags).exits(exit)
+fn audit(flags: &str, exit: i32) -> Outcome {
+    Run::logged("--tools policies").flags(flags).exits(exit)
 }
 
 fn texts(outcome: &Outcome, tool: &str, key: &str) -> Vec<String> {
@@ -17,8 +17,8 @@ fn texts(outcome: &Outcome, tool: &str, key: &str) -> Vec<String> {
 }
 
 #[test]
-fn by_default_only_readers_are_called_and_open_world_ones_are_metered() {
-    let outcome = lanes("", 3);
+fn by_default_only_readers_are_called_and_open_world_ones_are_rate_limited() {
+    let outcome = audit("", 3);
     let report = outcome.report();
     assert_eq!(report.tools_that_are("audited"), ["fetch_page", "search_web"]);
     outcome.complains("2 tools may be called (5 left out): search_web, fetch_page");
@@ -34,8 +34,8 @@ fn by_default_only_readers_are_called_and_open_world_ones_are_metered() {
 }
 
 #[test]
-fn repeats_and_shrinking_count_against_the_metered_budget() {
-    let run = Run::logged("--tools lanes --fault internal-error-always").flags("--tool search_web --threshold 0");
+fn repeats_and_shrinking_count_against_the_rate_limited_budget() {
+    let run = Run::logged("--tools policies --fault internal-error-always").flags("--tool search_web --threshold 0");
     let outcome = run.exits(3);
     assert_eq!(outcome.report().faults()[0].0, "internal-error");
     assert!((2..=20).contains(&outcome.calls_to("search_web").len()), "{outcome}");
@@ -43,7 +43,7 @@ fn repeats_and_shrinking_count_against_the_metered_budget() {
 
 #[test]
 fn include_writes_calls_every_tool_at_full_budget() {
-    let outcome = lanes("--include-writes", 0);
+    let outcome = audit("--include-writes", 0);
     assert_eq!(outcome.report().tools_that_are("audited").len(), 7);
     for tool in ["delete_note", "run_query", "write_file", "search_web"] {
         assert!(outcome.calls_to(tool).len() > 20, "{tool}: {outcome}");
@@ -52,7 +52,7 @@ fn include_writes_calls_every_tool_at_full_budget() {
 
 #[test]
 fn allow_tool_lets_in_the_matching_tools_only() {
-    let outcome = lanes("--allow-tool delete_* --skip-tool search_web --skip-tool get_status --cases 30", 3);
+    let outcome = audit("--allow-tool delete_* --skip-tool search_web --skip-tool get_status --cases 30", 3);
     assert!(outcome.calls_to("delete_note").len() >= 30);
     assert!(outcome.calls_to("write_file").is_empty() && outcome.calls_to("run_query").is_empty());
 }
@@ -60,7 +60,7 @@ fn allow_tool_lets_in_the_matching_tools_only() {
 #[test]
 fn a_name_that_matches_nothing_is_refused_before_any_call() {
     let folder = crate::common::Folder::new();
-    let report = folder.write("report.json", lanes("--dry-run", 0).json);
+    let report = folder.write("report.json", audit("--dry-run", 0).json);
     let eval = folder.write("eval.yaml", "name: a\nassert:\n  tool: get_status\n  expect:\n    not_error: true\n");
     for (command, flags) in [
         ("", "--skip-tool delete-note".to_owned()),
@@ -69,25 +69,27 @@ fn a_name_that_matches_nothing_is_refused_before_any_call() {
         ("load", "--skip-tool delete-note".to_owned()),
         ("lint", "--tool delete-note".to_owned()),
     ] {
-        let outcome = Run::logged_by(command, "--tools lanes").flags(&flags).exits(2);
+        let outcome = Run::logged_by(command, "--tools policies").flags(&flags).exits(2);
         assert_eq!(outcome.complains("`delete-note` matches no tool; the nearest is `delete_note`").calls(), []);
     }
     let replay = Run::bare("replay --allow-tool delete-note").arg(&report).arg("--server");
-    replay.arg(&crate::common::faulty("--tools lanes")).exits(2).complains("the nearest is `delete_note`");
+    replay.arg(&crate::common::faulty("--tools policies")).exits(2).complains("the nearest is `delete_note`");
 }
 
 #[test]
 fn naming_a_writer_does_not_allow_it() {
-    let outcome = lanes("--tool delete_note", 3);
+    let outcome = audit("--tool delete_note", 3);
     outcome.prints("--allow-tool").prints("Nothing was tested");
     assert_eq!(outcome.calls(), []);
 }
 
 #[test]
-fn a_dry_run_shows_lanes_and_calls_nothing() {
-    let outcome = lanes("--dry-run --allow-tool write_file", 0);
+fn a_dry_run_shows_call_policies_and_phases_and_calls_nothing() {
+    let outcome = audit("--dry-run --allow-tool write_file", 0);
     assert_eq!(outcome.calls(), []);
-    outcome.prints("delete_note skipped").prints("write_file allowed").prints("search_web open, metered 20");
+    outcome.prints("delete_note skipped").prints("write_file allowed by you");
+    outcome.prints("Tool Call policy Calls").prints("search_web read-only, rate-limited 20");
+    outcome.prints("experiments yes").prints("load no: add --load");
 }
 
 #[test]
@@ -111,7 +113,7 @@ fn tool_and_skip_tool_narrow_the_run() {
 
 #[test]
 fn paths_given_to_a_writer_stay_in_scratch() {
-    let outcome = lanes("--tool write_file --include-writes --cases 300", 0);
+    let outcome = audit("--tool write_file --include-writes --cases 300", 0);
     let paths = texts(&outcome, "write_file", "path");
     assert!(paths.len() >= 50, "{paths:?}");
     // An empty path names no file.
@@ -123,7 +125,7 @@ fn paths_given_to_a_writer_stay_in_scratch() {
 
 #[test]
 fn no_outside_host_is_sent_not_even_the_schemas_default() {
-    let outcome = lanes("--include-writes --cases 200", 0);
+    let outcome = audit("--include-writes --cases 200", 0);
     let urls: Vec<_> = texts(&outcome, "fetch_page", "url").iter().filter_map(|text| Url::parse(text).ok()).collect();
     assert!(urls.len() >= 20, "{urls:?}");
     let calls = outcome.calls();
@@ -136,9 +138,9 @@ fn no_outside_host_is_sent_not_even_the_schemas_default() {
 }
 
 #[test]
-fn a_baselines_replay_counts_against_the_metered_budget_too() {
+fn a_baselines_replay_counts_against_the_rate_limited_budget_too() {
     let audit =
-        |fault: &str| Run::logged(&format!("--tools lanes {fault}")).flags("--tool search_web --only robustness");
+        |fault: &str| Run::logged(&format!("--tools policies {fault}")).flags("--tool search_web --only robustness");
     let folder = crate::common::Folder::new();
     let baseline = folder.write("base.json", audit("--fault internal-error-always").exits(3).json);
     let outcome = audit("").flags("--baseline").arg(&baseline).exits(0);

@@ -1,4 +1,4 @@
-"""Reads and edits the world's files in the current folder with the libraries that servers use."""
+"""Reads and edits the sample files in the current folder with the libraries that servers use."""
 import sqlite3
 import wave
 import zipfile
