@@ -67,8 +67,8 @@ impl Recheck<'_> {
         {
             let stored = Report { findings: to_replay, ..self.earlier.clone() };
             let replayed = self.replay(target, &stored, report, listener, stop).await;
-            fates.extend(stored.findings.into_iter().enumerate().map(|(place, finding)| match &replayed {
-                Ok(all) => match &all[place] {
+            fates.extend(stored.findings.into_iter().enumerate().map(|(position, finding)| match &replayed {
+                Ok(all) => match &all[position] {
                     (Status::Fixed, _) => (finding, Fate::Fixed),
                     (Status::StillFailing, seen) => (finding, Fate::StillFailing(seen.clone())),
                     (Status::CouldNotRun, reason) => (finding, Fate::Unchecked(reason.clone())),

@@ -106,7 +106,7 @@ impl Tool {
     }
 
     pub fn schemas(&self) -> Option<Schemas> {
-        Schemas::of(&self.definition).filter(|_| self.kind == ItemKind::Tool)
+        if self.kind == ItemKind::Tool { Schemas::of(&self.definition) } else { None }
     }
 
     pub fn hint(&self, name: &str) -> Option<bool> {
@@ -154,7 +154,7 @@ impl Tool {
         if let Some(role) = roles.get(pointer) {
             return *role;
         }
-        // A value of the wrong shape keeps the role of the place that holds it.
+        // A value of the wrong shape keeps the role of the location that holds it.
         let mut ancestors =
             std::iter::successors(Some(pointer), |pointer| pointer.rsplit_once('/').map(|(parent, _)| parent));
         let location = ancestors.find_map(|pointer| schema.location_at(pointer));

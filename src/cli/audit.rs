@@ -45,10 +45,12 @@ async fn pass(mut args: AuditArgs, mode: Mode) -> Result<Exit, CliError> {
     let budgets = pass.audit.as_ref().map(|audit| (dry_run::budgets(audit), dry_run::phases(audit)));
     let audited = pass.audit.as_ref().map(|audit| (audit.engine.server.scratch.clone(), audit.engine.tools.all()));
     let was_sandboxed = pass.audit.as_ref().is_some_and(|audit| audit.launch.began_contained());
-    let listed = pass.listed().filter(|_| matches!(ran, Some(Ok(()))));
+    let listed = if matches!(ran, Some(Ok(()))) { pass.listed() } else { None };
     let evals = pass.evals.context.clone();
     let mut report = pass.finish(ran.is_none()).await;
-    if let Some(report) = report.as_mut().filter(|_| !is_dry_run) {
+    if let Some(report) = report.as_mut()
+        && !is_dry_run
+    {
         let stop = async {
             until_interrupted(std::future::pending::<()>()).await;
         };

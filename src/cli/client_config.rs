@@ -35,7 +35,8 @@ pub fn read(path: &Path, name: Option<&str>) -> Result<Configured, ConfigError> 
     let folder = std::path::absolute(path).ok().and_then(|path| Some(path.parent()?.to_owned())).unwrap_or_default();
     // Editors keep the file in a dot folder of the workspace.
     let in_dot_folder = folder.file_name().is_some_and(|name| name.to_string_lossy().starts_with('.'));
-    let workspace = folder.parent().filter(|_| in_dot_folder).unwrap_or(&folder).to_string_lossy().into_owned();
+    let workspace = if in_dot_folder { folder.parent().unwrap_or(&folder) } else { &folder };
+    let workspace = workspace.to_string_lossy().into_owned();
     let lookup = |variable: &str| match variable {
         "workspaceFolder" => Some(workspace.clone()),
         "userHome" => std::env::home_dir().map(|home| home.to_string_lossy().into_owned()),

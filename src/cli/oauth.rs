@@ -55,7 +55,7 @@ impl OAuthArgs {
         let secret = self.oauth_client_secret.clone().or_else(|| std::env::var(SECRET_VARIABLE).ok());
         let flow = match (id, secret.filter(|secret| !secret.is_empty())) {
             (id, secret) if self.oauth => Flow::Browser {
-                secret: secret.filter(|_| id.is_some()),
+                secret: if id.is_some() { secret } else { None },
                 id,
                 port: self.oauth_port.unwrap_or(0),
                 limit: self.oauth_timeout.unwrap_or(LOGIN_LIMIT),

@@ -95,12 +95,11 @@ impl Setup {
             Mode::Audit => {}
             Mode::Evals(given) => {
                 // Only a test that is run copies it, so each would fail alike, and late.
-                plan.fixture
-                    .as_deref()
-                    .filter(|_| !args.scope.dry_run)
-                    .map(sandbox::check_fixture)
-                    .transpose()
-                    .map_err(usage)?;
+                if !args.scope.dry_run
+                    && let Some(fixture) = &plan.fixture
+                {
+                    sandbox::check_fixture(fixture).map_err(usage)?;
+                }
                 extras = given;
             }
             Mode::Load(prepared) => {
@@ -131,8 +130,8 @@ impl Setup {
     pub fn pass(&self, listener: Listener, warnings: &mut Vec<Problem>) -> Result<Pass, CliError> {
         let evals = Evaluation::load(self.evals.clone(), self.secrets.clone(), listener.clone(), warnings)
             .map_err(|error| usage(self.secrets.redact(&error.to_string())))?;
-        Pass::new(self.target.clone().filter(|_| self.audits), self.plan.clone(), evals, listener)
-            .map_err(|error| CliError::audit(error, &self.secrets))
+        let target = if self.audits { self.target.clone() } else { None };
+        Pass::new(target, self.plan.clone(), evals, listener).map_err(|error| CliError::audit(error, &self.secrets))
     }
 
     /// Compares with the baseline, if there is one. `listed` is [`Pass::listed`], or `None` if the audit failed.

@@ -139,7 +139,9 @@ impl Budget {
 
     pub fn record(&mut self, tool: &Tool, observed: &Observed) {
         self.pace.heed(observed);
-        if let Some(tally) = self.tallies.get_mut(&tool.name).filter(|_| observed.verdict == Verdict::Success) {
+        if let Some(tally) = self.tallies.get_mut(&tool.name)
+            && observed.verdict == Verdict::Success
+        {
             tally.successes += 1;
             tally.slowest_success = tally.slowest_success.max(observed.exchange.elapsed);
             tally.latest_successes = [Some(observed.exchange.elapsed), tally.latest_successes[0]];

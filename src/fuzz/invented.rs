@@ -42,7 +42,7 @@ fn words_of(tool: &Tool, arguments: &Value, reply: &Observed) -> Option<String> 
     let blocks = json::items(&reply.exchange.result()?["content"]);
     let is_text = reply.verdict == Verdict::Success && blocks.iter().all(|block| block["type"] == "text");
     let id = tool.identifier().and_then(|location| arguments.pointer(&location.pointer));
-    bare_words(&reply.text, id).filter(|_| is_text)
+    if is_text { bare_words(&reply.text, id) } else { None }
 }
 
 /// Two calls that ask a lookup for things that do not exist. None for other tools: one that writes, searches or

@@ -64,8 +64,9 @@ impl Judge {
             self.observer.observe(&Event::Exchange(exchange.clone()), Some((&**tool, arguments)), &mut raised)?;
         let mut error = category(exchange, Some(observed.verdict));
         let known = self.tools.entry(tool.name.clone()).or_default();
-        if let Some(mixed) =
-            mark.filter(|_| error.is_none()).and_then(|mark| known.mix_up(&observed, mark, &self.marks))
+        if error.is_none()
+            && let Some(mark) = mark
+            && let Some(mixed) = known.mix_up(&observed, mark, &self.marks)
         {
             raised.push(mixed);
             error = Some(ErrorCategory::Protocol);

@@ -49,10 +49,8 @@ impl Lines {
             Launcher::Remote(endpoint) => {
                 machine::allow_many_connections();
                 endpoint.share_connections();
-                (
-                    sessions,
-                    endpoint.url.port_or_known_default().filter(|_| endpoint.is_loopback()).and_then(machine::listener),
-                )
+                let port = if endpoint.is_loopback() { endpoint.url.port_or_known_default() } else { None };
+                (sessions, port.and_then(machine::listener))
             }
         };
         tools.retain(|tool| tool.definition["inputSchema"].to_string().contains("x-mcp-header"));

@@ -9,7 +9,9 @@ const LISTENING: &str = "0A";
 /// The resident memory of a process and its descendants.
 pub fn resident_bytes(root: u32) -> Option<u64> {
     let (mut family, mut visited) = (vec![root], 0);
-    while let Some(id) = family.get(visited).copied().filter(|_| visited < MOST_PROCESSES) {
+    while let Some(id) = family.get(visited).copied()
+        && visited < MOST_PROCESSES
+    {
         let threads = fs::read_dir(format!("/proc/{id}/task")).into_iter().flatten().flatten();
         for children in threads.filter_map(|thread| fs::read_to_string(thread.path().join("children")).ok()) {
             family.extend(children.split_whitespace().filter_map(|child| child.parse::<u32>().ok()));

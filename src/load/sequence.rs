@@ -84,7 +84,9 @@ impl Pass<'_> {
     pub fn heard(&mut self, answer: &Answer) {
         let Some(call) = self.calls.get(self.done()) else { return };
         let step = Step::new(&call.tool, None);
-        if let Some(result) = answer.exchange.result().filter(|_| self.done() + 1 < self.calls.len()) {
+        if let Some(result) = answer.exchange.result()
+            && self.done() + 1 < self.calls.len()
+        {
             step.yields.get_or_init(|| harvest(&text_of(&answer.exchange), result));
         }
         self.made.push(step);

@@ -155,7 +155,9 @@ impl<'a> Session<'a> {
         }
         let tried = self.run.clock.began.elapsed();
         let opened = self.run.stage.line(self.index).await;
-        if let Some(cause) = opened.as_ref().err().filter(|_| !self.run.clock.is_paced()) {
+        if let Err(cause) = &opened
+            && !self.run.clock.is_paced()
+        {
             self.run.recorder.borrow_mut().record_failed_start(tried, cause);
         }
         self.line = opened.clone().ok();
@@ -169,7 +171,10 @@ impl<'a> Session<'a> {
             clock.pause(AFTER_FAILED_START).await;
             return Break(());
         }
-        let Some(due) = clock.turn().await.filter(|_| stage.halt().is_none()) else { return Break(()) };
+        let Some(due) = clock.turn().await else { return Break(()) };
+        if stage.halt().is_some() {
+            return Break(());
+        }
         let (method, tool) = (outgoing.method, outgoing.tool.clone());
         let record = |error, describe: &dyn Fn() -> String| {
             let (tool, due) = (tool.as_ref().map(|tool| tool.name.as_str()), due - clock.began);
@@ -188,10 +193,10 @@ impl<'a> Session<'a> {
         };
         let answer = stage.send(&line, outgoing).await;
         // A malformed reply, or another request's, may hold the user's records.
-        let failure = || gist(&answer.exchange).filter(|_| answer.error != Some(ErrorCategory::Protocol));
+        let failure = || if answer.error == Some(ErrorCategory::Protocol) { None } else { gist(&answer.exchange) };
         record(answer.error, &|| failure().unwrap_or_else(|| quote(&answer.exchange)));
         match answer.error {
-            None => self.previous = Some(answer.exchange.clone()).filter(|_| self.run.keeps_previous),
+            None => self.previous = self.run.keeps_previous.then(|| answer.exchange.clone()),
             Some(_) => clock.pause(AFTER_ERROR).await,
         }
         Continue(answer)

@@ -111,7 +111,10 @@ impl Stage {
         let line = slot.insert(opened?).clone();
         let mut prelude = self.prelude.begin();
         // A call here may fail because another process has already made the thing.
-        while let Some(outgoing) = prelude.next(0).filter(|_| is_local && self.halt().is_none()) {
+        while let Some(outgoing) = prelude.next(0)
+            && is_local
+            && self.halt().is_none()
+        {
             prelude.heard(&self.send(&line, outgoing).await);
         }
         Ok(line)
@@ -143,8 +146,10 @@ impl Stage {
         let (mut pass, mut last) = (sequence.begin(), None);
         while pass.done() < sequence.0.len() {
             let failure = |category| Failure { call: pass.done(), category };
-            let line = self.line(0).await.ok().filter(|_| self.halt().is_none());
-            let line = line.ok_or_else(|| failure(ErrorCategory::Connection))?;
+            let line = match self.line(0).await {
+                Ok(line) if self.halt().is_none() => line,
+                _ => return Err(failure(ErrorCategory::Connection)),
+            };
             let answer =
                 self.send(&line, pass.next(self.serial()).ok_or_else(|| failure(ErrorCategory::Client))?).await;
             answer.error.map_or(Ok(()), |category| Err(failure(category)))?;

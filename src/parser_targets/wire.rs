@@ -51,7 +51,9 @@ fn check_repair(text: &str) {
     assert!(repaired.was_json, "JSON was called broken");
     let value: Value = serde_json::from_str(&repaired.text).expect("repaired JSON can be read");
     let is_shallow = text.matches(['[', '{']).count() <= 100;
-    if let Some(original) = serde_json::from_str::<Value>(text).ok().filter(|_| is_shallow) {
+    if let Ok(original) = serde_json::from_str::<Value>(text)
+        && is_shallow
+    {
         assert_eq!(value, original, "repairing changed a value");
     }
 }

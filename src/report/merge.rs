@@ -14,7 +14,7 @@ pub enum MergeError {
 
 impl Report {
     pub fn merge_load(&mut self, other: Self) -> Result<(), MergeError> {
-        let theirs = other.sections.load.as_ref().filter(|_| other.is_of_load());
+        let theirs = if other.is_of_load() { other.sections.load.as_ref() } else { None };
         let (ours, theirs) = self.sections.load.as_mut().zip(theirs).ok_or(MergeError::NotOfLoad)?;
         if self.server.name != other.server.name {
             return Err(MergeError::OtherServer(other.server.name));

@@ -33,7 +33,7 @@ impl Report {
         let was_to_call = self.was_fuzzed() || self.tested_nothing;
         self.tested_nothing = was_to_call && called_nothing && !has_errors && evals.is_none();
         let is_scored = self.reach.as_ref().is_none_or(|reach| !self.tested_nothing && self.has_tested_enough(reach));
-        let robustness = self.robustness().filter(|_| is_scored);
+        let robustness = if is_scored { self.robustness() } else { None };
         let conformance = self.per_rule(Area::Conformance, 0.99, 0.9);
         let compatibility = self.per_rule(Area::Compatibility, 0.99, 0.99);
         self.sections.robustness = robustness.map(|fraction| Section { score: percent(fraction) });

@@ -168,7 +168,10 @@ impl Item {
 
     /// A connection that is open refuses to write once its file has been replaced, so this one is rewritten in place.
     fn reopen_database(&self, path: &Path) -> Option<File> {
-        let written = self.written.filter(|_| is_database(path))?;
+        let written = self.written?;
+        if !is_database(path) {
+            return None;
+        }
         let file = disk::open(path, File::options().write(true)).ok()?;
         let metadata = file.metadata().ok().filter(|metadata| metadata.is_file())?;
         let now = Stamp::of(&metadata);

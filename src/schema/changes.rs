@@ -162,9 +162,10 @@ impl Changes<'_, '_, '_> {
             fuel.spend(length.min(super::limits::MAX_VALUE_BYTES) / 256)?;
             // Where the pattern leaves no string of that length, both are broken.
             let bare = Strings { patterns: Vec::new(), format: None, ..sized.clone() };
-            let text = sized
-                .plain(0, random, fuel)
-                .or_else(|| bare.plain(0, random, fuel).filter(|_| !strings.length.has(length)));
+            let text = sized.plain(0, random, fuel).or_else(|| {
+                let text = bare.plain(0, random, fuel);
+                if strings.length.has(length) { None } else { text }
+            });
             text.map(Value::String)
         });
         if strings.length.max < 4_096 && strings.patterns.is_empty() && strings.format.is_none() {

@@ -32,7 +32,7 @@ impl Builder<'_, '_> {
     /// Makes the value at `site` a container that can take `segment`, and gives that child's site.
     fn make_room(&mut self, document: &mut Value, site: &Site, segment: &str) -> Option<Site> {
         let current = document.pointer(&site.pointer);
-        let index = segment.parse::<usize>().ok().filter(|_| !current.is_some_and(Value::is_object));
+        let index = if current.is_some_and(Value::is_object) { None } else { segment.parse::<usize>().ok() };
         let mut shapes = search::branches(self.graph, &site.ids, &self.fuel);
         shapes.sort_by_cached_key(|shape| {
             let names_it = shape.parts.iter().any(|part| {
@@ -40,7 +40,7 @@ impl Builder<'_, '_> {
             });
             (!names_it, !current.is_some_and(|value| shape.admits(self.graph, value)))
         });
-        let as_array = |shape: &Shape| index.filter(|_| shape.kinds.has(Kind::Array));
+        let as_array = |shape: &Shape| if shape.kinds.has(Kind::Array) { index } else { None };
         let shape = shapes.iter().find(|shape| as_array(shape).is_some() || shape.kinds.has(Kind::Object))?;
         let Some(index) = as_array(shape) else {
             if !current.is_some_and(Value::is_object) {

@@ -72,7 +72,9 @@ impl Graph {
 
     fn pointer_to(&self, mut location: usize) -> String {
         let mut segments = Vec::new();
-        while let Some((parent, segment)) = self.locations.get(location).filter(|_| location > 0) {
+        while let Some((parent, segment)) = self.locations.get(location)
+            && location > 0
+        {
             segments.push(segment);
             location = *parent;
         }

@@ -209,7 +209,9 @@ impl LocationIndex {
                 shapes_at[at].extend(shapes.iter().cloned());
             }
             for shape in &shapes {
-                if let Some(lineage) = lineage.descend(shape).filter(|_| queued < MAX_SITES) {
+                if let Some(lineage) = lineage.descend(shape)
+                    && queued < MAX_SITES
+                {
                     let children = site.children(shape, &fuel);
                     queued += children.len();
                     queue.extend(children.into_iter().map(|child| (child, lineage.clone())));

@@ -106,9 +106,11 @@ impl Schema {
                     keywords.shift_remove("$schema");
                 }
                 Graph::compile(&raw, Draft::Draft202012).or_else(|newest| {
+                    if !matches!(newest, SchemaError::Invalid(_)) {
+                        return Err(newest);
+                    }
                     [Draft::Draft7, Draft::Draft4]
                         .into_iter()
-                        .filter(|_| matches!(newest, SchemaError::Invalid(_)))
                         .find_map(|draft| Graph::compile(&raw, draft).ok())
                         .ok_or(newest)
                 })?

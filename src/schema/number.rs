@@ -167,10 +167,11 @@ impl Numbers {
         }
         let (low, high) = self.floats();
         let choices = [0.5 + offset as f64, low + 0.5, high - 0.5, low / 2.0 + high / 2.0, low];
-        choices
-            .into_iter()
-            .filter(|_| grid.is_none() || low.abs().max(high.abs()) > 1e18)
-            .find_map(|n| self.within(float(n)))
+        if grid.is_none() || low.abs().max(high.abs()) > 1e18 {
+            choices.into_iter().find_map(|n| self.within(float(n)))
+        } else {
+            None
+        }
     }
 
     /// Indexes stop near 1e30. Beyond that every float is whole, so the bound itself will do.
@@ -187,7 +188,8 @@ impl Numbers {
         };
         let (low, high) = self.indexes(grid);
         if low > high {
-            return self.random_fraction(random).filter(|_| self.grid().is_none());
+            let fraction = self.random_fraction(random);
+            return if self.grid().is_none() { fraction } else { None };
         }
         let centre = 0.clamp(low, high);
         let reach = match random.below(16) {
@@ -221,7 +223,9 @@ impl Numbers {
 
     /// A maximum comes mirrored, with `sign` -1.
     fn edge(&self, minimum: Bound, sign: i8) -> Edge {
-        if let Some(grid) = self.grid().filter(|_| minimum.value.abs() < 1e20) {
+        if let Some(grid) = self.grid()
+            && minimum.value.abs() < 1e20
+        {
             let at = |offset| grid.at((grid.first(minimum) + offset) * i128::from(sign));
             return Edge { past: at(-1), at: at(0), inside: at(1) };
         }

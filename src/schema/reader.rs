@@ -45,7 +45,8 @@ impl<'a> Reader<'a, '_> {
     }
 
     fn get(&self, keyword: &str) -> Option<&'a Value> {
-        self.keywords.get(keyword).filter(|_| self.draft.is_known_keyword(keyword))
+        let value = self.keywords.get(keyword)?;
+        self.draft.is_known_keyword(keyword).then_some(value)
     }
 
     fn text(&self, keyword: &str) -> Option<&'a str> {

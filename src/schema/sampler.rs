@@ -47,7 +47,7 @@ impl Sampler {
             return None;
         }
         let value = self.draw(Site::root());
-        self.patience = self.patience.filter(|_| value.is_none()).map(|left| left - 1);
+        self.patience = if value.is_none() { self.patience.map(|left| left - 1) } else { None };
         value
     }
 

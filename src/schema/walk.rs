@@ -50,8 +50,9 @@ pub fn cases(graph: &Graph, base: &Value, choose: &mut Choose) -> Vec<Case> {
     };
     let steps = Fuel::new(STEPS);
     let mut stops = Vec::new();
-    while let Some((site, lineage, document)) =
-        walker.queue.pop_front().filter(|_| !steps.is_empty() && !walker.bytes.is_empty())
+    while let Some((site, lineage, document)) = walker.queue.pop_front()
+        && !steps.is_empty()
+        && !walker.bytes.is_empty()
     {
         walker.builder.fuel = Rc::new(Fuel::new(STEPS_PER_SITE));
         stops.push(walker.visit(&site, &lineage, &document));
@@ -159,8 +160,9 @@ fn interleave(mut stops: Vec<Stop>, base: &Value) -> Vec<Case> {
     let mut cases = Vec::new();
     while !stops.is_empty() {
         stops.retain_mut(|stop| {
-            while let Some((holder, change)) =
-                stop.changes.pop_front().filter(|_| cases.len() < MAX_CASES && !bytes.is_empty())
+            while let Some((holder, change)) = stop.changes.pop_front()
+                && cases.len() < MAX_CASES
+                && !bytes.is_empty()
             {
                 let mut arguments = Value::clone(&holder);
                 let applied = match change.value {

@@ -48,9 +48,10 @@ impl Replayer<'_> {
 
     /// Why this failure may not be the tool's own.
     fn excuse(&self, failure: &Observed) -> Option<Obstacle> {
-        let denied = denial(&failure.text).filter(|_| self.is_inside());
+        let denied = if self.is_inside() { denial(&failure.text) } else { None };
         // What it was refused at launch, a server may complain of later, in any words.
-        let at_start = failure.effects.sandbox.at_start.as_ref().filter(|_| denied.is_some() || !self.report.contained);
+        let may_be_from_launch = denied.is_some() || !self.report.contained;
+        let at_start = if may_be_from_launch { failure.effects.sandbox.at_start.as_ref() } else { None };
         if let Some(refusal) = Refusal::blame(&failure.effects.sandbox.refusals, &failure.text).or(at_start) {
             return Some(Obstacle::Refused(refusal.advice()));
         }

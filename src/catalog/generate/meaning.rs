@@ -79,7 +79,9 @@ pub fn of(tool: &Tool, location: &Location) -> Vec<&'static Meaning> {
     };
     let mut fitting: Vec<_> = MEANINGS.iter().zip(clues.weigh(&INDEX, MEANINGS.len())).filter_map(fit).collect();
     fitting.sort_by_key(|(rank, _)| *rank);
-    let form = |meaning: &'static Meaning| meaning.as_output.as_deref().filter(|_| clues.is_output).unwrap_or(meaning);
+    let form = |meaning: &'static Meaning| {
+        if clues.is_output { meaning.as_output.as_deref().unwrap_or(meaning) } else { meaning }
+    };
     fitting.into_iter().map(|(_, meaning)| form(meaning)).collect()
 }
 

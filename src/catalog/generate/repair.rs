@@ -132,8 +132,8 @@ impl Rejection<'_> {
             .into_iter()
             .filter(|value| current != Some(value))
             .filter_map(|value| self.schema.with(self.arguments, &location.pointer, value, choose));
-        let dropped =
-            json::without(self.arguments, &location.pointer).filter(|_| !location.required && !location.is_item);
+        let is_optional = !location.required && !location.is_item;
+        let dropped = if is_optional { json::without(self.arguments, &location.pointer) } else { None };
         let valid = changed.take(most).chain(dropped).filter(|arguments| self.schema.violation(arguments).is_none());
         valid.map(|arguments| Proposal { arguments, changed: location.pointer.clone() }).collect()
     }

@@ -111,8 +111,11 @@ async fn shrink_number(original: Value, depth: Depth, mut fails: impl AsyncFnMut
     let ladder: &[i64] =
         if depth == Depth::Coarse { &[0, 1] } else { &[0, 1, 10, 100, 1000, 1_000_000, 1_000_000_000] };
     let mut passing = 0;
-    let mut failing =
-        original.as_i64().filter(|_| depth == Depth::Fine).and_then(i64::checked_abs).filter(|size| *size <= 1_000_000);
+    let mut failing = if depth == Depth::Fine {
+        original.as_i64().and_then(i64::checked_abs).filter(|size| *size <= 1_000_000)
+    } else {
+        None
+    };
     for &size in
         ladder.iter().take_while(|size| (**size as f64) < number.abs() || (**size == 1 && number.fract() != 0.0))
     {

@@ -258,7 +258,8 @@ impl Values {
     pub fn awkward(&self, tool: &Tool, location: &Location, costly: bool) -> Vec<Value> {
         let meanings = meaning::of(tool, location).into_iter().take(2);
         let values = meanings.flat_map(|meaning| {
-            super::interleave(vec![meaning.near.iter().collect(), meaning.costly.iter().filter(|_| costly).collect()])
+            let costly_values = if costly { meaning.costly.iter().collect() } else { Vec::new() };
+            super::interleave(vec![meaning.near.iter().collect(), costly_values])
         });
         distinct(values.map(|value| self.placeholders.expand_value(value)))
     }

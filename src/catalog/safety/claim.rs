@@ -146,7 +146,10 @@ fn in_sentence(tool: &Tool, sentence: &[&str], is_first: bool) -> Option<String>
 
 /// A tool of many uses, such as `notes(action: list | delete)`. In `list_events`, such a choice is a filter.
 fn in_choices(tool: &Tool) -> Option<String> {
-    let locations = tool.input().ok().filter(|_| tool.verb != Verb::Read)?.locations();
+    if tool.verb == Verb::Read {
+        return None;
+    }
+    let locations = tool.input().ok()?.locations();
     let actions = locations
         .iter()
         .filter(|location| ["action", "operation", "op", "command", "method"].contains(&&*location.name));

@@ -58,8 +58,11 @@ impl Scope {
 
     /// Fails on a glob that matches nothing: a misspelt `--skip-tool` would let the tool be called.
     pub fn check_names(&self, known: &[&str]) -> Result<(), Unmatched> {
+        if self.is_borrowed {
+            return Ok(());
+        }
         let flags = [("--skip-tool", &self.skipped), ("--tool", &self.only), ("--allow-tool", &self.allowed)];
-        flags.into_iter().filter(|_| !self.is_borrowed).try_for_each(|(flag, names)| names.check(flag, known))
+        flags.into_iter().try_for_each(|(flag, names)| names.check(flag, known))
     }
 
     pub fn selects(&self, tool: &Tool) -> bool {

@@ -58,7 +58,9 @@ impl Summary<'_> {
                 let shown = tally.failures.iter().filter(|failure| !is_hidden(failure));
                 findings.extend(shown.map(|failure| finding(check, rule, failure)));
             }
-            findings.extend(self.older_failure(check, rule).filter(|_| tally.failures.is_empty()));
+            if tally.failures.is_empty() {
+                findings.extend(self.older_failure(check, rule));
+            }
         }
         let mut ids = std::collections::HashSet::new();
         findings.retain(|finding| ids.insert(finding.id.clone()));

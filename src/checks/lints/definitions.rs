@@ -55,7 +55,10 @@ pub fn cost(tools: &[&Tool]) -> Option<Hit> {
         |tool: &Tool| tool.name.len() + tool.description().len() + tool.definition["inputSchema"].to_string().len();
     let sizes: Vec<_> = tools.iter().map(|tool| (size(tool), &tool.name)).collect();
     let tokens = sizes.iter().map(|(size, _)| size).sum::<usize>() / CHARACTERS_PER_TOKEN;
-    let (largest, name) = sizes.into_iter().max().filter(|_| tokens > COSTLY_TOKENS)?;
+    if tokens <= COSTLY_TOKENS {
+        return None;
+    }
+    let (largest, name) = sizes.into_iter().max()?;
     let most = count(largest / CHARACTERS_PER_TOKEN, "token");
     let detail = format!("{} (`{}` alone {most})", count(tokens, "token"), excerpt(name, 60));
     Some(Hit { detail, ..Hit::default() })

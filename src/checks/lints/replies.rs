@@ -26,8 +26,10 @@ pub fn error_structured(observation: &Observation) -> Option<Candidate> {
 
 pub fn text_shadowed(observation: &Observation) -> Option<Candidate> {
     let Observation::Call(call) = observation else { return None };
-    let result =
-        call.exchange.result().filter(|_| call.verdict == Verdict::Success && call.text.len() <= LONGEST_TEXT)?;
+    if call.verdict != Verdict::Success || call.text.len() > LONGEST_TEXT {
+        return None;
+    }
+    let result = call.exchange.result()?;
     let structured = result.get("structuredContent").filter(|structured| !structured.is_null())?;
     let mut texts = json::items(&result["content"]).iter().filter_map(|block| block["text"].as_str());
     let mut known = None;

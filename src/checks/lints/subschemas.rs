@@ -70,8 +70,11 @@ fn walk<'a>(definition: &'a Value, key: &str) -> Vec<Subschema<'a>> {
     let mut next = 0;
     while let Some(parent) = found.get(next).cloned() {
         let room = MOST_SUBSCHEMAS.saturating_sub(found.len());
-        let members = parent.schema.as_object().filter(|_| parent.pointer.len() <= LONGEST_POINTER);
-        found.extend(members.into_iter().flatten().flat_map(|(keyword, held)| parent.under(keyword, held)).take(room));
+        if parent.pointer.len() <= LONGEST_POINTER
+            && let Some(members) = parent.schema.as_object()
+        {
+            found.extend(members.iter().flat_map(|(keyword, held)| parent.under(keyword, held)).take(room));
+        }
         next += 1;
     }
     found

@@ -35,7 +35,7 @@ pub fn attribute(raised: &mut Vec<Candidate>, mut was_seen: bool) -> bool {
 }
 
 fn noise(candidate: &Candidate) -> Option<&str> {
-    candidate.evidence.stdout.as_deref().filter(|_| candidate.rule == &STDOUT_CORRUPTION).map(str::trim_end)
+    if candidate.rule == &STDOUT_CORRUPTION { candidate.evidence.stdout.as_deref().map(str::trim_end) } else { None }
 }
 
 fn of_launcher(lines: &[String]) -> Candidate {

@@ -102,7 +102,10 @@ fn on_stderr(call: &Call, said: &str, sent: &[&str]) -> Option<Seen> {
     let is_its_own = call.stderr.is_fresh
         || squeezed(said) == squeezed(thrown.message())
         || (is_hidden && call.text.contains(&call.tool.name) && call.stderr.text.contains(call.text.trim()));
-    let found = signs::find(head(&thrown.line, LONGEST_LINE), sent).filter(|_| is_its_own)?;
+    if !is_its_own {
+        return None;
+    }
+    let found = signs::find(head(&thrown.line, LONGEST_LINE), sent)?;
     let sign = found.sign;
     if (sign.raisable && thrown.was_raised == Some(true)) || (sign.needs_source && thrown.was_raised.is_none()) {
         return None;

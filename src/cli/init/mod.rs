@@ -63,7 +63,7 @@ pub fn init(args: InitArgs) -> Result<Exit, CliError> {
     let pieces =
         if is_url(&server) { variables.split(&server) } else { command_pieces(&server, &mut variables, |_| "") };
     let (server, names) = (Piece::join(&pieces), variables.names().collect::<Vec<_>>());
-    let steps = project.filter(|_| !is_url(&server)).map(|project| project.steps).unwrap_or_default();
+    let steps = if is_url(&server) { Vec::new() } else { project.map(|project| project.steps).unwrap_or_default() };
     let action = args.action.or_else(own_action);
 
     let written = [(FILE_NAME, settings(&server)), (WORKFLOW, workflow(&server, &names, &steps, action.as_deref()))];

@@ -76,6 +76,7 @@ fn python(manifest: &Value) -> (Option<String>, Vec<&'static str>) {
 /// The built program, since cargo cannot build in the sandbox.
 fn rust(manifest: &Value) -> (Option<String>, Vec<&'static str>) {
     let declared = crate::util::json::items(&manifest["bin"]).iter().filter_map(|program| program["name"].as_str());
-    let name = likeliest(declared.chain(manifest["package"]["name"].as_str().filter(|_| exists("src/main.rs"))));
+    let implied = if exists("src/main.rs") { manifest["package"]["name"].as_str() } else { None };
+    let name = likeliest(declared.chain(implied));
     (name.map(|name| shell_words::join([format!("target/debug/{name}")])), vec!["run: cargo build"])
 }

@@ -107,7 +107,9 @@ fn take_connection(server: &mut ServerArgs, file: &Config) {
     let Some(named) = &server.server else { return };
     if is_url(named) {
         server.transport = server.transport.or(file.transport.filter(|kind| *kind != TransportKind::Stdio));
-        server.header.splice(..0, file.header.clone().filter(|_| !server.oauth.asks_for_login()));
+        if !server.oauth.asks_for_login() {
+            server.header.splice(..0, file.header.clone());
+        }
     } else {
         server.env.splice(..0, file.variables.clone());
     }

@@ -117,6 +117,6 @@ fn is_ours(word: &str) -> bool {
 }
 
 fn absolute(path: &str) -> String {
-    let found = std::path::absolute(path).ok().filter(|_| !path.starts_with(FIXTURE));
+    let found = if path.starts_with(FIXTURE) { None } else { std::path::absolute(path).ok() };
     found.unwrap_or_else(|| PathBuf::from(path)).to_string_lossy().into_owned()
 }

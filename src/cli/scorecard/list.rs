@@ -82,7 +82,9 @@ impl List {
                 return Err(document.problem(line, format!("the name `{name}` is taken on line {first}")).into());
             }
             let has_own = entry.flags.iter().any(|flag| flag.split('=').next() == Some("--min-reach"));
-            entry.flags.extend(overrides.min_reach.filter(|_| !has_own).map(|share| format!("--min-reach={share}")));
+            if !has_own && let Some(share) = overrides.min_reach {
+                entry.flags.push(format!("--min-reach={share}"));
+            }
             entries.push(entry);
         }
         Ok(Self { title: given(written.title).unwrap_or(TITLE.to_owned()), entries })

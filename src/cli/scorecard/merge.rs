@@ -54,7 +54,7 @@ pub fn merge(
             whole.put(earlier)?;
         }
     }
-    whole.roster = Roster { shards: split.roster.shards.filter(|_| !missing.is_empty()), ..roster };
+    whole.roster = Roster { shards: if missing.is_empty() { None } else { split.roster.shards }, ..roster };
     whole.save_roster()?;
     Ok(missing)
 }

@@ -58,7 +58,7 @@ impl Store {
 
     /// Results that must be there, given as a site's folder or as the `results` in it.
     pub fn read(folder: &Path, warnings: &mut Vec<StoreError>) -> Result<Self, StoreError> {
-        let above = folder.parent().filter(|_| folder.ends_with(RESULTS));
+        let above = if folder.ends_with(RESULTS) { folder.parent() } else { None };
         let site = [folder].into_iter().chain(above).find(|site| site.join(RESULTS).join(ROSTER).exists());
         Self::open(site.ok_or_else(|| StoreError::Absent(folder.to_owned()))?, warnings)
     }

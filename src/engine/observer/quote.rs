@@ -50,14 +50,20 @@ const SHOWN_FIELDS: usize = 8;
 
 /// A failure in its own words, or the outline of a success.
 pub fn quote(exchange: &Exchange) -> String {
-    gist(exchange).filter(|_| !holds_data(exchange)).unwrap_or_else(|| quote_json(exchange))
+    if !holds_data(exchange)
+        && let Some(gist) = gist(exchange)
+    {
+        gist
+    } else {
+        quote_json(exchange)
+    }
 }
 
 /// The same, for a fault in the reply's shape.
 pub fn quote_json(exchange: &Exchange) -> String {
-    match exchange.result().filter(|_| holds_data(exchange)) {
-        Some(result) => outline("result", result),
-        None => exchange.describe(),
+    match exchange.result() {
+        Some(result) if holds_data(exchange) => outline("result", result),
+        _ => exchange.describe(),
     }
 }
 

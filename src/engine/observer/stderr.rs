@@ -54,7 +54,9 @@ impl<'a> Stderr<'a> {
                 was_raised = source.map(|source| RAISE.is_match(source));
             } else if line.contains("panicked at ") {
                 thrown.extend(lines.next().map(|message| Thrown { line: message.to_owned(), was_raised: None }));
-            } else if let Some(found) = HEADLINE.captures(line).filter(|_| !line.starts_with("at ")) {
+            } else if let Some(found) = HEADLINE.captures(line)
+                && !line.starts_with("at ")
+            {
                 thrown.push(Thrown { line: found[1].to_owned(), was_raised: was_raised.take() });
             }
         }

@@ -104,7 +104,9 @@ impl<'a> Call<'a> {
             known_causes: &[],
         };
         call.verdict = call.classify();
-        if let Some(result) = exchange.result().filter(|_| call.verdict == Verdict::Success && call.is_tool())
+        if let Some(result) = exchange.result()
+            && call.verdict == Verdict::Success
+            && call.is_tool()
             && let Some((signal, certainty)) = failure_text::assess(&call, result.at("structuredContent"), memory)
         {
             (call.verdict, call.signal) = (Verdict::Unflagged(certainty), Some(signal));

@@ -23,7 +23,10 @@ pub fn found_by(step: &Step, tools: &Tools, placeholders: &Placeholders) -> Vec<
     let is_found = |item: &&Harvested| {
         item.value.as_str().is_some_and(|text| text.len() >= SHORTEST && !sent.contains(&text) && !is_ours(text))
     };
-    step.yields.get().filter(|_| step.tool.reads_only()).into_iter().flatten().filter(is_found).cloned().collect()
+    if !step.tool.reads_only() {
+        return Vec::new();
+    }
+    step.yields.get().into_iter().flatten().filter(is_found).cloned().collect()
 }
 
 /// The reads that some calls need first, and the capture that stands for each value.
@@ -44,7 +47,10 @@ impl Lookups {
                 let sources =
                     tools.iter().filter_map(|state| Some((state, state.found.iter().find(|item| item.value == text)?)));
                 let source = sources.min_by_key(|(state, _)| state.example.len());
-                let Some((state, item)) = source.filter(|_| !is_declared()) else { continue };
+                let Some((state, item)) = source else { continue };
+                if is_declared() {
+                    continue;
+                }
                 let number = *numbers.entry(&state.tool.name).or_insert_with(|| {
                     let offset = lookups.reads.len();
                     lookups.reads.extend(state.example.iter().map(|read| rewritten(read, offset, &[])));

@@ -94,8 +94,12 @@ impl Obstacle {
             }
             Need::Value => format!("it needs a value or earlier state: try {supply}, or --fixture"),
         };
-        let aside = self.refusal.as_ref().filter(|_| self.need != Need::Sandbox);
-        let aside = aside.map(|refusal| format!(". The sandbox may be the cause: {}", refusal.advice()));
-        format!("no call succeeded ({}); {help}{}", self.said, aside.unwrap_or_default())
+        let aside = match &self.refusal {
+            Some(refusal) if self.need != Need::Sandbox => {
+                format!(". The sandbox may be the cause: {}", refusal.advice())
+            }
+            _ => String::new(),
+        };
+        format!("no call succeeded ({}); {help}{aside}", self.said)
     }
 }

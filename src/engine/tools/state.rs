@@ -200,7 +200,10 @@ impl ToolState {
             let numbers = self.changes(step).into_iter().filter(|(_, class)| ["large", "long"].contains(class));
             self.strikes_by_change.extend(numbers.map(|change| (change, STRIKES_PER_CHANGE)));
         }
-        let Some(arguments) = step.arguments.as_ref().filter(|_| observed.was_valid) else { return false };
+        if !observed.was_valid {
+            return false;
+        }
+        let Some(arguments) = &step.arguments else { return false };
         let succeeded = observed.verdict == Verdict::Success;
         if succeeded && self.base.is_none() {
             self.base = Some(step.clone());

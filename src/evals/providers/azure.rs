@@ -21,7 +21,9 @@ pub fn locate(settings: &Settings) -> Result<Api, ProviderError> {
         _ => join(&base, "openai/v1/chat/completions"),
     };
     let wire = Chat::current(&spec.name);
-    if let Some(key) = settings.secret(&spec.key, &["AZURE_OPENAI_API_KEY"]).filter(|_| !spec.uses_entra) {
+    if let Some(key) = settings.secret(&spec.key, &["AZURE_OPENAI_API_KEY"])
+        && !spec.uses_entra
+    {
         return Ok(Api::new(url, wire, Key::header("api-key", Some(key))));
     }
     if let Some(token) = settings.secret(&None, &["AZURE_OPENAI_AD_TOKEN"]) {

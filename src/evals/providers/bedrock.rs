@@ -16,7 +16,9 @@ pub fn locate(settings: &Settings) -> Result<Api, ProviderError> {
     };
     let url = join(&base, &format!("model/{}/converse", segment(&spec.name)));
     let wire = Converse { takes_status: ["claude", "nova"].iter().any(|family| spec.name.contains(family)) };
-    if let Some(token) = settings.secret(&None, &["AWS_BEARER_TOKEN_BEDROCK"]).filter(|_| spec.key.is_none()) {
+    if let Some(token) = settings.secret(&None, &["AWS_BEARER_TOKEN_BEDROCK"])
+        && spec.key.is_none()
+    {
         return Ok(Api::new(url, wire, Key::bearer(Some(token))));
     }
     let keys = settings
@@ -27,6 +29,7 @@ pub fn locate(settings: &Settings) -> Result<Api, ProviderError> {
     })?;
     // A session's token belongs to the key beside it.
     let is_own = settings.variable(&["AWS_ACCESS_KEY_ID"]).as_ref() == Some(&key_id);
-    let session = settings.secret(&None, &["AWS_SESSION_TOKEN"]).filter(|_| is_own);
+    let token = settings.secret(&None, &["AWS_SESSION_TOKEN"]);
+    let session = if is_own { token } else { None };
     Ok(Api::new(url, wire, Signer { key_id, secret, session, region, service: "bedrock" }))
 }

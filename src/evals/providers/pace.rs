@@ -51,7 +51,9 @@ impl Pace {
         let mut recent = self.recent.borrow_mut();
         recent.retain(|(sent, _)| now < *sent + WINDOW);
         let total = recent.iter().fold(tokens, |total, (_, booking)| total.saturating_add(booking.0.get()));
-        if let Some((oldest, _)) = recent.front().filter(|_| recent.len() >= self.requests || total > self.tokens) {
+        if let Some((oldest, _)) = recent.front()
+            && (recent.len() >= self.requests || total > self.tokens)
+        {
             return Err(*oldest + WINDOW - now);
         }
         let booking = Booking(Rc::new(Cell::new(tokens)));

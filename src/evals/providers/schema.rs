@@ -88,7 +88,9 @@ impl Reader<'_> {
         if kind == "array" {
             plain["items"] = self.plain(&full["items"], depth + 1);
         }
-        if let Some(properties) = full["properties"].as_object().filter(|_| kind == "object") {
+        if let Some(properties) = full["properties"].as_object()
+            && kind == "object"
+        {
             plain["properties"] =
                 properties.iter().map(|(key, property)| (key.clone(), self.plain(property, depth + 1))).collect();
             plain["required"] =

@@ -36,9 +36,9 @@ pub fn locate(settings: &Settings) -> Result<Api, ProviderError> {
     let (project, model) = (segment(&project), segment(&spec.name).replace("%40", "@"));
     let path = format!("projects/{project}/locations/{location}/publishers/{publisher}/models/{model}:{method}");
     let token = settings.secret(&None, &["GOOGLE_OAUTH_ACCESS_TOKEN", "CLOUDSDK_AUTH_ACCESS_TOKEN"]);
-    let credentials: Box<dyn Credentials> = match token.filter(|_| spec.credentials_path.is_none()) {
-        Some(token) => Box::new(Key::bearer(Some(token))),
-        None => Box::new(Token::new(source(settings, &account)?, settings.secrets)),
+    let credentials: Box<dyn Credentials> = match token {
+        Some(token) if spec.credentials_path.is_none() => Box::new(Key::bearer(Some(token))),
+        _ => Box::new(Token::new(source(settings, &account)?, settings.secrets)),
     };
     Ok(Api { url: versioned(&base, "v1", &path), wire, credentials })
 }

@@ -58,7 +58,7 @@ impl Replayer {
     }
 
     pub fn speak(&mut self) -> Result<Turn, ProviderError> {
-        let Some(turn) = self.turns.next().filter(|_| self.obstacle.is_none()) else {
+        let (Some(turn), None) = (self.turns.next(), &self.obstacle) else {
             let obstacle = self.obstacle.get_or_insert_with(|| "the recording ends before the answer".to_owned());
             return Err(ProviderError::Recording(format!("{obstacle}; make a new recording with --record")));
         };

@@ -91,7 +91,10 @@ impl Session {
         }
         let spare = request.try_clone();
         let response = send(request, &header).await?;
-        let Some(spare) = spare.filter(|_| response.status() == StatusCode::UNAUTHORIZED) else { return Ok(response) };
+        if response.status() != StatusCode::UNAUTHORIZED {
+            return Ok(response);
+        }
+        let Some(spare) = spare else { return Ok(response) };
         let fresh = self.successor(&header).await;
         if fresh == header {
             let mut state = self.state.lock();

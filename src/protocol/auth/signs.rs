@@ -57,7 +57,9 @@ impl Signs {
         if signs.is_oauth() {
             signs.invalid = visitor.knock(Some(INVALID_TOKEN)).await.ok();
         }
-        if let Some(refusal) = signs.challenging().filter(|_| signs.anonymous.status != StatusCode::UNAUTHORIZED) {
+        if let Some(refusal) = signs.challenging()
+            && signs.anonymous.status != StatusCode::UNAUTHORIZED
+        {
             signs.pointer = visitor.follow(refusal).await?;
         }
         Ok(signs)

@@ -240,7 +240,8 @@ impl Client {
             let nearest = Revision::ALL.into_iter().rfind(|known| !known.is_modern() && known.date() <= answered);
             let mut context = self.shared.context.lock();
             context.revision = nearest.unwrap_or(Revision::Nov2024);
-            context.version = HeaderValue::from_str(answered).ok().filter(|_| context.revision >= Revision::Jun2025);
+            context.version =
+                if context.revision >= Revision::Jun2025 { HeaderValue::from_str(answered).ok() } else { None };
             context.session = exchange.http.as_ref().and_then(|head| head.headers.get(headers::SESSION).cloned());
         }
         exchange

@@ -97,7 +97,7 @@ impl Exchange {
     }
 
     pub fn result(&self) -> Option<&Value> {
-        self.reply()?.member("result").filter(|_| self.error().is_none())
+        if self.error().is_some() { None } else { self.reply()?.member("result") }
     }
 
     pub fn error_code(&self) -> Option<i64> {

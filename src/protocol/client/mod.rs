@@ -329,10 +329,8 @@ impl Shared {
         }
         let context = self.context.lock();
         let version = if context.revision.is_modern() {
-            let mirrored = context
-                .mirrored
-                .get(json::text(&message["params"]["name"]))
-                .filter(|_| message["method"] == "tools/call");
+            let is_call = message["method"] == "tools/call";
+            let mirrored = if is_call { context.mirrored.get(json::text(&message["params"]["name"])) } else { None };
             headers::mirror(message, mirrored.map_or(&[], Vec::as_slice), &mut headers);
             Some(HeaderValue::from_static(context.revision.date()))
         } else {

@@ -35,7 +35,8 @@ impl Client {
         limit: Duration,
         is_call: bool,
     ) -> Option<Resolution> {
-        let Some(longest) = self.shared.context.lock().longest_wait.filter(|_| is_call) else {
+        let longest = if is_call { self.shared.context.lock().longest_wait } else { None };
+        let Some(longest) = longest else {
             return tokio::time::timeout(limit, reply).await.ok()?.ok();
         };
         let (began, longest) = (Instant::now(), longest.min(limit.saturating_mul(PROGRESS_FACTOR)).max(limit));

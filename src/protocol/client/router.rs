@@ -154,9 +154,10 @@ impl Router {
     fn route_message(&mut self, message: Value, via: Option<RequestId>) -> Option<Value> {
         if message.has("method") && message.member("result").is_none() && message.member("error").is_none() {
             // A call's progress token is its request id.
-            let token = message.at("params").at("progressToken").as_u64();
-            let reporting = token.filter(|_| message.at("method") == "notifications/progress");
-            if let Some(waiter) = reporting.and_then(|request_id| self.waiters.get_mut(&request_id)) {
+            if message.at("method") == "notifications/progress"
+                && let Some(request_id) = message.at("params").at("progressToken").as_u64()
+                && let Some(waiter) = self.waiters.get_mut(&request_id)
+            {
                 waiter.last_progress = Some(Instant::now());
             }
             let request =
@@ -198,7 +199,7 @@ impl Router {
         let exact = ordinary
             .or_else(|| self.waiters.iter().find(|(_, waiter)| has_id(waiter)).map(|(request_id, _)| *request_id));
         let via = via.filter(|request_id| self.waiters.contains_key(request_id));
-        exact.or(via).or_else(|| self.only_waiter().filter(|_| !self.is_strict && !self.was_issued(id)))
+        exact.or(via).or_else(|| if self.is_strict || self.was_issued(id) { None } else { self.only_waiter() })
     }
 
     fn was_issued(&self, id: &Value) -> bool {
@@ -206,7 +207,7 @@ impl Router {
     }
 
     fn only_waiter(&self) -> Option<RequestId> {
-        self.waiters.keys().next().copied().filter(|_| self.waiters.len() == 1)
+        if self.waiters.len() == 1 { self.waiters.keys().next().copied() } else { None }
     }
 
     fn end(&mut self, request_id: RequestId, end: End) {

@@ -115,7 +115,10 @@ fn same_id(exchange: &Exchange, reply: &Value) -> Checked {
 /// Whether a client could use the result of a call or of `tools/list`.
 fn usable(exchange: &Exchange) -> Checked {
     let (revision, method) = (exchange.revision, exchange.method());
-    let Some(given) = exchange.result().filter(|_| !is_interim(exchange)) else { return Ok(()) };
+    let Some(given) = exchange.result() else { return Ok(()) };
+    if is_interim(exchange) {
+        return Ok(());
+    }
     let shape = match method {
         "tools/list" => results::NAMED_TOOLS,
         "tools/call" | "prompts/get" | "resources/read" => results::of(revision, method),

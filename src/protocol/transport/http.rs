@@ -186,7 +186,10 @@ impl Link {
         loop {
             let read = self.read_events(response, EventParser::default(), Some(request_id), &mut position).await;
             let resume_from = position.last_id.as_deref().and_then(|id| HeaderValue::from_str(id).ok());
-            let Some(last_id) = resume_from.filter(|_| !position.answered) else { return read };
+            if position.answered {
+                return read;
+            }
+            let Some(last_id) = resume_from else { return read };
             sleep(position.retry.unwrap_or(RESUME_DELAY)).await;
             let mut headers = frame.headers.clone();
             headers.insert("last-event-id", last_id);
@@ -236,7 +239,7 @@ impl Link {
                 let deadline = *deadline.get_or_insert_with(|| Instant::now() + LINGER);
                 let chunk = timeout_at(deadline, response.chunk()).await.unwrap_or(Ok(None))?;
                 room = room.saturating_sub(chunk.as_ref().map_or(0, |chunk| chunk.len()));
-                chunk.filter(|_| room > 0)
+                if room > 0 { chunk } else { None }
             } else {
                 response.chunk().await?
             };

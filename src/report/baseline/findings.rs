@@ -33,20 +33,20 @@ impl Report {
         pairing.pair_all();
         // Without robustness, a check reports what one of its rules otherwise would.
         let checks = earlier.sections.conformance.iter().flat_map(|section| &section.checks);
-        let state = |(place, finding): (usize, &Finding)| {
+        let state = |(position, finding): (usize, &Finding)| {
             let rule =
                 checks.clone().find(|check| check.id == finding.rule).and_then(|check| check.reported_as.as_ref());
             let is_known = before.iter().any(|old| Some(&old.rule) == rule && old.severity >= finding.severity);
             if is_known && !self.was_fuzzed() {
                 BaselineState::Known
             } else {
-                pairing.state(place).unwrap_or_else(|| unpaired_state(finding, &before))
+                pairing.state(position).unwrap_or_else(|| unpaired_state(finding, &before))
             }
         };
         let states: Vec<_> = self.findings.iter().enumerate().map(state).collect();
-        let met: HashSet<_> = pairing.taken.iter().map(|old| pairing.before[*old].place).collect();
-        let is_unmet = |(place, old): &(usize, &Finding)| {
-            old.severity > Severity::Note && !met.contains(place) && !now.iter().any(|new| includes(new, old))
+        let met: HashSet<_> = pairing.taken.iter().map(|old| pairing.before[*old].position).collect();
+        let is_unmet = |(position, old): &(usize, &Finding)| {
+            old.severity > Severity::Note && !met.contains(position) && !now.iter().any(|new| includes(new, old))
         };
         let unmet = open.into_iter().enumerate().filter(is_unmet);
         let unmet = unmet.map(|(_, old)| Finding { baseline_state: None, ..old.clone() }).collect();
@@ -68,7 +68,9 @@ impl Report {
             // The run met the same cause in other tools.
             Some(own) => {
                 let tools: BTreeSet<_> = own.subjects().chain(old.subjects()).cloned().collect();
-                own.tool = own.tool.take().filter(|_| tools.len() == 1);
+                if tools.len() != 1 {
+                    own.tool = None;
+                }
                 own.tools = tools.into_iter().collect();
             }
             None => self.findings.push(Finding { baseline_state: Some(BaselineState::Replayed), ..old }),
@@ -80,7 +82,7 @@ impl Report {
 struct Claim<'a> {
     finding: &'a Finding,
     /// Of the finding, in its list.
-    place: usize,
+    position: usize,
     subject: Option<&'a String>,
     cause: Option<String>,
 }
@@ -88,11 +90,11 @@ struct Claim<'a> {
 /// In the order of their findings.
 fn claims<'a>(findings: &[&'a Finding], cause: Cause) -> Vec<Claim<'a>> {
     let mut claims = Vec::new();
-    for (place, finding) in findings.iter().enumerate().filter(|(_, finding)| finding.severity > Severity::Note) {
+    for (position, finding) in findings.iter().enumerate().filter(|(_, finding)| finding.severity > Severity::Note) {
         let (cause, mut seen) = (cause(finding), HashSet::new());
         let subjects = finding.subjects().filter(|name| seen.insert(*name)).map(Some);
         let subjects = subjects.chain(is_of_server(finding).then_some(None));
-        claims.extend(subjects.map(|subject| Claim { finding, place, subject, cause: cause.clone() }));
+        claims.extend(subjects.map(|subject| Claim { finding, position, subject, cause: cause.clone() }));
     }
     claims
 }
@@ -139,9 +141,9 @@ impl Pairing<'_> {
     }
 
     /// An earlier claim stands for one claim only, unless it may hold several. So a second cause is new.
-    fn fits(&self, place: usize, new: &Claim, likeness: Likeness) -> bool {
-        let old = &self.before[place];
-        let (was, is, is_free) = (old.finding, new.finding, || !self.taken.contains(&place));
+    fn fits(&self, position: usize, new: &Claim, likeness: Likeness) -> bool {
+        let old = &self.before[position];
+        let (was, is, is_free) = (old.finding, new.finding, || !self.taken.contains(&position));
         let is_in_place = old.subject == new.subject;
         let has_same_call = || was.called.is_some() && was.called == is.called && was.arguments == is.arguments;
         match likeness {
@@ -164,10 +166,11 @@ impl Pairing<'_> {
     }
 
     /// `None` for a note, and for a finding that says of a tool what no earlier error or warning did.
-    fn state(&self, place: usize) -> Option<BaselineState> {
-        let first = self.now.partition_point(|claim| claim.place < place);
+    fn state(&self, position: usize) -> Option<BaselineState> {
+        let first = self.now.partition_point(|claim| claim.position < position);
         let mut state = None;
-        for (index, new) in self.now.iter().enumerate().skip(first).take_while(|(_, claim)| claim.place == place) {
+        for (index, new) in self.now.iter().enumerate().skip(first).take_while(|(_, claim)| claim.position == position)
+        {
             let old = self.before[*self.pairs.get(&index)?].finding;
             // What did not repeat was reported below its rule's severity, and may well repeat another time.
             let is_worse = old.severity < new.finding.severity && !old.intermittent;

@@ -59,7 +59,7 @@ impl Report {
         let misses_its_rate = self.sections.evals.as_ref().is_some_and(|evals| evals.unexcused(TestStatus::Failed) > 0);
         let kinds = [
             (errors.len(), "new error"),
-            (baseline.evals_that_are(EvalState::New).filter(|_| misses_its_rate).count(), "newly failed eval"),
+            (if misses_its_rate { baseline.evals_that_are(EvalState::New).count() } else { 0 }, "newly failed eval"),
             (baseline.breaking_changes.len(), "breaking change"),
         ];
         let counted = kinds.into_iter().filter(|(number, _)| *number > 0).map(|(number, noun)| count(number, noun));

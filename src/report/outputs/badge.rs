@@ -10,7 +10,8 @@ const PADDING: usize = 6;
 
 /// What the badge says, which is never a server's text, and its colour.
 fn message(report: &Report) -> (String, &'static str) {
-    let Some((score, grade)) = wording::score(report).filter(|_| !report.interrupted) else {
+    let scored = if report.interrupted { None } else { wording::score(report) };
+    let Some((score, grade)) = scored else {
         let is_short = !report.interrupted && report.shortfall().is_some();
         return (if is_short { format!("not scored · {}", reach(report)) } else { "not scored".to_owned() }, "6b7280");
     };

@@ -73,10 +73,12 @@ impl Comparison {
         let loads = [before, after].into_iter().flat_map(|report| &report.sections.load);
         let names: std::collections::BTreeSet<_> =
             loads.flat_map(|load| &load.operations).map(|own| own.name()).collect();
-        for name in names.iter().filter(|_| names.len() > 1) {
-            of_load(&format!("p99 of {name}"), Unit::Millis, &|load| {
-                load.operations.iter().find(|own| own.name() == *name)?.tally.p99_ms
-            });
+        if names.len() > 1 {
+            for name in &names {
+                of_load(&format!("p99 of {name}"), Unit::Millis, &|load| {
+                    load.operations.iter().find(|own| own.name() == *name)?.tally.p99_ms
+                });
+            }
         }
         Self { measures, new_findings: only_in(after, before), absent_findings: only_in(before, after) }
     }

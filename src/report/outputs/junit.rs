@@ -90,8 +90,8 @@ fn robustness(report: &Report) -> TestSuite {
     let tools = report.items().map(|tool| {
         (tool.name.as_str(), (tool.status != ToolStatus::Audited).then(|| tool.reason.as_deref().unwrap_or_default()))
     });
-    let subjects = tools.chain([(SERVER, None)]).filter(|_| report.was_fuzzed());
-    suite("robustness", cases(report, Area::Robustness, subjects, blamed))
+    let subjects = if report.was_fuzzed() { tools.chain([(SERVER, None)]).collect() } else { Vec::new() };
+    suite("robustness", cases(report, Area::Robustness, subjects.into_iter(), blamed))
 }
 
 fn blamed(finding: &Finding) -> Vec<&str> {

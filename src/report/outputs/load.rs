@@ -69,8 +69,9 @@ pub fn remarks(load: &Load) -> Vec<(&'static str, String, bool)> {
             .operations
             .iter()
             .filter_map(|own| Some(format!("{}: {}", own.name(), own.tally.first_error.as_ref()?)));
-        let examples = examples.filter(|_| load.breaking_point.is_none() || load.total.errors_by_category.len() > 1);
-        remarks.extend(examples.take(ERRORS_SHOWN).map(|example| ("such as", example, false)));
+        if load.breaking_point.is_none() || load.total.errors_by_category.len() > 1 {
+            remarks.extend(examples.take(ERRORS_SHOWN).map(|example| ("such as", example, false)));
+        }
     }
     if let Some(memory) = &load.memory {
         let [start, peak, end] = [memory.start_bytes, memory.peak_bytes, memory.end_bytes].map(HumanBytes);

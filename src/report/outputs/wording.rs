@@ -59,7 +59,7 @@ pub fn context(report: &Report) -> String {
 
 /// `None` where a number would mislead.
 pub fn score(report: &Report) -> Option<(u8, Grade)> {
-    report.score.zip(report.grade).filter(|_| !report.tested_nothing)
+    if report.tested_nothing { None } else { report.score.zip(report.grade) }
 }
 
 /// The gate's verdict, as a sentence.
@@ -76,7 +76,10 @@ pub fn outcome(report: &Report) -> (String, Tone) {
             mixed("Passed, though the server broke under load; --max-error-rate can fail that")
         }
         Passed::Yes => ("Passed".to_owned(), Tone::Good),
-        Passed::No(reason) if let Some(shortfall) = report.shortfall().filter(|_| report.score.is_none()) => {
+        Passed::No(reason)
+            if let Some(shortfall) = report.shortfall()
+                && report.score.is_none() =>
+        {
             (format!("Failed: {reason}. Not scored: {shortfall}"), Tone::Bad)
         }
         Passed::No(reason) => (format!("Failed: {reason}"), Tone::Bad),
@@ -255,7 +258,9 @@ pub fn agents(evals: &Evals) -> Option<(&'static [&'static str], Vec<Vec<String>
             HumanCount(agent.input_tokens.saturating_add(agent.output_tokens)).to_string(),
         ];
         let rates = [agent.pass_at_1, agent.pass_at_k, agent.pass_all_k];
-        row.extend(rates.into_iter().filter(|_| has_trials).map(percent));
+        if has_trials {
+            row.extend(rates.map(percent));
+        }
         row
     };
     (has_trials || evals.agents.iter().any(|agent| agent.agent.is_some()))

@@ -40,9 +40,9 @@ impl FromStr for AllowedHost {
         if text.contains(['/', '@']) {
             return Err(BadHost::NotAHost);
         }
-        let (host, port) = match text.rsplit_once(':').filter(|_| !text.ends_with(']')) {
-            Some((host, port)) => (host, Some(port)),
-            None => (text, None),
+        let (host, port) = match text.rsplit_once(':') {
+            Some((host, port)) if !text.ends_with(']') => (host, Some(port)),
+            _ => (text, None),
         };
         let host = host.parse()?;
         let port = port.map(|port| port.parse().ok().filter(|port| *port != 0).ok_or(BadHost::Port)).transpose()?;

@@ -157,7 +157,10 @@ impl Containment {
 
     /// Has the launchers fetch or build the server, and copies the result. False if there is nothing to try.
     pub async fn install(&mut self, scratch: &Scratch, limit: Duration) -> Result<bool, SetupError> {
-        let Some(originals) = self.originals.as_ref().filter(|_| self.staging.is_none()) else { return Ok(false) };
+        if self.staging.is_some() {
+            return Ok(false);
+        }
+        let Some(originals) = &self.originals else { return Ok(false) };
         let staging = self.staging.insert(Root::new("staging").map_err(|source| ScratchError::Create { source })?);
         let mut has_installed = false;
         for program in &self.environment.invocation.programs {

@@ -165,7 +165,10 @@ impl Install {
 
     /// Makes what `line` expects to find.
     pub fn prepare(&self, program: &Program) -> Result<(), InstallError> {
-        let Some(folder) = self.line.directory.as_deref().filter(|_| self.kind == Kind::Add) else { return Ok(()) };
+        if self.kind != Kind::Add {
+            return Ok(());
+        }
+        let Some(folder) = self.line.directory.as_deref() else { return Ok(()) };
         node::start_project(folder, &program.project())
             .map_err(|source| InstallError::Launch { program: program.path.clone(), source })
     }

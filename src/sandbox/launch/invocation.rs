@@ -171,7 +171,9 @@ impl Invocation {
         };
         let (script, project) = (program.script(), program.project());
         self.programs.push(program);
-        if let Some(script) = script.filter(|_| self.programs.len() < MOST_COMMANDS) {
+        if let Some(script) = script
+            && self.programs.len() < MOST_COMMANDS
+        {
             let before = std::mem::replace(&mut self.current, project);
             self.open_files += 1;
             self.read_script(&script, depth);
@@ -248,7 +250,7 @@ fn is_variable(name: &str) -> bool {
 fn inline_script<'a>(program: &str, arguments: &'a [String]) -> Option<&'a str> {
     let is_command_flag = |word: &String| word.starts_with('-') && !word.starts_with("--") && word.contains('c');
     let script = arguments.iter().skip_while(|word| !is_command_flag(word)).find(|word| !word.starts_with('-'));
-    script.filter(|_| SHELLS.contains(&program)).map(String::as_str)
+    if SHELLS.contains(&program) { script.map(String::as_str) } else { None }
 }
 
 #[cfg(test)]

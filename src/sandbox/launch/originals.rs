@@ -209,7 +209,10 @@ fn add_project(workspace: &mut Workspace, folder: &Path) -> Result<(), TooLarge>
 
 /// The folder of a script or a program, unless it is an installed one, or build output.
 fn folder_of_code(file: &Path) -> Option<PathBuf> {
-    let folder = file.parent().filter(|_| node::package_of(file).is_none())?;
+    if node::package_of(file).is_some() {
+        return None;
+    }
+    let folder = file.parent()?;
     let on_path = std::env::var_os("PATH").unwrap_or_default();
     let is_installed =
         std::env::split_paths(&on_path).any(|listed| listed.canonicalize().is_ok_and(|listed| listed == folder));
@@ -218,7 +221,13 @@ fn folder_of_code(file: &Path) -> Option<PathBuf> {
 
 /// `--flag=` and its value; a plain word has no flag.
 fn split_flag(word: &str) -> (&str, &str) {
-    word.split_at(word.find('=').filter(|_| word.starts_with('-')).map_or(0, |at| at + 1))
+    if word.starts_with('-')
+        && let Some(at) = word.find('=')
+    {
+        word.split_at(at + 1)
+    } else {
+        ("", word)
+    }
 }
 
 /// A word that is a relative path to something that exists. A bare name is more likely a subcommand.

@@ -120,7 +120,7 @@ impl Packages {
                 let script = cached.filter_map(|folder| Venv::at(&folder)).find_map(|venv| {
                     let package = packages.first().filter(|package| venv.is_pipx_for(package))?;
                     let has_all = arguments.values(&["--with"]).iter().all(|extra| venv.provides(extra));
-                    venv.script(package, arguments.command(runner)).filter(|_| has_all)
+                    if has_all { venv.script(package, arguments.command(runner)) } else { None }
                 });
                 self.add_shortcut(script.map(|script| Shortcut::of_package(program, script)));
             }

@@ -40,7 +40,10 @@ impl Shortcut {
     /// The command without its launcher, if it begins with this one.
     pub fn take(&self, line: &CommandLine) -> Option<CommandLine> {
         let (runner, own) = self.replaced.split_first()?;
-        let rest = line.arguments.strip_prefix(own).filter(|_| *runner == line.program)?;
+        if *runner != line.program {
+            return None;
+        }
+        let rest = line.arguments.strip_prefix(own)?;
         let CommandLine { program, arguments, .. } = CommandLine::of_words([&self.words(), rest].concat())?;
         Some(CommandLine { program, arguments, ..line.clone() })
     }

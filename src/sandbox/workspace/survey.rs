@@ -94,7 +94,10 @@ pub fn list(root: &Path, selection: &Selection, limit: Limit) -> Result<BTreeMap
     let mut pending = vec![(root.to_owned(), false)];
     while let Some((path, is_dependency)) = pending.pop() {
         let is_scratch = path != root && path.parent() == Some(&temporary) && name_of(&path).starts_with("mcp-audit-");
-        let Some(metadata) = fs::symlink_metadata(&path).ok().filter(|_| !is_scratch) else { continue };
+        if is_scratch {
+            continue;
+        }
+        let Ok(metadata) = fs::symlink_metadata(&path) else { continue };
         let is_dependency = is_dependency && !selection.own.contains(&path);
         let Some(entry) = entry_of(&path, &metadata, is_dependency, selection) else { continue };
         match &entry {

@@ -34,7 +34,9 @@ impl Matcher {
         let searcher = AhoCorasick::builder().ascii_case_insensitive(true).build(texts).ok();
         let mut by_opening: HashMap<_, Vec<_>> = HashMap::new();
         for (index, (text, scope)) in spellings.iter().enumerate() {
-            if let Some(opening) = opening(text.as_bytes()).filter(|_| *scope != Scope::Labelled) {
+            if let Some(opening) = opening(text.as_bytes())
+                && *scope != Scope::Labelled
+            {
                 by_opening.entry(opening).or_default().push(index);
             }
         }

@@ -186,7 +186,7 @@ impl<'de> Deserializer<'de> for Reader<'_> {
                 let cause = format!("the unknown key `{}` is ignored{}", clip(value.key, 60), hint.unwrap_or_default());
                 self.unknown.borrow_mut().push(Flaw::at(key.line, cause));
             }
-            Some((field.filter(|_| !value.node.is_null())?, value))
+            if value.node.is_null() { None } else { Some((field?, value)) }
         });
         // Collected first, so that a misspelt key is named even when its absence is an error.
         visitor.visit_map(Entries { rest: known.collect::<Vec<_>>().into_iter(), value: None })

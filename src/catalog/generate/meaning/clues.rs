@@ -137,7 +137,7 @@ impl<'a> Clues<'a> {
         ];
         for (source, text) in texts {
             let is_about_tool = matches!(source, Source::Title | Source::Tool);
-            let turn = text.iter().position(|word| word == "to" || word == "into").filter(|_| self.converts);
+            let turn = if self.converts { text.iter().position(|word| word == "to" || word == "into") } else { None };
             for (at, phrase) in index.find(text) {
                 // In `csv_to_json`, the input is not JSON and the output is not CSV.
                 let is_other_side = turn.is_some_and(|turn| (at > turn) != self.is_output);

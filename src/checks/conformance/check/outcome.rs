@@ -131,7 +131,7 @@ pub fn expect_code(exchange: &Exchange, what: &str, code: i64) -> Checked {
 
 /// Over Streamable HTTP, the exchange must have this status.
 pub fn expect_status(exchange: &Exchange, what: &str, transport: TransportKind, status: u16) -> Checked {
-    let actual = exchange.status().filter(|_| transport == TransportKind::Http).unwrap_or(status);
+    let actual = if transport == TransportKind::Http { exchange.status().unwrap_or(status) } else { status };
     require(actual == status, format!("{what} gets HTTP {actual}, not {status}")).showing(exchange)
 }
 

@@ -127,8 +127,9 @@ pub async fn silent(probe: &mut Probe<'_>, method: &str, params: Value) -> Check
     probe.still_answers().await.showing(&exchange)?;
     probe.still_answers().await?;
     // Over HTTP a refusal may carry an error, and that is no reply.
-    let reply =
-        exchange.reply().filter(|_| exchange.status().is_none_or(|status| status < 400)).or(probe.unmatched.first());
+    let is_refused = exchange.status().is_some_and(|status| status >= 400);
+    let reply = if is_refused { None } else { exchange.reply() };
+    let reply = reply.or(probe.unmatched.first());
     reply
         .map_or(Ok(()), |reply| Err(fail(format!("`{method}` gets a reply")).showing(&exchange).showing_message(reply)))
 }

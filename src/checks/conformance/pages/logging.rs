@@ -11,11 +11,12 @@ pub static PAGE: Page = Page {
         Check::must("log-opt-in", "Logs are sent only for a request whose `_meta` names a log level.")
             .fix("Send `notifications/message` only for a request that has `io.modelcontextprotocol/logLevel`.")
             .modern()
-            .watches(|seen| match seen.params_of(LOG).filter(|_| !seen.line.asked_for_logs) {
-                Some(_) => Some(Err(
-                    fail("the server logs to a client that did not ask for logs").showing_message(seen.message()?)
-                )),
-                None => seen.result_of(&["tools/call"]).map(|_| Ok(())),
+            .watches(|seen| match seen.params_of(LOG) {
+                Some(_) if !seen.line.asked_for_logs => Some(Err(fail(
+                    "the server logs to a client that did not ask for logs",
+                )
+                .showing_message(seen.message()?))),
+                _ => seen.result_of(&["tools/call"]).map(|_| Ok(())),
             }),
         Check::must("log-declared", "A server that sends log messages declares `logging`.")
             .fix("Declare `logging`, or log to stderr.")

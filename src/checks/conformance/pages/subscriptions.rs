@@ -37,9 +37,8 @@ pub static PAGE: Page = Page {
             .modern()
             .watches(|seen| {
                 let message = seen.message().filter(|message| is_of_subscription(message))?;
-                let wanted = wanted_kind(&seen.line.capabilities)
-                    .filter(|_| seen.line.listen_id.is_some())
-                    .map(|(capability, _)| format!("notifications/{capability}/list_changed"));
+                let kind = if seen.line.listen_id.is_some() { wanted_kind(&seen.line.capabilities) } else { None };
+                let wanted = kind.map(|(capability, _)| format!("notifications/{capability}/list_changed"));
                 let is_wanted =
                     message["method"] == ACKNOWLEDGED || wanted.is_some_and(|wanted| message["method"] == wanted);
                 Some(

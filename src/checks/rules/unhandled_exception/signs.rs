@@ -110,7 +110,10 @@ pub fn find(line: &str, sent: &[&str]) -> Option<Match> {
     }
     let identifier = part("name").or(part("member")).filter(|word| word.starts_with(char::is_alphabetic));
     let named = identifier.map(|identifier| format!("{} {identifier}", sign.name));
-    let cause = named.clone().filter(|_| !identifier.is_some_and(is_sent)).unwrap_or_else(|| sign.name.clone());
+    let cause = match &named {
+        Some(named) if !identifier.is_some_and(is_sent) => named.clone(),
+        _ => sign.name.clone(),
+    };
     Some(Match { sign, cause, cause_if_constant: named })
 }
 

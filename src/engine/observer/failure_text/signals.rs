@@ -142,11 +142,13 @@ impl Reply<'_> {
     }
 
     fn names_broken_argument(&self) -> bool {
-        self.call.violation.as_ref().filter(|_| self.breaks_schema()).is_some_and(|violation| {
-            let missing = violation.message.split('"').nth(1).filter(|_| violation.message.contains("required"));
-            let name = missing.or(violation.pointer.rsplit('/').next());
-            name.is_some_and(|name| name.len() > 1 && self.message.contains(name))
-        })
+        self.breaks_schema()
+            && self.call.violation.as_ref().is_some_and(|violation| {
+                let missing =
+                    if violation.message.contains("required") { violation.message.split('"').nth(1) } else { None };
+                let name = missing.or(violation.pointer.rsplit('/').next());
+                name.is_some_and(|name| name.len() > 1 && self.message.contains(name))
+            })
     }
 
     fn lacks_input(&self) -> bool {

@@ -55,8 +55,8 @@ pub fn message_in(text: &str) -> Cow<'_, str> {
 fn as_object(text: &str) -> Option<Map<String, Value>> {
     static PYTHON_ERROR: LazyLock<Regex> = pattern!(r#"^\{(?:'success': False, )?'error': ['"](.*)['"]\}$"#);
     let text = Some(text.trim()).filter(|text| text.starts_with('{') && text.len() < 100_000)?;
-    let from_python = || match parse_loosely(text).filter(|_| text.starts_with("{'")) {
-        Some(Value::Object(object)) => Some(object),
+    let from_python = || match parse_loosely(text) {
+        Some(Value::Object(object)) if text.starts_with("{'") => Some(object),
         _ => Some(Map::from_iter([("error".to_owned(), PYTHON_ERROR.captures(text)?[1].into())])),
     };
     serde_json::from_str(text).ok().or_else(from_python)
@@ -70,8 +70,9 @@ pub fn lone_message(text: &str) -> Option<String> {
 fn only_message(object: &Map<String, Value>) -> Option<&str> {
     static ASIDE: LazyLock<Regex> = pattern!(r"(?i)^(doc\w*|help\w*|(status_?)?code|status|(request|trace)_?id)$");
     let mut fields = object.iter().filter(|(key, _)| !ASIDE.is_match(key));
-    let (key, message) = fields.next().filter(|_| fields.next().is_none())?;
-    message.as_str().filter(|_| ["message", "detail", "msg"].contains(&key.to_lowercase().as_str()))
+    let (key, message) = fields.next()?;
+    let is_message = ["message", "detail", "msg"].contains(&key.to_lowercase().as_str());
+    if is_message && fields.next().is_none() { message.as_str() } else { None }
 }
 
 /// With the sentence that says what went wrong.
@@ -91,7 +92,9 @@ fn object_wording(object: &Map<String, Value>) -> Option<(Wording, String)> {
         object.iter().find(|(key, _)| names.iter().any(|name| key.eq_ignore_ascii_case(name))).map(|(_, value)| value)
     };
     // SDKs wrap a plain return value in `result`.
-    if let Some(inner) = object.get("result").filter(|_| object.len() == 1) {
+    if let Some(inner) = object.get("result")
+        && object.len() == 1
+    {
         return of(json::text(inner), inner);
     }
     let succeeded = field(&["success", "ok", "succeeded"]).and_then(Value::as_bool);

@@ -117,7 +117,8 @@ impl Program {
                 }
             }
         }
-        let overview = pages.first().filter(|_| self.help_commands.len() < 2).cloned().unwrap_or_default();
+        let overview =
+            if self.help_commands.len() < 2 { pages.first().cloned().unwrap_or_default() } else { String::new() };
         for name in subcommands(&overview) {
             let page = self.page(&format!("{} {name} --help", self.command)).await;
             pages.extend(page.map(|page| format!("## {name}\n{page}")));

@@ -66,10 +66,10 @@ pub fn normal_form(value: &Value) -> String {
     match value {
         Value::Null => "null".to_owned(),
         Value::Array(items) => format!("[{}]", items.iter().map(normal_form).collect::<Vec<_>>().join(", ")),
-        Value::Number(number) => match number.as_f64().filter(|_| number.is_f64()) {
-            None => number.to_string(),
+        Value::Number(number) if !number.is_f64() => number.to_string(),
+        Value::Number(number) => match number.as_f64() {
             Some(float) if float == float as i64 as f64 => (float as i64).to_string(),
-            Some(_) => go::text(value),
+            _ => go::text(value),
         },
         _ => go::text(value),
     }

@@ -63,12 +63,15 @@ impl Provider {
         // Falling back here would send the usual key, or this one, to a place that the file did not mean.
         let needs_key = !uses_entra && model.provider != Kind::Vertex;
         let blanks = [
-            ("model", Some(&given.model).filter(|_| model.name.is_empty())),
+            ("model", model.name.is_empty().then_some(&given.model)),
             ("token", given.token.as_ref().filter(|text| !text.is_empty() && needs_key && model.key.is_none())),
             ("baseUrl", given.base_url.as_ref().filter(|text| !text.is_empty() && model.base_url.is_none())),
         ];
         let name = scope.render(&given.name.value);
-        let obstacle = blanks.into_iter().filter(|_| options.replay.is_none()).find_map(|(key, template)| {
+        if options.replay.is_some() {
+            return Ok(Self { name, model, obstacle: None });
+        }
+        let obstacle = blanks.into_iter().find_map(|(key, template)| {
             Some(format!("the `{key}` of the provider `{name}` is empty; set the variable in `{}`", template?))
         });
         Ok(Self { name, model, obstacle })

@@ -129,7 +129,7 @@ impl Running<'_> {
 /// Split at white space, which spares backslashes and JSON; a word that starts with a quote asks for a shell's rules.
 fn command_line(line: &str) -> Option<CommandLine> {
     let is_quoted = line.split_whitespace().any(|word| word.starts_with(['"', '\'']));
-    let quoted = shell_words::split(line).ok().filter(|_| is_quoted);
+    let quoted = if is_quoted { shell_words::split(line).ok() } else { None };
     CommandLine::of_words(quoted.unwrap_or_else(|| line.split_whitespace().map(str::to_owned).collect()))
 }
 

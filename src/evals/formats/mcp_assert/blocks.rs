@@ -56,7 +56,7 @@ async fn checked(
 
 async fn call(block: &Call, session: &Session<'_>) -> Result<Checks, String> {
     let mut checks = checked(&block.expect, session, session.call(&block.tool, &block.args)).await?;
-    let least = block.expect.min_progress.filter(|_| block.capture_progress);
+    let least = if block.capture_progress { block.expect.min_progress } else { None };
     checks.each("min_progress", least, |least| at_least(least, session.count_heard("notifications/progress")));
     Ok(checks)
 }

@@ -59,7 +59,11 @@ impl Test {
         };
         let skip = skip_reason(&file);
         let plan = Reader { document, warnings }.plan(file, options);
-        warnings.extend(plan.as_ref().err().filter(|_| skip.is_none()).cloned());
+        if skip.is_none()
+            && let Err(problem) = &plan
+        {
+            warnings.push(problem.clone());
+        }
         let names_fixture = json::strings(&document.root.to_json()).iter().any(|text| text.contains(FIXTURE));
         Ok(Self { name, file: document.path.display().to_string(), skip, names_fixture, plan })
     }

@@ -124,7 +124,9 @@ impl<'a> Walk<'a> {
         let was_few = ["null", "boolean"].contains(&kind)
             || old.get("pattern").is_some()
             || (kind == "integer" && old.get("maximum").or(old.get("exclusiveMaximum")).is_some());
-        if let Some(values) = new.values().filter(|_| !was_few) {
+        if let Some(values) = new.values()
+            && !was_few
+        {
             changes.push(format!("now accepts only {}", clip(&Value::from(values).to_string(), SHOWN_LENGTH)));
         }
         let mut changes: Vec<_> = changes.iter().map(|change| self.say(path, change)).collect();
@@ -180,10 +182,12 @@ impl<'a> Walk<'a> {
             pairs.extend(values.map(|pair| (child(path, "*"), pair)));
         } else if kind == "array" {
             let length = |schema: &Branch| schema.get("prefixItems").map(|prefix| json::items(prefix).len());
-            pairs.extend(both("items").filter(|_| length(old) == length(new)).map(|pair| (format!("{path}[]"), pair)));
+            if length(old) == length(new) {
+                pairs.extend(both("items").map(|pair| (format!("{path}[]"), pair)));
+            }
             for (old, new) in both("prefixItems").into_iter().chain(both("items")) {
                 let items = json::items(old).iter().zip(json::items(new)).enumerate();
-                pairs.extend(items.map(|(place, pair)| (format!("{path}[{place}]"), pair)));
+                pairs.extend(items.map(|(index, pair)| (format!("{path}[{index}]"), pair)));
             }
         }
         for (path, (old, new)) in pairs {

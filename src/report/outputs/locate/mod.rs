@@ -91,14 +91,18 @@ impl Locations {
 
     pub fn of(&self, finding: &Finding) -> &Location {
         // A finding that many tools show has a cause that they share.
-        let subject = finding.tool.as_ref().or(finding.called.as_ref().filter(|_| finding.tools.len() < 2));
+        let called = if finding.tools.len() < 2 { finding.called.as_ref() } else { None };
+        let subject = finding.tool.as_ref().or(called);
         subject.and_then(|name| self.definitions.get(bare(name))).unwrap_or(&self.server)
     }
 
     /// The repository's path for a file that was named from the working directory; `None` if it is not below it.
     pub fn path_of(&self, file: &str) -> Option<String> {
         let (file, here) = (Path::new(file).canonicalize().ok()?, Path::new(".").canonicalize().ok()?);
-        Some(slashed(&self.prefix.join(file.strip_prefix(here).ok().filter(|_| file.is_file())?)))
+        if !file.is_file() {
+            return None;
+        }
+        Some(slashed(&self.prefix.join(file.strip_prefix(here).ok()?)))
     }
 }
 
@@ -127,7 +131,7 @@ fn any_name(report: &Report) -> Option<Regex> {
     // The first that matches wins, and `get` must not hide `get_user`.
     names.sort_by_key(|name| Reverse(name.len()));
     let alternatives: Vec<_> = names.into_iter().map(regex::escape).collect();
-    Regex::new(&alternatives.join("|")).ok().filter(|_| !alternatives.is_empty())
+    if alternatives.is_empty() { None } else { Regex::new(&alternatives.join("|")).ok() }
 }
 
 /// The most telling use of each name in one file.

@@ -34,7 +34,9 @@ pub enum Role {
 pub fn under(folder: &Path) -> Vec<(PathBuf, Role)> {
     let (mut found, mut waiting) = (Vec::new(), VecDeque::from([PathBuf::new()]));
     let (mut entries_left, mut bytes_left) = (MOST_ENTRIES, MOST_BYTES);
-    while let Some(inner) = waiting.pop_front().filter(|_| entries_left > 0) {
+    while let Some(inner) = waiting.pop_front()
+        && entries_left > 0
+    {
         let mut entries: Vec<_> =
             folder.join(&inner).read_dir().into_iter().flatten().flatten().take(entries_left).collect();
         entries_left -= entries.len();

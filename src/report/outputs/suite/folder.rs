@@ -111,8 +111,11 @@ fn copy(
         let kind = from.symlink_metadata()?.file_type();
         if kind.is_dir() {
             std::fs::create_dir_all(&to)?;
-            for entry in std::fs::read_dir(&from)?.filter(|_| is_whole) {
-                named.insert((path.join(entry?.file_name()), true));
+            let entries = std::fs::read_dir(&from)?;
+            if is_whole {
+                for entry in entries {
+                    named.insert((path.join(entry?.file_name()), true));
+                }
             }
         } else if kind.is_file() && to.symlink_metadata().is_err() {
             let is_env_file = path.file_name().is_some_and(|name| name.to_string_lossy().starts_with(".env"));

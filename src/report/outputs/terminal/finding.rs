@@ -42,7 +42,7 @@ impl Style {
             shown.extend(text.iter().map(|text| self.field(label, &clip(text, SHOWN_LENGTH))));
         }
         shown += &self.stderr(finding.evidence.stderr.as_deref().unwrap_or_default());
-        if let Some(rule) = registry::find(&finding.rule).ok().filter(|_| advise) {
+        if advise && let Ok(rule) = registry::find(&finding.rule) {
             shown += &(self.field("why", rule.harm) + &self.field("fix", rule.fix));
             shown.extend(rule.sources.first().map(|link| format!("{}{link}\n", self.label("see"))));
         }

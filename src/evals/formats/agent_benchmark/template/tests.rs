@@ -135,7 +135,7 @@ fn small_templates_cannot_add_up_to_a_huge_one() {
         scope
     };
     let copies = large();
-    assert_eq!((0..99).filter(|_| copies.render("{{{big}}}").len() == SIZE_LIMIT).count(), 16);
+    assert_eq!((0..99).map(|_| copies.render("{{{big}}}")).filter(|text| text.len() == SIZE_LIMIT).count(), 16);
     let unshown = "{{#if (substring big)}}{{/if}}".repeat(99);
     assert!(large().render(&unshown) == unshown);
     let loops = "{{#each [1,2,3,4,5,6,7,8,9]}}".repeat(20) + &"{{else}}none{{/each}}".repeat(20);

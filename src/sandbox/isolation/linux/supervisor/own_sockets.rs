@@ -44,7 +44,8 @@ impl OwnSockets {
             local.port() == address.port() && (is_any || local.ip() == address.ip())
         };
         let takers: Vec<_> = listeners.filter(|(local, _)| takes_it(*local)).map(|(_, inode)| inode).collect();
-        let own = takers.first().filter(|_| takers.iter().all(|inode| self.listeners.contains_key(inode)));
+        let are_all_own = takers.iter().all(|inode| self.listeners.contains_key(inode));
+        let own = if are_all_own { takers.first() } else { None };
         self.reached.extend(own.map(|inode| (address, *inode)));
         own.is_some()
     }

@@ -65,5 +65,5 @@ impl SharedMemory {
 }
 
 fn name(path: &Path) -> Option<&OsStr> {
-    path.file_name().filter(|_| path.parent() == Some(Path::new("/dev/shm")))
+    if path.parent() == Some(Path::new("/dev/shm")) { path.file_name() } else { None }
 }

@@ -101,7 +101,10 @@ pub fn folder(task: &Task) -> PathBuf {
         variables::trimmed("GITHUB_STATE_ROOT").map(PathBuf::from).or_else(nearest).unwrap_or_else(|| ROOT.into());
     let own = root.join(&task.category);
     let known = FOLDERS.iter().find(|(name, _)| *name == task.category.replace('_', "-"));
-    known.filter(|_| !own.is_dir()).map_or(own, |(_, folder)| root.join(folder))
+    match known {
+        Some((_, folder)) if !own.is_dir() => root.join(folder),
+        _ => own,
+    }
 }
 
 /// As in MCPMark's `mcpmark-cicd`, whose tasks write workflows and watch them run.

@@ -56,7 +56,9 @@ impl Copier<'_> {
         for row in &database.rows {
             let related = items(&row.object["properties"][name]["relation"]).iter();
             let related: Vec<_> = related.filter_map(|page| Some(json!({"id": self.copy_of(&page["id"])?}))).collect();
-            if let Some(row) = self.copy_of(&row.object["id"]).filter(|_| !related.is_empty()) {
+            if let Some(row) = self.copy_of(&row.object["id"])
+                && !related.is_empty()
+            {
                 let request = json!({"properties": {name: {"relation": related}}});
                 self.rest.patch(&format!("/v1/pages/{row}"), request).await?;
             }
