@@ -29,7 +29,7 @@ impl Limits {
     pub const TIMEOUT: Duration = Duration::from_secs(10);
 }
 
-/// How much is done with each tool. It is worked out once, from the flags.
+/// How much testing each tool gets. It is worked out once, from the flags.
 #[derive(Debug, Clone, Copy)]
 pub struct Effort {
     /// Calls per tool; `None` leaves that to the fuzzer.
@@ -39,7 +39,7 @@ pub struct Effort {
     pub wire_probes: bool,
     /// Whether a parallel instance may take half of the tools.
     pub worker: bool,
-    /// How long the last calls' after-effects are waited for.
+    /// How long to wait after the last call for a delayed crash or delayed output.
     pub linger: Duration,
 }
 
@@ -53,12 +53,12 @@ pub struct Tally {
     /// In bytes of memory.
     pub largest_success: usize,
     is_rate_limited: bool,
-    /// The count of calls at which the tool is left alone.
+    /// The number of calls after which the tool is not called again.
     allowance: Option<usize>,
 }
 
 impl Tally {
-    /// How long a success takes now. One pause of a busy machine does not count.
+    /// The recent duration of a successful call. One slow outlier is ignored.
     pub fn usual_success(&self) -> Duration {
         self.latest_successes.into_iter().flatten().min().unwrap_or_default()
     }
@@ -75,7 +75,7 @@ impl Budget {
         Self { left: max_calls, tallies: BTreeMap::new(), pace: Pace::new() }
     }
 
-    /// For a second instance: what is known of the tools, with nothing counted yet.
+    /// A copy for a parallel instance, with the same knowledge of the tools and its counts at zero.
     pub fn fork(&self) -> Self {
         let blank = |(name, tally): (&String, &Tally)| (name.clone(), Tally { calls: 0, successes: 0, ..*tally });
         Self { tallies: self.tallies.iter().map(blank).collect(), ..Self::new(None) }
@@ -90,7 +90,7 @@ impl Budget {
         }
     }
 
-    /// Paces the tool's calls from now on, and caps them if an allowance is given.
+    /// Rate-limits the tool from now on, and caps its calls if an allowance is given.
     pub fn rate_limit(&mut self, tool: &Tool, allowance: Option<usize>) {
         let tally = self.tallies.entry(tool.name.clone()).or_default();
         (tally.is_rate_limited, tally.allowance) = (true, allowance.map(|allowance| tally.calls + allowance));

@@ -1,4 +1,4 @@
-//! The engine's parts side by side, and the one way in which a call passes through them.
+//! `Engine`, which holds the engine's parts, and the methods that every call goes through.
 
 use std::sync::Arc;
 use std::time::Duration;
@@ -23,10 +23,10 @@ use crate::protocol::client::{ConnectError, Event, Exchange, Greeting, Outcome};
 use crate::protocol::transport::Stop;
 
 const CONTROL_LIMIT: Duration = Duration::from_secs(1);
-/// Successes of a reading tool that are searched for values; later ones rarely hold new kinds.
+/// How many successful replies of a read-only tool are searched for values; later ones rarely add any.
 const HARVESTED_READS: usize = 12;
 
-/// Drivers and experiments take `&mut Engine`, to which one with any session coerces.
+/// Drivers and experiments take `&mut Engine`; an `Engine<S>` with any concrete session coerces to that.
 pub struct Engine<S: ?Sized = dyn Session> {
     pub limits: Limits,
     pub effort: Effort,
@@ -45,9 +45,9 @@ pub struct Engine<S: ?Sized = dyn Session> {
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Duty {
     Confirm,
-    /// Only working calls are wanted, so it is dropped.
+    /// Drop it: the caller only wants to find calls that succeed.
     Ignore,
-    /// This is a parallel instance, so anything above a note stops it.
+    /// Stop at a warning or an error: this is a parallel instance, which does not confirm faults.
     Stop,
 }
 
@@ -76,7 +76,7 @@ impl<S: Session> Engine<S> {
         }
     }
 
-    /// For a parallel instance, which starts with all that this one knows.
+    /// An engine for a parallel instance, which starts with a copy of what this one knows.
     pub fn fork(&self, server: Server<S>) -> Self {
         Self {
             limits: self.limits,
@@ -144,7 +144,7 @@ impl<S: Session + ?Sized> Engine<S> {
         Ok(self.call_all(&[Arc::new(step.clone())], limit).await?.pop())
     }
 
-    /// The same on a server that is up and has its state, and that is not left stuck.
+    /// Makes the call after bringing the server up with its state, and drops the instance if the call hangs.
     pub async fn call_live(&mut self, step: &Step, limit: Duration) -> Result<Option<Observed>, Halt> {
         self.resume().await?;
         let observed = self.call(step, limit).await?;
@@ -154,12 +154,12 @@ impl<S: Session + ?Sized> Engine<S> {
         Ok(observed)
     }
 
-    /// The same within the usual time, for a caller that has use only for a success.
+    /// Makes the call with the usual timeout, for a caller that only wants a success.
     pub async fn succeed(&mut self, step: &Step) -> Result<Option<Observed>, Halt> {
         Ok(self.call_live(step, self.limits.timeout).await?.filter(|observed| observed.verdict == Verdict::Success))
     }
 
-    /// The same, with the files that the call changed among its effects. That takes two passes over them.
+    /// Makes the call and records which files it changed. That scans the files twice.
     pub async fn call_watching_files(&mut self, step: &Step) -> Result<Option<Observed>, Halt> {
         self.resume().await?;
         let before = self.server.scratch.snapshot();
@@ -169,11 +169,11 @@ impl<S: Session + ?Sized> Engine<S> {
         Ok(observed)
     }
 
-    /// Makes the calls at once. The candidates are returned and not kept: no one call is to blame for them.
+    /// Makes the calls concurrently. Candidates are returned, not queued, since no single call can be blamed.
     pub async fn call_at_once(&mut self, steps: &[Arc<Step>]) -> Result<(Vec<Observed>, Vec<Candidate>), Halt> {
         self.resume().await?;
         let known = self.observer.pending.len();
-        // A server may fairly answer them one after another.
+        // A server may answer them one after another, so the timeout allows for that.
         let queued: Duration = steps.iter().map(|step| self.budget.tally(&step.tool).slowest_success).sum();
         let replies = self.call_all(steps, self.limits.timeout + queued).await?;
         if replies.iter().any(|reply| reply.verdict == Verdict::NoReply) {
@@ -192,7 +192,7 @@ impl<S: Session + ?Sized> Engine<S> {
         listing
     }
 
-    /// Sends a control request, so that whatever the last call left running has had its turn.
+    /// Sends a control request, so that work which the last call left queued gets a chance to run.
     pub async fn control(&mut self) -> Option<Arc<Exchange>> {
         self.server.instance.as_ref()?;
         let exchange = self.server.session.send(Request::Control, CONTROL_LIMIT.min(self.limits.timeout)).await;
@@ -244,7 +244,7 @@ impl<S: Session + ?Sized> Engine<S> {
                 || self.prelude.holds(step);
             self.server.instance.iter_mut().for_each(|instance| instance.remember(step, observed, learns_ids));
         }
-        // What is left of a reply that is too large may never end, and the next call would take the blame.
+        // The rest of an oversized reply may stream for ever, and would be blamed on the next call.
         let is_over = |observed: &Observed| {
             matches!(observed.verdict, Verdict::Died | Verdict::TooLarge)
                 || (observed.exchange.status() == Some(404) && !observed.exchange.revision.is_modern())
@@ -289,7 +289,7 @@ impl<S: Session + ?Sized> Engine<S> {
         (raised, replies.into_iter().map(|(index, observed)| (&steps[index], observed)).collect())
     }
 
-    /// Keeps the candidates, with what had been sent. `step` is the call in flight.
+    /// Queues the candidates together with the calls sent so far. `step` is the call in flight.
     fn raise(&mut self, raised: Vec<Candidate>, step: Option<&Step>, limit: Option<Duration>) {
         if raised.is_empty() {
             return;

@@ -1,4 +1,4 @@
-//! A rule's claim, before it has been confirmed.
+//! A possible fault that a rule has raised, before it has been confirmed.
 
 use std::sync::Arc;
 
@@ -15,19 +15,19 @@ const EVIDENCE_LENGTH: usize = 1000;
 pub struct Candidate {
     pub rule: &'static Rule,
     pub severity: Severity,
-    /// What stays the same when the same fault is met with other input.
+    /// Identifies the fault: it stays the same when other input triggers the same fault.
     pub cause: String,
-    /// What points to code that tools have in common: a handler's wrapping, a logger's prefix, a stack frame.
+    /// A sign of code that tools share, such as an error handler's wrapping, a log prefix or a stack frame.
     pub origin: Option<String>,
     pub message: String,
     pub evidence: Evidence,
-    /// The call asked for what happened, so it may yet prove to be no fault.
+    /// The input requested this behaviour (a long query, say), so it may not be a fault.
     pub was_asked_for: bool,
     pub timing: Timing,
     pub occasion: Occasion,
 }
 
-/// How the fault stands to the call in flight.
+/// When the fault happened, relative to the call in flight.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Timing {
     WithCall,
@@ -43,7 +43,7 @@ pub struct Occasion {
     /// The call in flight; `None` at launch and at exit.
     pub step: Option<Step>,
     pub earlier: Vec<Arc<Step>>,
-    /// Parallel instances may have been taking the processor.
+    /// Parallel instances were running, and may have slowed this one down.
     pub in_parallel: bool,
     pub under_load: bool,
 }
@@ -63,7 +63,7 @@ impl Candidate {
         }
     }
 
-    /// The finding with no call in it.
+    /// Converts it to a finding, without the calls that reproduce it.
     pub fn into_finding(self, tool: Option<String>) -> Finding {
         Finding {
             id: finding_id(self.rule.id, tool.as_deref(), &self.cause),
@@ -94,17 +94,17 @@ impl Candidate {
         self
     }
 
-    /// Shows a failure in its own words, and of a success only the outline.
+    /// Adds the reply as evidence: a failure's message, or only the outline of a success.
     pub fn with_reply(self, exchange: &Exchange) -> Self {
         self.quoting(exchange, &quote(exchange))
     }
 
-    /// The same, for a fault in the reply's shape.
+    /// Adds the reply's JSON as evidence, for a fault in its shape.
     pub fn with_shape(self, exchange: &Exchange) -> Self {
         self.quoting(exchange, &quote_json(exchange))
     }
 
-    /// For a reply that is a failure, though it passes for a success.
+    /// Adds as evidence the message of a failure that was reported as a success.
     pub fn with_failure(self, exchange: &Exchange) -> Self {
         self.quoting(exchange, &gist(exchange).unwrap_or_else(|| exchange.describe()))
     }

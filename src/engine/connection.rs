@@ -22,7 +22,7 @@ pub struct Connection<T> {
     /// How long a call may take.
     timeout: Duration,
     tools: Vec<Arc<Tool>>,
-    /// Kept after it has closed, for its last events.
+    /// Kept after it has closed, so that its last events can still be read.
     client: Option<Client>,
 }
 
@@ -75,7 +75,7 @@ impl<T: Tap> Session for Connection<T> {
             let client = self.client.as_ref()?;
             Some(match request {
                 Request::Plain(method, params) => client.request(method, params, limit).await,
-                // Boxed, so that the future of every call does not have their size too.
+                // Boxed, so that these large futures do not enlarge the future of every call.
                 Request::Rewritten(method, params, rewrite) => {
                     Box::pin(client.send(client.prepare(method, params).rewritten(rewrite), limit)).await
                 }

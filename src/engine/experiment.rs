@@ -20,43 +20,43 @@ use crate::catalog::{ItemKind, Tool};
 use crate::protocol::transport::Stop;
 use crate::util::json;
 
-/// With fewer calls left of `--max-calls`, the experiments are left out.
+/// Experiments are skipped when fewer calls than this remain of `--max-calls`.
 const CALLS_NEEDED: usize = 400;
 const SLOWEST: Duration = Duration::from_millis(700);
-/// Experiments hold many replies at once.
+/// Experiments keep many replies in memory, so tools with larger replies are left out.
 const LARGEST: usize = 2 << 20;
 const WITNESSES: usize = 6;
 
 pub type Pending<'a, T> = LocalBoxFuture<'a, Result<T, Halt>>;
 
-/// What an experiment starts from. The server has had the calls that these need.
+/// An experiment's input. The earlier calls that these depend on have already been made.
 pub struct Setup {
     /// A call that succeeds.
     pub call: Step,
     /// Reads that succeed, and may show what the call did.
     pub witnesses: Vec<Step>,
-    /// How often it has been run on this call before, for making names that are not taken.
+    /// How often the experiment has already run on this call; used to generate unused names.
     pub attempt: usize,
 }
 
 /// A fault that an experiment showed.
 pub struct Shown {
     pub candidate: Candidate,
-    /// The read that shows it.
+    /// The witness: the read-only call whose reply reveals the fault.
     pub witness: Option<Step>,
-    /// It is dropped unless it shows again. Otherwise one that does not is reported as intermittent.
+    /// If true, the fault is dropped unless it repeats. If false, one that does not repeat is reported as intermittent.
     pub must_repeat: bool,
 }
 
-/// How an experiment is confirmed, and when finding nothing proves something.
+/// How an experiment's fault is confirmed, and what a run needs before a clean result counts.
 pub struct Method {
     /// Runs that may be spent on seeing the fault again.
     pub repeats: usize,
     /// Runs that may be spent on making the call smaller.
     pub shrinks: usize,
-    /// The fewest successes of the call in a run that got as far as its test.
+    /// How often the call must succeed for a run to count as complete.
     pub successes: usize,
-    /// It compares state before and after, so it needs a steady witness, or else the sandbox's files.
+    /// It compares state before and after, so it needs a read with a stable reply, or the sandbox's files.
     pub compares_state: bool,
 }
 
@@ -73,7 +73,7 @@ pub trait Experiment: Sync {
         Method::USUAL
     }
 
-    /// For one that has to compare tools: its own search of them, in place of a run on each.
+    /// Override this to search all the tools together, instead of running on each in turn.
     fn search<'a>(&'a self, _engine: &'a mut Engine, _tools: &'a [ToolId]) -> Option<Pending<'a, ()>> {
         None
     }
@@ -85,7 +85,7 @@ impl Shown {
     }
 }
 
-/// The tool's working call, if it may be made many more times than the tool's cases.
+/// The tool's working call, if its call policy and speed allow the many extra calls of an experiment.
 pub fn subject(engine: &Engine, id: ToolId) -> Option<Step> {
     let (state, tally) = (&engine.tools[id], engine.budget.tally(&engine.tools[id].tool));
     let is_affordable = engine.effort.experiments
@@ -165,7 +165,7 @@ async fn minimise(
     halt.map_or(Ok(()), Err)
 }
 
-/// The step after only the calls whose ids it or its witness uses, if both work that way on a fresh instance.
+/// A script of the step and only the calls whose ids it or its witness uses, if that works on a fresh instance.
 async fn with_needed_calls(engine: &mut Engine, step: &Step, witness: Option<&Step>) -> Result<Vec<Step>, Halt> {
     let [full, short] =
         [Step::is_related, Step::depends_on].map(|needs| engine.prelude.script_for(step, witness, needs));

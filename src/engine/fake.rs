@@ -29,7 +29,7 @@ pub enum Reply {
 pub struct Asked<'a> {
     pub tool: &'a str,
     pub arguments: &'a Value,
-    /// Null at each launch.
+    /// The server's state, reset to null at each launch.
     pub state: &'a mut Value,
     /// Whether another call is in flight.
     pub overlaps: bool,

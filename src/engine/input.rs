@@ -1,4 +1,4 @@
-//! Tells input that an agent sends every day from input that it takes a fuzzer to find.
+//! Distinguishes ordinary input, which agents send every day, from extreme input that only a fuzzer sends.
 
 use serde_json::Value;
 

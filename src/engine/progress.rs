@@ -1,11 +1,11 @@
-//! What the drivers tell whoever is watching.
+//! Progress events, which the drivers send to a listener.
 
 use std::sync::Arc;
 use std::time::Duration;
 
 use crate::report::{Severity, Tally};
 
-/// What a run is doing. Drivers print nothing; they say this.
+/// What a run is doing. Drivers print nothing themselves.
 pub enum Progress {
     Connected {
         server: String,

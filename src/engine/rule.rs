@@ -31,11 +31,12 @@ pub struct Rule {
     pub notes_per_tool: usize,
     pub proof: Proof,
     pub observe: fn(&Observation) -> Option<Candidate>,
-    /// Rewrites the candidates of one moment together. It is told whether it has done so before, and says so.
+    /// Rewrites candidates that were raised together, for example to merge a banner's lines. The flag is what it
+    /// returned last time: whether it has met its pattern in this run.
     pub regroup: fn(&mut Vec<Candidate>, bool) -> bool,
-    /// Corrects a candidate by what else is known, such as what the sandbox refused.
+    /// Adjusts a candidate to its circumstances, such as what the sandbox refused.
     pub refine: fn(&mut Candidate, &Circumstances),
-    /// The same once all of its tool's calls have been made.
+    /// Adjusts a candidate once all of its tool's calls have been made.
     pub conclude: fn(&mut Candidate, &ToolState),
     /// What the fault has in common with the same fault in another tool; `None` if it is the tool's own.
     pub shared_cause: fn(&Candidate, Blamed) -> Option<String>,
@@ -48,7 +49,7 @@ pub enum Causes {
     Several,
 }
 
-/// What it takes to show a rule's fault, and so how it is confirmed, shrunk and replayed.
+/// The kind of evidence that a rule's fault needs, which decides how it is confirmed, shrunk and replayed.
 #[derive(Clone, Copy)]
 pub enum Proof {
     /// A tool's definition.
@@ -59,7 +60,8 @@ pub enum Proof {
     Output,
     /// The end of the process, during a call or after it.
     Exit,
-    /// No reply, even on a fresh process with twice the time. One that comes then breaks `late` instead.
+    /// No reply, even on a fresh process with twice the timeout. If a reply does come then, the rule `late` is reported
+    /// instead.
     Silence {
         late: &'static Rule,
     },
@@ -85,7 +87,7 @@ impl Proof {
         matches!(self, Self::Output)
     }
 
-    /// Whether the fault costs the instance that showed it.
+    /// Whether the instance is unusable after the fault.
     pub fn is_fatal(self) -> bool {
         self.is_exit() || self.is_silence()
     }
@@ -137,7 +139,7 @@ pub struct Blamed<'a> {
     pub tool: &'a str,
     /// Whether the blamed call fits the schema.
     pub is_valid: bool,
-    /// The read that shows the fault.
+    /// The read-only call whose reply reveals the fault.
     pub witness: Option<&'a str>,
 }
 

@@ -20,19 +20,19 @@ use crate::sandbox::{Denials, Interference, Moment, Refusal};
 /// Calls since launch that are kept, to replay a fault that needs them.
 const HISTORY: usize = 400;
 const RECONNECTS: u32 = 3;
-/// Launches after which lost state is no longer worth another.
+/// After this many launches, the server is no longer restarted just to rebuild its state.
 const LAUNCHES_FOR_STATE: usize = 30;
 
 pub struct Server<S: ?Sized> {
     pub scratch: Arc<Scratch>,
     /// What the sandbox has refused its instances.
     pub denials: Denials,
-    /// Files that the server's command names, which must not be put back under it.
+    /// Files that the server's command names, which must not be restored while it runs.
     pub own_files: Vec<PathBuf>,
     /// Whether the sample files are put back after each writing call.
     pub repairs: bool,
     pub launches: usize,
-    /// Set while parallel instances run. They drop its sender when they are done.
+    /// Set while parallel instances run. The channel closes when they are done.
     pub parallel: Option<watch::Receiver<()>>,
     pub instance: Option<Instance>,
     pub session: S,
@@ -45,11 +45,11 @@ pub struct Instance {
     /// Successful writes since launch, and since the prelude was last made.
     pub writes: usize,
     pub writes_since_prelude: usize,
-    /// By tool.
+    /// Successful calls since launch, by tool.
     successes: BTreeMap<String, usize>,
     pub history: VecDeque<Arc<Step>>,
     renames: Renames,
-    /// Where the sandbox's record stood at launch, and when the latest calls were sent.
+    /// Positions in the sandbox's log of refusals: at launch, and when the latest calls were sent.
     launched: Moment,
     called: Option<Moment>,
     refused_at_start: Option<Refusal>,
@@ -81,7 +81,7 @@ impl<S: Session + ?Sized> Server<S> {
     pub(super) async fn start_again(&mut self) -> Result<(), ConnectError> {
         self.wait_until_alone().await;
         if !self.is_remote() {
-            // What cannot be put back only makes the instance less fresh.
+            // A failed reset is not fatal: the instance just starts with some changed files.
             self.scratch.reset().ok();
         }
         let mut attempt = 0;
@@ -98,7 +98,7 @@ impl<S: Session + ?Sized> Server<S> {
         }
     }
 
-    /// Waits until no parallel instance could hold a port or a lock, or be to blame.
+    /// Waits for the parallel instances to end, since they could hold a port or a lock, or cause a fault themselves.
     pub async fn wait_until_alone(&mut self) {
         if let Some(parallel) = &mut self.parallel {
             parallel.changed().await.ok();
@@ -126,7 +126,7 @@ impl<S: Session + ?Sized> Server<S> {
         !self.is_remote() && self.launches < LAUNCHES_FOR_STATE
     }
 
-    /// Only these can have leaked anything: a restart frees it.
+    /// Successful calls of the tool on this instance. Leak checks count these, since a restart frees what leaked.
     pub fn successes_since_launch(&self, tool: &str) -> usize {
         self.instance.as_ref().and_then(|instance| instance.successes.get(tool)).copied().unwrap_or_default()
     }
@@ -183,7 +183,7 @@ impl Instance {
         let writes = !step.tool.reads_only();
         self.writes += usize::from(writes);
         self.writes_since_prelude += usize::from(writes);
-        // A second call of the same step makes a second thing; ids still name the first.
+        // Repeating a step creates a second object, but its ids should still refer to the first.
         let is_first_here = || self.history.iter().filter(|made| Arc::ptr_eq(&made.yields, &step.yields)).count() == 1;
         if learns_ids && (writes || is_first_here()) {
             self.renames.learn(step, harvest(&observed.text, result));

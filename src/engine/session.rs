@@ -11,9 +11,9 @@ use crate::protocol::transport::Stop;
 
 pub enum Request<'a> {
     Plain(&'a str, Value),
-    /// One whose bytes are changed before they go out, to what a JSON value cannot hold.
+    /// A request whose bytes are edited before sending, to hold what a JSON value cannot.
     Rewritten(&'a str, Value, fn(Vec<u8>) -> Vec<u8>),
-    /// The cheapest one that must be answered.
+    /// The cheapest request that a server must answer.
     Control,
 }
 
@@ -29,7 +29,7 @@ pub trait Session {
     /// What has happened since this was last asked, exchanges included.
     fn take_events(&mut self) -> Vec<Event>;
 
-    /// Drops them unseen.
+    /// Discards the events without judging them.
     fn discard_events(&mut self);
 
     fn is_open(&self) -> bool;

@@ -24,7 +24,7 @@ pub struct Step {
     pub tool: Arc<Tool>,
     /// `None` leaves the `arguments` key out.
     pub arguments: Option<Value>,
-    /// What its first success held, shared by all copies of the step.
+    /// The values in its first successful reply, shared by all copies of the step.
     pub yields: Arc<OnceLock<Vec<Harvested>>>,
 }
 
@@ -44,7 +44,7 @@ impl Step {
         self.tool.name == other.tool.name && self.arguments == other.arguments
     }
 
-    /// The ids that the server made up in its reply; our own text coming back is not one.
+    /// The ids that the server generated in its reply. An echo of our own input does not count.
     fn issued(&self) -> impl Iterator<Item = &Harvested> {
         let sent = self.arguments.as_ref().map(json::strings).unwrap_or_default();
         let yields = self.yields.get().into_iter().flatten();
@@ -104,7 +104,7 @@ fn refers_to(pointer: &str, argument: &Value, id: &Value) -> bool {
     is_same && (json::text(id).len() >= DISTINCTIVE_LENGTH || is_identifier(&nouns(key())))
 }
 
-/// `new` in the type of `old`.
+/// `new`, converted to the JSON type of `old`.
 fn in_type_of(old: &Value, new: &Value) -> Value {
     if old.is_string() { as_text(new).into() } else { as_text(new).parse().map_or_else(|_| new.clone(), Value::Number) }
 }
@@ -119,7 +119,7 @@ fn rewrite_leaves(arguments: &Value, rewrite: impl Fn(&str, &Value) -> Option<Va
     copy
 }
 
-/// The ids that steps were first given, and what the current instance calls the same things.
+/// Maps the ids that steps first returned to the ids of the same objects on the current instance.
 #[derive(Default)]
 pub struct Renames(Vec<(Value, Value)>);
 

@@ -1,4 +1,4 @@
-//! Long runs: once a reading tool has stood up to its first cases, its random ones go out many at once.
+//! For long runs: once a read-only tool has passed its first cases, its random cases are sent concurrently.
 
 use std::sync::Arc;
 
@@ -9,14 +9,14 @@ use crate::catalog::ItemKind;
 use crate::checks::rules::concurrency;
 use crate::engine::{Engine, Halt, Observed, ToolId, Verdict};
 
-/// A default audit ends before this.
+/// Cases that a tool gets before batching begins. A default audit never reaches this.
 const FROM_CASE: usize = 400;
 const IN_FLIGHT: usize = 64;
-/// Successes of one batch that the next is partly made from.
+/// How many successful inputs of one batch are kept as seeds for the next.
 const PARENTS: usize = 12;
 const BYTES_IN_FLIGHT: usize = 16 << 20;
 
-/// How many of the tool's next cases may overlap. No clock is asked, so a seed still gives the same calls.
+/// How many of the tool's next cases may overlap. It does not depend on timing, so a seed still gives the same calls.
 pub fn size(engine: &Engine, id: ToolId, budget: usize) -> Option<usize> {
     let state = &engine.tools[id];
     let is_safe = state.tool.reads_only()
@@ -57,7 +57,7 @@ pub async fn try_batch(
     }
     let unrepeated: Vec<_> = candidates.into_iter().filter(|candidate| engine.store.is_new(candidate)).collect();
     engine.tools[id].goes_alone = is_strained || !unrepeated.is_empty();
-    // These were plainly seen, though no one call is known to be their cause.
+    // Keep these: they did happen in the batch, though no single call reproduced them.
     for mut candidate in unrepeated.into_iter().filter(|seen| seen.rule.proof.may_come_late()) {
         candidate.occasion.step = None;
         engine.store.admit(&candidate);

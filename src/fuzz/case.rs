@@ -1,4 +1,4 @@
-//! One case: made harmless, sent unless it was before, and learnt from.
+//! Runs one case: sanitises it, skips it if it was sent before, and learns from the reply.
 
 use serde_json::Value;
 
@@ -63,7 +63,7 @@ pub async fn make(engine: &mut Engine, inputs: &mut Inputs, id: ToolId, step: St
     Ok(Some(observed))
 }
 
-/// A new kind of success gives values; a new kind of rejection gives calls to try.
+/// Harvests values from a new kind of success, and derives repaired calls from a new kind of rejection.
 pub fn learn(
     engine: &mut Engine,
     inputs: &mut Inputs,
@@ -84,12 +84,12 @@ pub fn learn(
             Rejection { tool: &step.tool, schema, arguments, text: &observed.text, message: &observed.message() };
         let repairs = rejection.repairs(&mut inputs.values).into_iter().take(LEADS_PER_REJECTION);
         engine.tools[id].leads.extend(repairs.rev().map(|proposal| proposal.arguments));
-        // A failure weighs more if ordinary input shows it too.
+        // A failure is more severe if ordinary input triggers it too.
         engine.tools[id].leads.extend(made_ordinary(&step.tool, arguments));
     }
 }
 
-/// Keeps a tool's first success, with the calls that it took its ids from, as the state that others build on.
+/// Adds a tool's first success, and the calls that supplied its ids, to the state that other tools build on.
 fn build_on(engine: &mut Engine, step: &Step) {
     let sources = engine
         .tools
@@ -119,7 +119,7 @@ pub fn is_rejection(observed: &Observed) -> bool {
     observed.verdict.is_failure() || matches!(observed.verdict, Verdict::Unflagged(_))
 }
 
-/// Gives a case that leaves the tool's unique argument as it was a value that is not taken.
+/// If the tool needs a unique argument and the case did not change it, gives it an unused value.
 fn with_unique_name(state: &ToolState, arguments: Value) -> Value {
     let renamed = || {
         let pointer = state.unique.as_deref()?;

@@ -125,7 +125,7 @@ fn plan(engine: &Engine, inputs: &Inputs, id: ToolId, tool: &Tool, schema: &Sche
     phases
 }
 
-/// The calls that the tool gets, and the most it may get while its replies are still new.
+/// The tool's usual number of calls, and the most that it may get while it still gives new kinds of reply.
 fn allot(engine: &Engine, id: ToolId, planned: usize, tools: usize, waiting: usize) -> (usize, usize) {
     let state = &engine.tools[id];
     // On a large server, the calls that the experiments made count too.
@@ -149,7 +149,7 @@ fn wants_more(engine: &Engine, id: ToolId, budget: usize, ceiling: usize) -> boo
     has_calls && state.is_active() && (engine.effort.cases.is_some() || state.time_answering < TIME_PER_TOOL)
 }
 
-/// Mostly changes to arguments that got somewhere, since wholly random ones rarely pass the door.
+/// Mostly mutates arguments that got a new kind of reply, since wholly random ones rarely pass validation.
 fn random_case(engine: &Engine, inputs: &Inputs, id: ToolId, schema: &Schema, sampler: &mut Sampler) -> Option<Value> {
     let state = &engine.tools[id];
     let choice = sampler.below(10);
@@ -179,7 +179,7 @@ fn is_sendable(tool: &Tool, arguments: Option<&Value>) -> bool {
         || arguments.and_then(Value::as_object).is_some_and(|map| map.values().all(Value::is_string))
 }
 
-/// Cuts the phases to `room` cases in all, each in proportion, and returns what was cut beside them.
+/// Trims the phases in proportion, to `room` cases in all. Also returns the cases that were trimmed.
 fn share_out(phases: Vec<Cases>, room: usize) -> (Cases, Cases) {
     let planned: usize = phases.iter().map(Vec::len).sum();
     let (mut first, mut rest) = (Vec::new(), Vec::new());

@@ -1,4 +1,4 @@
-//! A check on a first success that needs no language: a lookup that says the same of invented things has found nothing.
+//! Checks a lookup's first success, in any language: if invented ids get the same reply, it found nothing.
 
 use serde_json::Value;
 
@@ -7,8 +7,8 @@ use crate::engine::observer::bare_words;
 use crate::engine::{Engine, Halt, Observed, Step, ToolId, Verdict};
 use crate::util::json;
 
-/// Whether the reply, which passes for the tool's first success, is what it says whatever it is asked for.
-/// If so, the rules are told, and no tool keeps that reply as its success.
+/// Whether the tool's apparent first success is the same phrase that it gives for invented ids.
+/// If so, the observer learns the phrase, and every tool whose success was that phrase loses it.
 pub async fn is_false_success(engine: &mut Engine, id: ToolId, step: &Step, first: &Observed) -> Result<bool, Halt> {
     let (tool, Some(arguments)) = (&step.tool, &step.arguments) else { return Ok(false) };
     let Some(words) = words_of(tool, arguments, first) else { return Ok(false) };

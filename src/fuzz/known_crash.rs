@@ -1,10 +1,10 @@
-//! Guesses which cases would only repeat a known crash. They go last, since each brings the tool closer to retirement.
+//! Guesses which cases would only repeat a known crash. They go last, since a tool that crashes too often is dropped.
 
 use serde_json::Value;
 
 use crate::util::json;
 
-/// Whether `case` has what sets the shrunk call of a crash apart from the working call.
+/// Whether `case` shares the values in which a crash's shrunk call differs from the working call.
 pub fn is_like(case: &Value, crash: &Value, working: &Value) -> bool {
     let nodes = json::nodes(crash);
     let mut added = nodes.iter().filter(|(pointer, _)| working.pointer(pointer).is_none()).peekable();

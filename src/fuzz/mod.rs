@@ -93,7 +93,7 @@ pub async fn fuzz(engine: &mut Engine, inputs: &mut Inputs, order: &[ToolId], pr
     if probes_wire {
         wire::probe(engine).await?;
     }
-    // Buffered noise arrives last, and a crash may follow the last reply.
+    // Buffered stdout is flushed only at exit, and a crash may follow the last reply.
     engine.server.linger(engine.effort.linger).await;
     engine.control().await;
     engine.close(Stop::Gently).await;

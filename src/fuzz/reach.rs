@@ -28,7 +28,7 @@ pub async fn all(engine: &mut Engine, inputs: &mut Inputs, order: &[ToolId]) -> 
             if round == 0 {
                 engine.announce(Progress::Step(format!("reaching {}", engine.tools[id].tool.name)));
             }
-            // A first look at every tool is short, since it may only lack what a later one makes.
+            // The first round gives each tool few tries, since it may only lack something that a later tool creates.
             one(engine, inputs, id, if round == 0 { ATTEMPTS / 3 } else { ATTEMPTS }).await?;
         }
         if knowledge.1 != engine.prelude.steps.len() {
@@ -46,7 +46,7 @@ pub async fn all(engine: &mut Engine, inputs: &mut Inputs, order: &[ToolId]) -> 
     Ok(())
 }
 
-/// What was made for the tools not yet reached may have been used up or finished since, so it is made anew.
+/// Creates the state again for tools not yet reached, since other calls may have used it up.
 async fn renew_state(engine: &mut Engine, order: &[ToolId]) -> Result<(), Halt> {
     let was_finished =
         order.iter().any(|id| engine.tools[*id].tool.verb == Verb::Finish && engine.tools[*id].base.is_some());
@@ -101,7 +101,7 @@ pub async fn one(engine: &mut Engine, inputs: &mut Inputs, id: ToolId, attempts:
             Rejection { tool: &tool, schema, arguments: &arguments, text: &failure.text, message: &failure.message() };
         let blamed = rejection.blamed().first().map(|location| location.pointer.clone());
         let repairs = rejection.repairs(&mut inputs.values);
-        // A complaint about the argument just changed is a step back; any other is a step further in.
+        // A rejection that blames the argument just changed means that the change was bad; any other is progress.
         if blamed.as_ref() == Some(&changed) {
             queue.extend(repairs);
             continue;

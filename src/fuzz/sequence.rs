@@ -1,4 +1,4 @@
-//! Calls in order: keeps each tool's working call working, then uses what was deleted, and repeats.
+//! Sequences of calls: restoring a tool's working call, using what was deleted, and repeating a call to find leaks.
 
 use std::time::{Duration, Instant};
 
@@ -14,7 +14,7 @@ const USES_AFTER_DELETE: usize = 16;
 const WRITES_PER_PRELUDE: usize = 40;
 const WRITES_PER_INSTANCE: usize = 800;
 
-/// Hundreds of writes make every later call slow, so the next tool gets new things to work on, or a new process.
+/// Hundreds of writes make every later call slow, so the next tool gets newly created objects, or a new process.
 pub async fn shed_state(engine: &mut Engine) -> Result<(), Halt> {
     let Some(instance) = &engine.server.instance else { return Ok(()) };
     if instance.writes > WRITES_PER_INSTANCE && engine.server.may_restart_for_state() {
@@ -25,7 +25,7 @@ pub async fn shed_state(engine: &mut Engine) -> Result<(), Halt> {
     Ok(())
 }
 
-/// Other tools may have undone what this one needs. Rebuilds it, by ever stronger means.
+/// Other tools may have undone the state that this one needs. Rebuilds it, trying the cheapest way first.
 pub async fn prepare(engine: &mut Engine, id: ToolId) -> Result<(), Halt> {
     let Some(base) = subject(engine, id) else { return Ok(()) };
     if !engine.server.has_written() || works(engine, &base).await? {
@@ -89,7 +89,7 @@ pub async fn read_back(engine: &mut Engine, id: ToolId) -> Result<(), Halt> {
     Ok(())
 }
 
-/// What this instance's tools have stored may break those that were fuzzed on another.
+/// Checks that data stored on this instance does not break the tools that were fuzzed on the other one.
 pub async fn try_others(engine: &mut Engine, own: &[ToolId]) -> Result<(), Halt> {
     for id in engine.tools.in_play.clone().into_iter().filter(|id| !own.contains(id)) {
         if engine.server.has_written()

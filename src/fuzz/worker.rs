@@ -9,7 +9,7 @@ use crate::catalog::safety::CallPolicy;
 use crate::engine::{Engine, Server, Session, ToolId};
 use crate::protocol::transport::Stop;
 
-/// With fewer, another launch costs more than it saves.
+/// With fewer tools than this, another launch costs more time than it saves.
 const FEWEST_TOOLS: usize = 6;
 
 pub struct Worker<S> {
@@ -21,7 +21,7 @@ pub struct Worker<S> {
 
 impl<S: Session + 'static> Worker<S> {
     /// Takes every other tool that works and has shown no fault; `None` if they are too few.
-    /// No clock or count of cores decides, so a seed still gives the same calls.
+    /// The split does not depend on timing or on the machine, so a seed still gives the same calls.
     pub fn new(first: &Engine<S>, inputs: &Inputs, server: impl FnOnce() -> Option<Server<S>>) -> Option<Self> {
         let can_move = |id: &ToolId| {
             let state = &first.tools[*id];
@@ -49,15 +49,15 @@ impl<S: Session + 'static> Worker<S> {
         self.engine.close(Stop::Now).await;
     }
 
-    /// Counts its calls, and hands over its work if that stands. Returns the tools still to be fuzzed, and its session
-    /// if its work stood.
+    /// Adds its calls to the first engine's count, and its results too if it found no fault. Returns the tools still
+    /// to be fuzzed, and its session if its results were kept.
     pub fn hand_back(self, first: &mut Engine<S>) -> (Vec<ToolId>, Option<S>) {
         let Engine { budget, store, mut tools, server, .. } = self.engine;
         first.budget.absorb(&budget);
         if !self.is_clean {
             return (self.share, None);
         }
-        // A tool that never worked there, as behind a lock of the first instance's, has not really been fuzzed.
+        // A tool that never succeeded here, perhaps because the first instance held a lock, must be fuzzed again.
         let (done, left): (Vec<_>, Vec<_>) =
             self.share.into_iter().partition(|id| budget.tally(&tools[*id].tool).successes > 0);
         done.into_iter().for_each(|id| std::mem::swap(&mut first.tools[id], &mut tools[id]));

@@ -62,7 +62,7 @@ impl Clock {
         (due < self.end.get()).then(|| due.min(Instant::now()))
     }
 
-    /// A rate leaves no room for pauses.
+    /// Sleeps, unless a fixed rate already decides when requests are sent.
     pub async fn pause(&self, time: Duration) {
         if !time.is_zero() && !self.is_paced() {
             sleep_until(self.end.get().min(Instant::now() + time)).await;

@@ -1,4 +1,4 @@
-//! From the fuzzer's first successes to sequences that succeed again and again, also beside each other.
+//! Turns the fuzzer's working calls into sequences that succeed repeatedly, also when run together.
 
 use std::time::{Duration, Instant};
 
@@ -12,7 +12,7 @@ use crate::engine::{Engine, Step, ToolId, ToolState};
 use crate::report::{Capture, ErrorCategory};
 use crate::util::json;
 
-/// A tool that is meant to wait, and took this long, would only hide the latency of the others.
+/// A tool whose job is to wait is left out if it takes this long, since it would hide the others' latency.
 const LONG_WAIT: Duration = Duration::from_millis(500);
 const TIME_LIMIT: Duration = Duration::from_secs(15);
 const SLOTS_TRIED: usize = 3;
@@ -29,7 +29,7 @@ pub struct Sequences {
 }
 
 impl Sequences {
-    /// From these tools, which are the ones that may be called on the current instance.
+    /// Collects the working calls of `tools`, which must be callable on the current instance.
     pub fn of(engine: &Engine, tools: &[ToolId]) -> Self {
         let states = tools.iter().map(|id| &engine.tools[*id]).filter(|state| state.tool.kind == ItemKind::Tool);
         let working: Vec<_> = states
@@ -52,7 +52,7 @@ impl Sequences {
         Self { sequences, prelude: Sequence::of(&engine.prelude.steps), left_out }
     }
 
-    /// Tries each, readers first, so that an error under load is the load's doing.
+    /// Tries each sequence before the load, readers first, so that later errors can be blamed on the load.
     pub async fn rehearse(&mut self, stage: &Stage, engine: &Engine) -> Vec<Sequence> {
         let (mut kept, mut upsetting) = (Vec::<Sequence>::new(), Vec::new());
         let began = Instant::now();
@@ -115,7 +115,7 @@ async fn repeatable(stage: &Stage, engine: &Engine, mut sequence: Sequence) -> O
     Some(sequence)
 }
 
-/// One success after the first pass is enough: a tool that fails now and then is just what load should show.
+/// Whether the sequence can be repeated. One more success is enough: load should expose a tool that fails now and then.
 async fn succeeds_again(stage: &Stage, sequence: &Sequence) -> Result<(), Failure> {
     let mut last = stage.perform(sequence).await.map(drop);
     for _ in 0..REPEATS {
@@ -130,14 +130,14 @@ async fn succeeds_again(stage: &Stage, sequence: &Sequence) -> Result<(), Failur
     last
 }
 
-/// Marks a call whose reply quotes it, which shows when that reply goes to another call.
+/// Adds a unique mark to a call whose reply echoes its input, to detect replies delivered to the wrong call.
 async fn with_echo(stage: &Stage, engine: &Engine, sequence: Sequence) -> Sequence {
     let [call] = &sequence.0[..] else { return sequence };
     for slot in slots(stage, engine, call, &[Role::Plain]) {
         let marked = Sequence(vec![KnownCall { slot: Some(slot), ..call.clone() }]);
         let Ok(Some(answer)) = stage.perform(&marked).await else { continue };
         let reply = text_of(&answer.exchange);
-        // "Nothing found for X" quotes it too, but is no longer the work that was asked for.
+        // A search is not marked: "Nothing found for X" echoes the mark, but skips the work to be measured.
         let is_search = ["search", "find", "query", "lookup"].iter().any(|word| call.tool.title.contains(word));
         if !is_search && answer.mark.is_some_and(|mark| reply.contains(&mark)) {
             return marked;

@@ -14,7 +14,7 @@ use crate::protocol::shape;
 use crate::report::{ErrorCategory, Finding};
 
 const MARKS_REMEMBERED: usize = 4096;
-/// Stands for the mark in a reply that quotes it.
+/// Replaces the unique mark in a reply, to make a template of it.
 const HOLE: &str = "\0";
 
 pub struct Judge {
@@ -36,7 +36,7 @@ struct Replies {
     used: Used,
     /// The last success that raised nothing. The same reply to the same call needs no second look.
     clean: Option<Arc<Exchange>>,
-    /// How its replies quote their call.
+    /// The template of its replies, if they echo the call's mark.
     echo: Option<String>,
 }
 
@@ -89,7 +89,7 @@ impl Judge {
         error
     }
 
-    /// Looks at what came over a line besides replies.
+    /// Judges a connection's events other than replies.
     pub fn overhear(&mut self, line: &Line, is_remote: bool) {
         for event in line.client.take_events() {
             match &event {
@@ -123,7 +123,7 @@ impl Judge {
             candidate.cause = "under load".to_owned();
             candidate.message.insert_str(0, "under load, ");
             if let Some(index) = self.store.admit(&candidate) {
-                // Noise at every launch is there at the first.
+                // Non-protocol output counts as repeated at once, since every launch prints it again.
                 self.store.entry(index).repeated = candidate.rule.proof.is_output();
             }
         }
@@ -143,7 +143,7 @@ impl Judge {
 }
 
 impl Replies {
-    /// Whether this is, to the letter, the reply that another recent call was due.
+    /// Raises a candidate if this is exactly the reply that another recent call should have got.
     fn mix_up(&mut self, observed: &Observed, mark: &str, recent: &VecDeque<String>) -> Option<Candidate> {
         let text = observed.content();
         if text.contains(mark) {
@@ -161,7 +161,7 @@ fn is_repeat(exchange: &Exchange, earlier: &Exchange) -> bool {
     exchange.echoes(earlier) && exchange.request()["params"]["arguments"] == earlier.request()["params"]["arguments"]
 }
 
-/// Too much load is no fault.
+/// Whether the error is a normal sign of overload, which is not reported as a fault.
 fn is_overload(error: Option<ErrorCategory>) -> bool {
     matches!(error, Some(ErrorCategory::Timeout | ErrorCategory::Connection | ErrorCategory::Backpressure))
 }

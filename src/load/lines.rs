@@ -1,4 +1,4 @@
-//! The connections under the sessions: one each to a URL, and a few shared processes on stdio.
+//! The connections ("lines") that sessions use: one each for a URL, or a few shared processes on stdio.
 
 use std::cell::{Cell, RefCell};
 use std::rc::Rc;
@@ -27,10 +27,10 @@ pub type Slot<'a> = MutexGuard<'a, Option<Rc<Line>>>;
 
 pub struct Lines {
     connector: Connector,
-    /// Those that mirror arguments in headers.
+    /// The tools that mirror arguments in HTTP headers.
     tools: Vec<Arc<Tool>>,
     slots: Vec<Mutex<Option<Rc<Line>>>>,
-    /// What closed lines said last.
+    /// The last events of connections that have closed.
     last_events: RefCell<Vec<Event>>,
     /// The process behind a URL on this machine.
     listener: Option<u32>,
@@ -62,12 +62,13 @@ impl Lines {
         matches!(self.connector.launcher, Launcher::Remote(_))
     }
 
-    /// How many lines so many sessions need.
+    /// How many connections this number of sessions needs.
     pub fn needed_by(&self, sessions: usize) -> usize {
         if self.is_remote() { sessions } else { self.slots.len() }
     }
 
-    /// Held while its line is replaced, so that the sessions that share it wait for one launch.
+    /// Locks the session's connection. It is held during a reconnect, so that sessions which share it wait for one
+    /// launch.
     pub async fn slot(&self, session: usize) -> Slot<'_> {
         self.slots[session % self.slots.len()].lock().await
     }
@@ -96,7 +97,7 @@ impl Lines {
         stream::iter(0..self.slots.len()).for_each_concurrent(AT_ONCE * 8, close).await;
     }
 
-    /// Of all the server's processes, if they are on this machine.
+    /// The resident memory of all the server's processes, if they are on this machine.
     pub fn memory(&self) -> Option<u64> {
         if self.is_remote() {
             return machine::resident_bytes(self.listener?);

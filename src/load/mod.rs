@@ -36,7 +36,7 @@ pub struct Settings {
     pub rate: Option<Rate>,
     /// How many processes the sessions of a stdio server share.
     pub processes: usize,
-    /// Replaces the patterns' own.
+    /// Overrides the patterns' think time.
     pub think_time: Option<Duration>,
     pub thresholds: Thresholds,
     pub allows_remote: bool,
@@ -55,7 +55,7 @@ impl Settings {
         self.rate.map_or(self.profile.peak(), |rate| rate.most_sessions)
     }
 
-    /// Whether any call's arguments are ours to find.
+    /// Whether the fuzzer has to find the arguments of any call.
     pub fn needs_discovery(&self) -> bool {
         self.is_of_our_choosing() || self.patterns.iter().any(Pattern::needs_discovery)
     }

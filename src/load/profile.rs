@@ -10,7 +10,7 @@ const LONGEST: Duration = Duration::from_secs(24 * 60 * 60);
 #[derive(Debug, Clone)]
 pub struct Profile {
     pub title: String,
-    /// Straight lines join these. Two at the same time make a step.
+    /// Times and session counts, interpolated linearly. Two points at the same time make a step.
     points: Vec<(Duration, usize)>,
     pub warm_up: Duration,
 }

@@ -47,7 +47,7 @@ impl Recorder {
         (time.as_millis() / self.tick.as_millis()) as usize
     }
 
-    /// Past the end, the last.
+    /// The tick that holds `time`, or the last tick if `time` is past the end.
     fn tick_at(&mut self, time: Duration) -> &mut Tick {
         let index = self.index_at(time).min(self.timeline.len() - 1);
         &mut self.timeline[index]
@@ -78,7 +78,7 @@ impl Recorder {
         tick.tally.first_error.get_or_insert_with(|| format!("a new session: {}", excerpt(cause, 200)));
     }
 
-    /// As of the end of this tick.
+    /// The progress figures as of the end of this tick.
     pub fn pulse(&self, tick: usize) -> Pulse {
         let past = &self.timeline[..=tick];
         let last = |count: usize| &past[past.len().saturating_sub(count.max(1))..];

@@ -39,7 +39,7 @@ pub struct Running {
     pub seed: u64,
     pub clock: Clock,
     pub recorder: RefCell<Recorder>,
-    /// Sessions with a lower index go on.
+    /// How many sessions should be running; those with this index or a higher one stop.
     pub wanted: Cell<usize>,
     strain: RefCell<Strain>,
     ended_early: Cell<Option<&'static str>>,
@@ -75,7 +75,7 @@ impl Run {
     pub async fn drive(&mut self, listener: &Listener) {
         let Running { settings, stage, .. } = &self.0;
         let first = 0..stage.lines.needed_by(settings.profile.sessions_at(Duration::ZERO));
-        // A session that fails to open here tries again, and is counted, in the run.
+        // Failures are ignored here: the session tries again during the run, where its failure is counted.
         let opening =
             stream::iter(first).for_each_concurrent(AT_ONCE, |index| async move { drop(stage.line(index).await) });
         timeout(OPENING_LIMIT, opening).await.ok();

@@ -109,7 +109,7 @@ impl Offered {
         (0..self.working.len()).filter(|index| is_wanted(&self.working[*index])).collect()
     }
 
-    /// One of the preferred sequences; or else any; or else the request that needs no tool.
+    /// Picks among the preferred sequences, or else among all, or else sends the request that needs no tool.
     fn preferring(&self, is_preferred: impl Fn(&Sequence) -> bool) -> Action {
         let choices = [self.those(is_preferred), self.those(|_| true)].into_iter().find(|found| !found.is_empty());
         choices.map_or_else(|| self.idle(), Action::AnyOf)

@@ -39,7 +39,7 @@ impl Sequence {
         )
     }
 
-    /// The tool that the others lead up to.
+    /// The name of the last tool, for which the earlier calls prepare.
     pub fn name(&self) -> &str {
         self.0.last().map_or("", |call| &call.tool.name)
     }

@@ -24,7 +24,7 @@ use crate::schema::Random;
 use crate::util::json;
 use crate::util::text::stable_hash;
 
-/// A refusal is instant, so a session that did not pause would drown the successes of all the others.
+/// The pause after an error. Errors come back at once, so without it one failing session would dominate the counts.
 const AFTER_ERROR: Duration = Duration::from_millis(10);
 const AFTER_FAILED_START: Duration = Duration::from_millis(250);
 const LETTERS: &[u8] = b"abcdefghijklmnopqrstuvwxyz0123456789";

@@ -1,4 +1,4 @@
-//! What rehearsals and sessions both send through: the lines, the judge and the run's limits.
+//! What trial runs and sessions share to send requests: the connections, the judge and the run's limits.
 
 use std::cell::{Cell, RefCell};
 use std::rc::Rc;
@@ -19,7 +19,7 @@ use crate::report::ErrorCategory;
 
 /// Deaths of the server, or launches that fail, after which the run ends.
 const MOST_DEATHS: usize = 4;
-/// Every serial has nine digits, so a mark that fitted in rehearsal always fits.
+/// Every serial has nine digits, so a mark that met a length limit in the trial run always meets it.
 const FIRST_SERIAL: usize = 100_000_000;
 
 pub struct Stage {
@@ -159,7 +159,7 @@ impl Stage {
         Ok(last)
     }
 
-    /// Ends the rehearsal. What it showed did not show under load.
+    /// Ends the trial run. Faults seen so far are not reported as faults under load.
     pub async fn reset(&self) {
         self.close().await;
         self.lines.take_last_events();

@@ -1,4 +1,4 @@
-//! Tells when the limit that a run met was ours, and not the server's.
+//! Detects when the load generator, and not the server, was the bottleneck.
 
 use std::time::Duration;
 

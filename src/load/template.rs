@@ -101,7 +101,7 @@ impl Template {
         }
     }
 
-    /// A variable with no value takes its key, its item or its whole text away.
+    /// If a variable has no value, the key, array item or string that holds it is left out.
     pub fn fill(&self, value_of: &mut impl FnMut(&Variable) -> Option<Value>) -> Option<Value> {
         Some(match self {
             Self::Fixed(value) => value.clone(),

@@ -13,7 +13,7 @@ use crate::engine::{Candidate, Engine, Halt, Observed, Step, Verdict, vary};
 use crate::util::json;
 
 const WIDTH: usize = 5;
-/// More than one run makes, so that no two runs use the same name.
+/// More than any one run uses, so that no two runs use the same name.
 const VARIANTS_PER_RUN: usize = 100;
 
 /// Makes calls that are alike but can be told apart.
@@ -53,7 +53,7 @@ impl Experiment for Overlap {
 
     fn run<'a>(&'a self, engine: &'a mut Engine, setup: &'a Setup) -> Pending<'a, Option<Shown>> {
         Box::pin(async move {
-            // Files that are put back between single calls would let a move succeed one by one and fail overlapped.
+            // Do not restore files between calls: a move would then succeed one by one but fail when overlapped.
             let repairs = std::mem::replace(&mut engine.server.repairs, false);
             let shown = race(engine, setup).await;
             engine.server.repairs = repairs;
@@ -111,12 +111,13 @@ async fn race(engine: &mut Engine, setup: &Setup) -> Result<Option<Shown>, Halt>
     }
     let earlier = engine.observer.take();
     let found = overlap_writes(engine, variants, calm, due, &readers).await;
-    // What the rules made of a store that the overlap may have damaged would not repeat without it.
+    // Drop the candidates raised meanwhile: they may come from data that the overlap damaged, and would not repeat
+    // alone.
     engine.observer.pending = earlier;
     found
 }
 
-/// Leaves the server with a store that works, where it can be restarted.
+/// Overlaps writes. If that damages the server's data, restarts it clean, unless it is remote.
 async fn overlap_writes(
     engine: &mut Engine,
     variants: &mut Variants,
@@ -137,11 +138,11 @@ async fn overlap_writes(
         one_by_one(engine, &control).await?.is_some() && first_to_fail(engine, variants, readers).await?.is_none();
     engine.restart().await?;
     let witness = failing.tool.reads_only().then(|| failing.clone());
-    // A store that broke only once may have met a quota that earlier calls had used.
+    // It must repeat, since a single failure may be a quota that earlier calls had used up.
     Ok(is_calm.then(|| Shown { candidate: judge::broke(WIDTH, &failing.tool.name), witness, must_repeat: true }))
 }
 
-/// Of the reads that worked and one more write.
+/// The first call to fail, among the reads that worked before and one more write.
 async fn first_to_fail(engine: &mut Engine, variants: &mut Variants, readers: &[Step]) -> Result<Option<Step>, Halt> {
     for step in readers.iter().cloned().chain([variants.next().0]) {
         let reply = engine.call_live(&step, engine.limits.timeout).await?;
@@ -152,7 +153,7 @@ async fn first_to_fail(engine: &mut Engine, variants: &mut Variants, readers: &[
     Ok(None)
 }
 
-/// `due` has the replies that the `calm` calls got one by one.
+/// `calm` are the calls that were made one by one, and `due` are their replies.
 async fn overlap(
     engine: &mut Engine,
     variants: &mut Variants,
@@ -161,7 +162,7 @@ async fn overlap(
     witnesses: &[Step],
 ) -> Result<Option<Shown>, Halt> {
     let reads = variants.base.tool.reads_only();
-    // A read can be asked the same again; a write needs new names.
+    // A read can be repeated as it is; a write needs new names.
     let round = if reads { calm.clone() } else { variants.round() };
     let (replies, _) =
         engine.call_at_once(&round.iter().map(|(step, _)| Arc::new(step.clone())).collect::<Vec<_>>()).await?;

@@ -1,4 +1,5 @@
-//! The experiment behind `read-only-mutates`: look, call, look again, with a control for what changes by itself.
+//! The experiment behind `read-only-mutates`: read, call the tool, read again, with a control for what changes by
+//! itself.
 
 use std::path::Path;
 use std::time::Duration;
@@ -12,11 +13,11 @@ use crate::engine::{Engine, Halt, Step, ToolId, confirm};
 use crate::sandbox::{Change, ChangeKind};
 use crate::util::json;
 
-/// Times that a change must follow the call, and not the wait in its place.
+/// How often the change must appear after the call, and not after a wait of the same length.
 const TRIALS: usize = 3;
-/// Reads whose one-time change is traced to its cause, at a launch each.
+/// How many reads that changed once are traced to the call that changed them. Each costs a launch.
 const TRACED: usize = 2;
-/// Uneven, so that a clock cannot pass for a counter.
+/// Milliseconds between calls. They are uneven, so that a clock is not mistaken for a counter.
 const PAUSES: [u64; 3] = [0, 30, 0];
 
 pub struct Purity;
@@ -79,7 +80,7 @@ async fn search(engine: &mut Engine, tools: &[ToolId]) -> Result<(), Halt> {
     }
     let causes: Vec<_> = found.iter().map(|(_, shown)| shown.candidate.cause.clone()).collect();
     for (step, shown) in found {
-        // What every reader does alike is the server's bookkeeping.
+        // A change that every read-only tool makes is the server's own bookkeeping, so it is only a note.
         let alike = causes.iter().filter(|cause| **cause == shown.candidate.cause).count();
         let candidate = shown.candidate.note_if(readers.len() > 1 && alike == readers.len());
         experiment::record(engine, step, Shown { candidate, ..shown }, true).await?;
@@ -111,8 +112,10 @@ async fn changes_files(engine: &mut Engine, step: &Step, first: &[Change]) -> Re
     Ok(first.first().map(|change| shown(change, change.kind == ChangeKind::Deleted || is_named(change))))
 }
 
-/// Reaching the readers has already made any change that happens once, such as marking a message as read.
-/// So they are called on fresh instances, in both orders: in one, the read that shows it comes before its cause.
+/// Finds changes that happen only once, such as marking a message as read, which the search for working calls has
+/// already triggered.
+/// The readers run on fresh instances in both orders, so that in one order the affected read comes before the call that
+/// changes it.
 async fn one_time_changes<'a>(engine: &mut Engine, readers: &[&'a Step]) -> Result<Vec<(&'a Step, Shown)>, Halt> {
     let mut changed: Vec<&Step> = Vec::new();
     for order in [readers.to_vec(), readers.iter().rev().copied().collect()] {

@@ -58,7 +58,7 @@ async fn a_read_that_counts_down_is_not_read_only() {
     }
 }
 
-/// The least that an experiment needs: what is written must be read back.
+/// A minimal experiment: what is written must be read back.
 struct ReadBack;
 
 static READ_BACK: Rule = Rule { id: "read-back", proof: Proof::Experiment(&ReadBack), ..USUAL };

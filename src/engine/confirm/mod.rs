@@ -1,4 +1,4 @@
-//! The one confirming step: repeats a candidate, finds the calls that it needs, and shrinks its input.
+//! Confirms candidates: repeats each, finds the earlier calls that it needs, and shrinks its input.
 
 mod play;
 mod script;
@@ -44,7 +44,8 @@ pub async fn pending(engine: &mut Engine) -> Result<(), Halt> {
     outcome
 }
 
-/// Stores what was pending when the run stopped. A server that stayed down has confirmed its crash.
+/// Stores the candidates that were pending when the run stopped. A crash counts as confirmed if the server never came
+/// back.
 pub fn store_the_rest(engine: &mut Engine, is_server_gone: bool) {
     for candidate in engine.observer.take() {
         if let Some(index) = engine.store.admit(&candidate) {
@@ -53,7 +54,7 @@ pub fn store_the_rest(engine: &mut Engine, is_server_gone: bool) {
     }
 }
 
-/// A fault that was repeated in place may lean on state that earlier calls built. This finds the calls that each needs.
+/// A fault that was repeated without a restart may depend on state from earlier calls. This finds those calls.
 pub async fn isolate(engine: &mut Engine) -> Result<(), Halt> {
     for index in engine.store.unisolated() {
         let entry = engine.store.entry(index);
@@ -63,7 +64,7 @@ pub async fn isolate(engine: &mut Engine) -> Result<(), Halt> {
         if engine.server.is_remote() {
             engine.store.entry(index).blame(&engine.prelude.script_for(&step, None, Step::is_related));
         } else if engine.server.launches >= RUN_LAUNCHES {
-            // A shrunk call may name nothing that was made, and still need some of it to be there.
+            // Keep the whole prelude: a shrunk call may use none of its ids and still depend on its state.
             engine.store.entry(index).blame(&engine.prelude.up_to(&step));
         } else {
             find_earlier_calls(Trial::new(engine, index, &candidate), &step).await?;
@@ -79,9 +80,9 @@ async fn confirm(engine: &mut Engine, index: usize, candidate: &Candidate) -> Re
     if !trial.in_place().await && trial.may_launch() {
         trial.afresh(working.as_ref()).await;
     }
-    // A long wait that is no fault is not worth another.
+    // A note about a long wait that the input asked for is not worth waiting for again.
     trial.entry().repeated |= candidate.was_asked_for && candidate.severity == Severity::Note;
-    // A server that stays down or stuck has confirmed it.
+    // If the server cannot be brought back, that confirms the crash or hang.
     if matches!(trial.halt, Some(Halt::ServerGone(_))) && trial.proof.is_fatal() {
         trial.entry().repeated = true;
         if let (Some(previous), Timing::BeforeCall) = (candidate.occasion.earlier.last(), candidate.timing) {
@@ -92,7 +93,7 @@ async fn confirm(engine: &mut Engine, index: usize, candidate: &Candidate) -> Re
 }
 
 async fn find_earlier_calls(mut trial: Trial<'_>, step: &Step) -> Result<(), Halt> {
-    // An instance on which nothing has succeeded in writing serves for the next entry too.
+    // An instance with no successful write is as good as fresh, which saves a launch.
     let is_alone = if trial.engine.server.is_untouched() {
         trial.send(step).await.is_some()
     } else {

@@ -1,4 +1,4 @@
-//! Makes the calls of one try, and says whether the fault showed.
+//! Makes the calls of one attempt to reproduce a fault, and says whether it appeared.
 
 use super::trial::Trial;
 use crate::engine::candidate::Candidate;
@@ -20,7 +20,7 @@ impl Trial<'_> {
             self.engine.list("tools/list", "tools", self.limit).await;
         }
         for (index, step) in script.iter().enumerate() {
-            // Another call may break the same rule in its own right.
+            // A different call may break the same rule for an unrelated reason.
             let is_the_call = self.proof.may_come_late() || script.last().is_some_and(|last| last.is_same(step));
             if let Some(seen) = self.call(step).await
                 && is_the_call
@@ -80,9 +80,9 @@ impl Trial<'_> {
     fn seen_again(&mut self) -> Option<Candidate> {
         let wanted = self.wanted;
         let cause = match self.proof {
-            // The first last words may hold what earlier calls left on stderr.
+            // The stderr of the first crash may include output from earlier calls.
             Proof::Exit => self.cause.as_ref(),
-            // Noise is told apart by its first word.
+            // Non-protocol output is identified by its first word.
             Proof::Output => Some(&wanted.cause),
             _ => (wanted.rule.causes == Causes::Several).then_some(&wanted.cause),
         };

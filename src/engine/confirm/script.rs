@@ -8,7 +8,7 @@ use crate::engine::candidate::Candidate;
 use crate::engine::step::Step;
 
 impl Trial<'_> {
-    /// The first of several ever longer scripts that brings the fault back on a fresh instance.
+    /// Tries longer and longer call sequences on a fresh instance, and returns the first that reproduces the fault.
     pub(super) async fn find_script(&mut self, needs_state: bool) -> Option<(Vec<Step>, Candidate)> {
         let alone: Vec<Step> = self.wanted.occasion.step.iter().cloned().collect();
         let earlier: Vec<Step> = self.wanted.occasion.earlier.iter().map(|step| Step::clone(step)).collect();
@@ -33,7 +33,7 @@ impl Trial<'_> {
             if let Some((length, seen)) = self.play(&script).await {
                 return Some((script[..length].to_vec(), seen));
             }
-            // It ran long and then answered: more state would not make it a hang.
+            // The call was slow but did answer, so adding earlier calls would not make it a hang.
             if self.proof.is_silence() && self.latest_reply > Duration::from_secs(1).min(self.engine.limits.timeout / 2)
             {
                 break;
@@ -44,7 +44,7 @@ impl Trial<'_> {
 
     pub(super) async fn shorten(&mut self, mut script: Vec<Step>) -> Vec<Step> {
         let Some(mut last) = script.pop() else { return script };
-        // Most often it needs only the calls about the same thing.
+        // Usually the fault needs only the writes that share an id or a name with the last call.
         let related: Vec<Step> =
             script.iter().filter(|step| !step.tool.reads_only() && last.is_related(step)).cloned().collect();
         // A leak needs only the calls of the same tool.
@@ -74,7 +74,7 @@ impl Trial<'_> {
         script
     }
 
-    /// Halves the script on the guess that one call is to blame, at one launch for each halving.
+    /// Bisects the script, assuming that a single call is to blame. Each step costs one launch.
     async fn lone_culprit(&mut self, mut script: &[Step]) -> Option<Step> {
         while script.len() > 1 {
             let (first, second) = script.split_at(script.len() / 2);
@@ -89,11 +89,11 @@ impl Trial<'_> {
         self.may_shrink() && self.play(&[before, std::slice::from_ref(last)].concat()).await.is_some()
     }
 
-    /// Tries the last call after each earlier one, which takes a single launch.
+    /// Finds how many earlier calls are needed by repeating the last call after each of them, in one launch.
     async fn shortest_prefix(&mut self, before: &[Step], last: &Step) -> Option<usize> {
         let woven: Vec<Step> = before.iter().flat_map(|step| [step, last]).cloned().collect();
         let needed = if before.len() > 2 { self.play(&woven).await?.0.div_ceil(2) } else { return None };
-        // The extra tries may themselves have built the state.
+        // Check again without the repeats, which may themselves have built the state.
         (needed < before.len() && self.shows(&before[..needed], last).await).then_some(needed)
     }
 }

@@ -1,4 +1,4 @@
-//! Repeats one candidate and shrinks its call. The entry is filled in on the way, so an interrupted run keeps what is known.
+//! Repeats one candidate and shrinks its call. Its entry is updated at each step, so an interrupted run loses nothing.
 
 use std::time::Duration;
 
@@ -17,15 +17,15 @@ use crate::util::json;
 /// How long a call's after-effects are waited for: briefly at first, longer once they prove to be late.
 pub const LINGER: Duration = Duration::from_millis(150);
 pub const LONG_LINGER: Duration = Duration::from_millis(1200);
-/// How long a call is waited for when its crash shows only as silence.
+/// The timeout for a call whose crash shows only as a missing reply.
 const DYING: Duration = Duration::from_secs(2);
 /// Calls and launches that shrinking one finding may use.
 const SHRINK_CALLS: usize = 120;
 const SHRINK_LAUNCHES: usize = 14;
 const HANG_LAUNCHES: usize = 3;
-/// Once a run has launched this often, only a fault that costs the instance gets a fresh process.
+/// After this many launches in a run, only a crash or a hang is confirmed on a fresh process.
 pub const RUN_LAUNCHES: usize = 80;
-/// How many times its usual time a call can take on a busy machine, and beside our other instances.
+/// How many times slower a call may be on a busy machine, and while parallel instances run.
 const SLOWDOWN: u32 = 2;
 const SLOWDOWN_IN_PARALLEL: u32 = 8;
 
@@ -39,7 +39,7 @@ pub(super) struct Trial<'a> {
     pub first_launch: usize,
     pub halt: Option<Halt>,
     pub latest_reply: Duration,
-    /// The cause that a crash had on a fresh process. From then on, a crash with another is another fault.
+    /// The crash's cause on a fresh process. Once it is set, a crash with a different cause does not count as a repeat.
     pub cause: Option<String>,
 }
 
@@ -78,7 +78,7 @@ impl<'a> Trial<'a> {
 
     pub async fn in_place(&mut self) -> bool {
         let (Some(step), false) = (&self.wanted.occasion.step, self.proof.is_fatal()) else { return false };
-        // Noise that came by itself could coincide with one repeat.
+        // Repeat twice if the fault can be delayed: background output could coincide with a single repeat.
         for _ in 0..if self.proof.may_come_late() { 2 } else { 1 } {
             let Some(seen) = self.send(step).await else { return false };
             self.entry().candidate = seen;
@@ -115,14 +115,14 @@ impl<'a> Trial<'a> {
         self.cause = Some(seen.cause.clone());
         (self.entry().candidate, self.entry().repeated) = (seen, true);
         self.entry().blame(&script);
-        // A smaller program would no longer be the long one that was asked for.
+        // Do not shrink a program that was written to run long: the result would be a different test.
         if self.entry().candidate.was_asked_for && script.len() == 1 {
             return;
         }
         if let Some(last) = script.last()
             && is_hang
         {
-            // The hang is established; far less time now tells it from the tool's usual speed.
+            // The hang is confirmed, so shrinking can use a short timeout based on the tool's usual speed.
             self.limit =
                 (self.engine.budget.tally(&last.tool).slowest_success * 20).max(Duration::from_secs(1)).min(self.limit);
         }

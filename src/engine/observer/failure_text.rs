@@ -1,4 +1,4 @@
-//! Tells a reply that reports its own failure from one that only talks about errors.
+//! Distinguishes a reply that reports its own failure from one that only mentions errors.
 //!
 //! The wording gives a first guess. The signals then weigh it against what was asked, what the tool is for, and how
 //! it answered other input.

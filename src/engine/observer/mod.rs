@@ -54,7 +54,7 @@ pub struct Observed {
 #[derive(Default)]
 pub struct Effects {
     pub sandbox: Interference,
-    /// Filled in only for a call that is made to watch them.
+    /// Filled in only by `Engine::call_watching_files`.
     pub files: Vec<Change>,
 }
 
@@ -83,7 +83,7 @@ impl Observer {
         Self { pending: Vec::new(), ..self.clone() }
     }
 
-    /// From now on these words, which the tool gave for invented input, are no success.
+    /// Records the tool's reply to invented input, so that the same phrase no longer counts as a success.
     pub fn learn_miss(&mut self, tool: &Tool, words: String) {
         self.memory.learn_miss(tool, words);
     }
@@ -96,7 +96,7 @@ impl Observer {
         self.rules.iter().filter_map(|rule| (rule.observe)(observation))
     }
 
-    /// Lets their rules correct the candidates, and keeps each cause once.
+    /// Lets each candidate's rule refine it, then queues it unless its cause is already queued.
     pub fn raise(
         &mut self,
         mut raised: Vec<Candidate>,
@@ -114,7 +114,7 @@ impl Observer {
         }
     }
 
-    /// Corrects the latest candidate for a missing reply by what the server did afterwards.
+    /// Refines the latest candidate for a missing reply, using what the server did afterwards.
     pub fn explain_silence(&mut self, stderr: String, circumstances: &Circumstances) {
         let Some(at) = self.pending.iter().rposition(|candidate| candidate.rule.proof.is_silence()) else { return };
         let exit = self.pending.pop_if(|last| last.rule.proof.is_exit() && last.occasion.step.is_none());
@@ -144,7 +144,7 @@ impl Observer {
         self.observe_with(event, subject, Stderr::default(), raised)
     }
 
-    /// The same, with what the server logged meanwhile.
+    /// Like `observe`, with what the server wrote to stderr meanwhile.
     pub fn observe_with(
         &mut self,
         event: &Event,

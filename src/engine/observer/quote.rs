@@ -48,7 +48,7 @@ const LABELS: [&str; 15] = [
 const SHOWN_ITEMS: usize = 3;
 const SHOWN_FIELDS: usize = 8;
 
-/// A failure in its own words, or the outline of a success.
+/// A failure's message, or the outline of a success.
 pub fn quote(exchange: &Exchange) -> String {
     if !holds_data(exchange)
         && let Some(gist) = gist(exchange)
@@ -59,7 +59,7 @@ pub fn quote(exchange: &Exchange) -> String {
     }
 }
 
-/// The same, for a fault in the reply's shape.
+/// The reply as JSON, for a fault in its shape. Data in a success is reduced to an outline.
 pub fn quote_json(exchange: &Exchange) -> String {
     match exchange.result() {
         Some(result) if holds_data(exchange) => outline("result", result),
@@ -77,7 +77,7 @@ pub fn quote_message(message: &Value) -> String {
     format!("{{{}}}", fields.iter().take(SHOWN_FIELDS).map(shown).collect::<Vec<_>>().join(","))
 }
 
-/// Noise as it is. Of a message that is nearly JSON, what surrounds its first fault.
+/// Plain noise is quoted whole. Of a message that is nearly JSON, only the part around its first syntax error.
 pub fn quote_output(output: &NonProtocolOutput) -> String {
     static FAULT: LazyLock<Regex> = pattern!(r#"[\w\\": ]{0,24}(\bNaN\b|-?\bInfinity\b)|.{0,8}[\x00-\x1f\u{fffd}]"#);
     static TEXT: LazyLock<Regex> = pattern!(r#""((?:[^"\\]|\\.)*\\?)(?:":|"|$)"#);
@@ -103,7 +103,7 @@ pub fn kind_of(value: &Value) -> String {
     }
 }
 
-/// What a handler puts around each failure's own words: an error code, the fields of an object, or a label.
+/// The wrapper that an error handler puts around each message: an error code, an object's fields, or a label.
 pub fn wrapping(exchange: &Exchange) -> Option<String> {
     match (exchange.error_code(), exchange.status()) {
         (Some(code), _) => Some(format!("code {code}")),

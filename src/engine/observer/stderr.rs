@@ -10,7 +10,7 @@ use crate::util::text::pattern;
 #[derive(Default, Clone, Copy)]
 pub struct Stderr<'a> {
     pub text: &'a str,
-    /// It was written during this call, and no other was open.
+    /// It was written during this call, while no other call was in flight.
     pub is_fresh: bool,
 }
 
@@ -73,7 +73,7 @@ fn is_log(line: &str) -> bool {
 }
 
 impl Thrown {
-    /// Without its class.
+    /// The exception's message, without its class name.
     pub fn message(&self) -> &str {
         self.line.split_once(": ").map_or(&self.line, |(_, message)| message)
     }

@@ -1,4 +1,4 @@
-//! What one reply to a tool call amounts to.
+//! Classifies one reply to a tool call.
 
 use std::sync::LazyLock;
 
@@ -31,7 +31,7 @@ pub enum Verdict {
     RateLimited,
     /// Credentials or a gateway stood in the way.
     Unavailable,
-    /// The server wants input or a task that we do not give.
+    /// The server asks for input, or for a task, which the audit does not provide.
     Unfinished,
     NoReply,
     Died,
@@ -74,7 +74,7 @@ pub struct Call<'a> {
     pub verdict: Verdict,
     /// Why a reply without `isError` is taken for a failure.
     pub signal: Option<&'static str>,
-    /// How much we have given the server to keep, in bytes.
+    /// How many bytes of input we have sent that the server may have stored.
     pub written: usize,
     pub stderr: Stderr<'a>,
     /// The causes of the candidates that earlier calls raised.

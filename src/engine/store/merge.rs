@@ -4,7 +4,8 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use crate::report::{Finding, finding_id};
 
-/// `cause` is set for a finding that other tools could share. Its id then names no tool, so that one may join.
+/// `cause` is set for a finding that other tools could share. Its id then omits the tool, so that it stays the same
+/// when another tool shows the fault.
 pub fn by_cause(findings: impl IntoIterator<Item = (Finding, Option<String>)>) -> Vec<Finding> {
     let (mut groups, mut positions) = (Vec::<Vec<Finding>>::new(), BTreeMap::new());
     for (mut finding, cause) in findings {

@@ -14,9 +14,10 @@ use super::tools::Tools;
 use crate::catalog::Tool;
 use crate::report::{self, Finding, Severity};
 
-/// Past this, more causes of one rule in one tool are the same advice again.
+/// The most causes kept for one rule in one tool; more would only repeat the same advice.
 const CAUSES_PER_TOOL: usize = 3;
-/// Entries that keep the calls before them. A run has the launches to search fewer, and each can hold megabytes.
+/// The most entries that keep their history of calls. Each can hold megabytes, and a run has too few launches to search
+/// more.
 const MOST_HISTORIES: usize = 100;
 
 #[derive(Clone)]
@@ -27,11 +28,11 @@ pub struct Entry {
     pub script: Vec<Step>,
     /// For an experiment, the read that shows the fault.
     pub witness: Option<Step>,
-    /// What had been sent when it arose, until it is known which of those calls it needs.
+    /// The calls sent before the fault, kept until it is known which of them it needs.
     pub unisolated: Option<Vec<Arc<Step>>>,
     pub repeated: bool,
     pub times_seen: usize,
-    /// It turned out to be another entry's fault, or none.
+    /// It turned out to be a duplicate of another entry, or no fault.
     is_void: bool,
     first_cause: String,
 }
@@ -48,7 +49,7 @@ struct Key {
 pub struct FindingStore {
     entries: Vec<Entry>,
     known: HashMap<Key, usize>,
-    /// First words of noise that is not the fault of whichever call it lands in.
+    /// The first words of background output, which is not the fault of the call that it happens to land in.
     drifting_noise: HashMap<String, usize>,
     /// In a fork, how many entries it began with.
     inherited: usize,
@@ -114,7 +115,7 @@ impl FindingStore {
         drifting.or(self.known.get(key)).copied()
     }
 
-    /// For a second instance, so that it knows what is not new.
+    /// A copy for a parallel instance, so that it recognises known faults.
     pub fn fork(&self) -> Self {
         let mut fork = Self { inherited: self.entries.len(), ..self.clone() };
         fork.entries.iter_mut().for_each(|entry| entry.times_seen = 0);
@@ -130,7 +131,7 @@ impl FindingStore {
         }
     }
 
-    /// Whether the tool has drawn more than a note.
+    /// Whether the tool has a warning or an error.
     pub fn faults(&self, tool: &Tool) -> bool {
         let mut faults =
             self.entries.iter().filter(|entry| !entry.is_void && entry.candidate.severity > Severity::Note);
@@ -171,7 +172,7 @@ impl FindingStore {
         self.entry(self.entries.len() - 1)
     }
 
-    /// Forgets a missing reply that rested on too short a wait and did not repeat.
+    /// Drops a hang that was raised after a shortened timeout and did not repeat.
     pub fn withdraw_silence(&mut self, tool: &Tool) {
         let is_it = |entry: &Entry| entry.candidate.rule.proof.is_silence() && !entry.repeated && entry.is_of(tool);
         if let Some(index) = self.entries.iter().rposition(is_it) {
@@ -204,7 +205,7 @@ impl FindingStore {
         &mut self.entries[index]
     }
 
-    /// Files an entry under what confirming found. Two that shrank to the same call are one.
+    /// Re-keys an entry by its confirmed cause, and merges entries that shrank to the same call.
     pub fn deduplicate(&mut self, index: usize) {
         if self.entries[..index].iter().filter(|entry| entry.unisolated.is_some()).count() >= MOST_HISTORIES {
             self.entries[index].unisolated.iter_mut().for_each(|earlier| *earlier = Vec::new());
@@ -234,7 +235,7 @@ impl FindingStore {
         write_up::findings(self.entries.iter().filter(|entry| !entry.is_void && !self.is_outranked(entry)), tools)
     }
 
-    /// A guess adds nothing beside a certainty of the same kind.
+    /// Whether this uncertain entry is made redundant by a certain one of the same kind.
     fn is_outranked(&self, entry: &Entry) -> bool {
         let outranks = |other: &Entry| {
             !other.is_void

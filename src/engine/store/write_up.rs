@@ -8,7 +8,7 @@ use crate::engine::step;
 use crate::engine::tools::{Tools, lookups};
 use crate::report::{Finding, Severity};
 
-/// A fault that comes back this often by itself has repeated, though we could not provoke it.
+/// A fault that is seen this often counts as repeated, even if we could not reproduce it on demand.
 const SELF_EVIDENT: usize = 3;
 
 pub fn findings<'a>(live: impl Iterator<Item = &'a Entry>, tools: &Tools) -> Vec<Finding> {

@@ -10,10 +10,10 @@ use crate::sandbox::samples;
 use crate::util::json;
 use crate::util::placeholders::Placeholders;
 
-/// A shorter value says little about anyone.
+/// Shorter values are unlikely to be private, and are stored as they are.
 const SHORTEST: usize = 4;
 
-/// What the step read that was there before we came: it is not of scratch, and no example has sent it.
+/// Values in the step's reply that existed before the audit: not a scratch path, and not sent by any example.
 pub fn found_by(step: &Step, tools: &Tools, placeholders: &Placeholders) -> Vec<Harvested> {
     let is_ours = |text: &str| {
         placeholders.contract(text) != text || samples::files().iter().any(|file| file.name.contains(text))
@@ -71,7 +71,7 @@ impl Lookups {
     }
 }
 
-/// The call as it is stored after `offset` more calls, with captures in place of their values.
+/// The call with captures in place of their values, renumbered for `offset` calls inserted before it.
 fn rewritten(call: &RecordedCall, offset: usize, captures: &[(String, String)]) -> RecordedCall {
     let mut call = call.clone();
     let edit = |_: &str, value: &mut Value| {

@@ -17,7 +17,7 @@ pub struct ToolId(usize);
 #[derive(Clone, Default)]
 pub struct Tools {
     states: Vec<ToolState>,
-    /// Those that the current instance may be asked about.
+    /// The tools that may be called on the current instance.
     pub in_play: Vec<ToolId>,
 }
 

@@ -16,7 +16,7 @@ pub struct Obstacle {
     need: Need,
     /// The argument that the reply complains of.
     pointer: Option<String>,
-    /// What the sandbox refused, which is the cause if the need is `Sandbox`, and else may be.
+    /// What the sandbox refused. It is the cause if the need is `Sandbox`, and otherwise only a possible one.
     refusal: Option<Refusal>,
 }
 
@@ -25,7 +25,7 @@ enum Need {
     Fix,
     Credential,
     Sandbox,
-    /// By the reply's words alone.
+    /// The reply's text reports a denial, but the sandbox recorded none that explains it.
     Denied(Denial),
     Program,
     Patience,
@@ -51,7 +51,7 @@ impl Obstacle {
         let message = failure.message();
         let (denied, at_start) = (denial(&failure.text), failure.effects.sandbox.at_start.as_ref());
         let in_call = Refusal::blame(&failure.effects.sandbox.refusals, &failure.text);
-        // A reply that complains of an argument, and of no denial, may have met a refusal on the side.
+        // If the reply blames an argument and mentions no denial, a refusal during the call may be unrelated.
         let is_cause = match in_call {
             Some(_) => denied.is_some() || pointer.is_none(),
             None => at_start.is_some_and(|refusal| Some(refusal.kind()) == denied),
@@ -72,7 +72,7 @@ impl Obstacle {
         Self { said: excerpt(said, 120), need, pointer, refusal: in_call.or(at_start).cloned() }
     }
 
-    /// Whether other arguments could get past it, so that a later obstacle says more.
+    /// Whether other arguments could get past this obstacle, in which case a later one replaces it.
     pub fn may_be_passed(&self) -> bool {
         self.need == Need::Value
     }

@@ -42,11 +42,11 @@ pub struct ToolState {
     pub policy: CallPolicy,
     /// The call that succeeded first, from which other cases are made.
     pub base: Option<Step>,
-    /// The reply to the base, if it was a bare phrase that may yet prove to be a failure.
+    /// The reply to `base`, if it was a short phrase that may yet turn out to mean "not found".
     pub first_words: Option<String>,
-    /// The base, after the calls that it needs.
+    /// The earlier calls that `base` needs, then `base`.
     pub example: Vec<RecordedCall>,
-    /// What its example read that the server had stored before the audit.
+    /// Values in its example's reply that the server had stored before the audit.
     pub found: Vec<Harvested>,
     /// Repairs of rejected calls that are still to be tried.
     pub leads: Vec<Value>,
@@ -137,14 +137,15 @@ impl ToolState {
         }
     }
 
-    /// Notes the furthest that the tool has let us get, and the argument that it complains of.
+    /// Records why the call failed and the argument that the reply blames, unless an obstacle that no argument can pass
+    /// is already known.
     pub fn note_obstacle(&mut self, failure: &Observed, pointer: Option<String>) {
         if self.obstacle.as_ref().is_none_or(Obstacle::may_be_passed) {
             self.obstacle = Some(Obstacle::new(failure, pointer));
         }
     }
 
-    /// What the tool said when we got furthest.
+    /// The tool's message for the recorded obstacle.
     pub fn complaint(&self) -> Option<&str> {
         self.obstacle.as_ref().map(Obstacle::said)
     }
@@ -154,7 +155,8 @@ impl ToolState {
         self.obstacle.as_ref().is_none_or(Obstacle::wants_value)
     }
 
-    /// A large size that keeps a quick tool busy is not waited out: the repeat, with twice the timeout, decides.
+    /// The timeout for this step. It is short for a quick tool given a large size; confirming repeats the call with a
+    /// longer one.
     pub fn patience(&self, step: &Step, timeout: Duration, slowest_success: Duration) -> Duration {
         let is_large_size =
             |(pointer, class): &Change| ["large", "huge"].contains(class) && self.tool.role(pointer) == Role::Size;
@@ -195,7 +197,7 @@ impl ToolState {
             Verdict::NoReply => self.strike(step, STRIKES_PER_HANG),
             _ => self.time_answering += observed.exchange.elapsed,
         }
-        // Other values of a class that made the tool crawl would only cost more time.
+        // Stop sending this class of value: it made the tool very slow, and more would only cost time.
         if observed.exchange.elapsed > CRAWL && self.time_answering < observed.exchange.elapsed * 3 {
             let numbers = self.changes(step).into_iter().filter(|(_, class)| ["large", "long"].contains(class));
             self.strikes_by_change.extend(numbers.map(|change| (change, STRIKES_PER_CHANGE)));

@@ -21,7 +21,7 @@ pub struct Written {
     ramp_down_duration_ms: Option<u64>,
     concurrency: Option<usize>,
     duration_ms: Option<u64>,
-    /// Unused in the original too.
+    /// Accepted and unused, as in mcp-load-test.
     #[serde(rename = "sampleIntervalMs")]
     _sample_interval: Option<u64>,
     spike_count: Option<usize>,

@@ -13,7 +13,7 @@ use crate::util::json;
 use crate::util::text::{head, pattern};
 
 const REMEMBERED_TEXTS: usize = 256;
-/// The first successes of each reading tool show what the server had stored.
+/// How many replies of each read-only tool are remembered as samples of the server's stored data.
 const REMEMBERED_READS: usize = 4;
 const READ_LENGTH: usize = 16 << 10;
 const LONGEST_BARE_REPLY: usize = 200;
@@ -28,7 +28,7 @@ pub struct Memory {
     pub(super) sent: VecDeque<String>,
     /// Successful reads that hold error-like text, each with its tool.
     reads: VecDeque<(String, String)>,
-    /// What a lookup said of things that do not exist, each with its tool.
+    /// Lookups' replies for ids that do not exist, each with its tool.
     misses: Vec<(String, String)>,
     tools: BTreeMap<String, Behaviour>,
 }
@@ -36,7 +36,7 @@ pub struct Memory {
 #[derive(Default, Clone, Copy)]
 pub(super) struct Behaviour {
     pub successes: usize,
-    /// It has set `isError` on valid input, so its own code knows the flag.
+    /// The tool has set `isError` on valid input, which shows that its handler uses the flag.
     pub flags_failures: bool,
 }
 
@@ -69,7 +69,7 @@ impl Memory {
         self.misses.push((tool.name.clone(), words));
     }
 
-    /// Whether the reply is a known miss, with or without the id that was asked for.
+    /// Whether the reply is a known "not found" phrase, with or without the id that was asked for.
     pub(super) fn is_missed(&self, call: &Call) -> bool {
         if self.misses.is_empty() {
             return false;
@@ -83,7 +83,7 @@ impl Memory {
             || echoes.take(LONGEST_BARE_REPLY).map(without_id).any(|words| self.is_miss(call.tool, &words))
     }
 
-    /// Another lookup's words count too, but not from a search or a delete, for which finding nothing is an answer.
+    /// A phrase learnt from another lookup counts too, except for a search or a delete, which may rightly find nothing.
     pub fn is_miss(&self, tool: &Tool, words: &str) -> bool {
         let counts = |source: &str| source == tool.name || !(tool.verb == Verb::Delete || tool.lists());
         self.misses.iter().any(|(source, miss)| miss.trim() == words.trim() && counts(source))

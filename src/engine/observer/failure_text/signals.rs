@@ -1,4 +1,4 @@
-//! The ordered table of signals. The first that speaks decides; `corpus/replies.json` holds the table to its labels.
+//! The ordered table of signals. The first that matches decides; it is tested against `corpus/replies.json`.
 
 use std::sync::LazyLock;
 
@@ -198,7 +198,8 @@ impl Reply<'_> {
             && self.memory.was_listed(line.trim_start_matches(['#', ' ']), self.tool)
     }
 
-    /// A failure names what the tool does, what it depends on, or a cause. A ticket's title is about something else.
+    /// A real failure mentions the tool's action, a dependency or a cause. Stored text, such as a ticket's title, does
+    /// not.
     fn is_title(&self) -> bool {
         static REQUEST_IDS: LazyLock<Regex> = pattern!(
             r"\b(issue|ticket|bug|task|todo|note|title|subject|comment|message|post|thread|memo|card|story|report|feedback|review|commit)s?\b"

@@ -20,7 +20,7 @@ pub static ERROR_WORD: LazyLock<Regex> =
 pub enum Wording {
     /// `success: false`.
     Denies,
-    /// Nothing but what a web API says with a status of 400 or above.
+    /// Only a web API's error body or status line, for a status of 400 or above.
     Refuses,
     /// "Error: …", `{"error": …}`.
     Announces,
@@ -32,7 +32,7 @@ pub enum Wording {
     Mentions,
 }
 
-/// "Order saved. Each note must be text." turns down a part of a call that took effect.
+/// A reply such as "Order saved. Each note must be text." rejects only part of a call that took effect.
 pub fn opens_with_work_done(message: &str) -> bool {
     static DONE: LazyLock<Regex> = pattern!(r"\S \w+ed( (with|in|to|as|successfully)\b|$)");
     static UNDONE: LazyLock<Regex> =
