@@ -4,7 +4,7 @@ use std::collections::{BTreeSet, HashMap};
 use std::ops::Range;
 use std::sync::LazyLock;
 
-use aho_corasick::AhoCorasick;
+use aho_corasick::{AhoCorasick, AhoCorasickKind};
 use regex::Regex;
 
 use super::names::is_plainly_secret;
@@ -31,7 +31,9 @@ impl Matcher {
         // A text is masked more than once.
         let spellings: Vec<_> = distinct.into_iter().filter(|(text, _)| !MASK.contains(text.as_str())).collect();
         let texts = spellings.iter().map(|(text, _)| text);
-        let searcher = AhoCorasick::builder().ascii_case_insensitive(true).build(texts).ok();
+        // Building a DFA takes quadratic time on a long secret that repeats itself.
+        let kind = Some(AhoCorasickKind::ContiguousNFA);
+        let searcher = AhoCorasick::builder().kind(kind).ascii_case_insensitive(true).build(texts).ok();
         let mut by_opening: HashMap<_, Vec<_>> = HashMap::new();
         for (index, (text, scope)) in spellings.iter().enumerate() {
             if let Some(opening) = opening(text.as_bytes())
