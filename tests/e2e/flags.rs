@@ -16,8 +16,9 @@ fn the_server_can_follow_two_dashes_or_the_audit_command() {
 
 #[test]
 fn threshold_gates_on_the_score_alone() {
-    let audit =
-        |fault: &str, flags: &str| Run::audit(&faulty(fault)).flags("--tool divide --tool get_weather").flags(flags);
+    let audit = |fault: &str, flags: &str| {
+        Run::audit(&faulty(fault)).flags("--tool divide --tool get_weather --cases 40").flags(flags)
+    };
     let score = audit("--fault internal-error", "").exits(1).report().score;
     audit("--fault internal-error", &format!("--threshold {score}")).exits(0);
     audit("--fault internal-error", &format!("--threshold {}", score + 1)).exits(1).prints("below");

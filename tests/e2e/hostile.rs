@@ -1,6 +1,6 @@
 //! Whatever a server sends, a run ends with a report, within a cap on its memory.
 
-use crate::common::{BINARY, Folder, Listening, Run, eventually, hostile, quote};
+use crate::common::{BINARY, Folder, Listening, Run, eventually, hostile, quote, side_by_side};
 use crate::processes::Stubborn;
 
 const TOO_LARGE: &str = "a reply of more than 32 MiB";
@@ -59,7 +59,7 @@ fn check(server: &str, (_, flags, code, text): &Row) {
 
 #[test]
 fn on_stdio() {
-    ON_STDIO.iter().for_each(|row| check(&hostile(row.0), row));
+    side_by_side(ON_STDIO, |row| check(&hostile(row.0), row));
 }
 
 #[test]

@@ -1,6 +1,6 @@
 //! Every transport and revision is found without flags, and carries a whole audit.
 
-use crate::common::{Folder, Listening, Report, Run, faulty, quote};
+use crate::common::{Folder, Listening, Report, Run, faulty, quote, side_by_side};
 
 const REVISIONS: [&str; 5] = ["2024-11-05", "2025-03-26", "2025-06-18", "2025-11-25", "2026-07-28"];
 
@@ -35,7 +35,7 @@ impl Wire {
 
     fn answers_questions(self, revisions: &[&str]) {
         for revision in revisions {
-            let report = self.audit(&format!("--tools asking --protocol {revision}"), "", 0);
+            let report = self.audit(&format!("--tools asking --protocol {revision}"), "--cases 20", 0);
             report.assert_clean();
             assert_eq!(report.tools_that_are("audited"), ["ask"], "{revision}: {:?}", report.tools);
         }
@@ -74,9 +74,7 @@ fn the_newest_revision_on_offer_is_used_unless_one_is_named() {
 
 #[test]
 fn the_servers_own_requests_are_answered() {
-    for wire in [STDIO, JSON, STREAM] {
-        wire.answers_questions(&["2025-03-26", "2025-11-25", "2026-07-28"]);
-    }
+    side_by_side([STDIO, JSON, STREAM], |wire| wire.answers_questions(&["2025-03-26", "2025-11-25", "2026-07-28"]));
     SSE.answers_questions(&["2024-11-05", "2025-11-25"]);
 }
 
