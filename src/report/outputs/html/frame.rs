@@ -56,7 +56,7 @@ static TEMPLATES: LazyLock<Environment<'static>> = LazyLock::new(|| {
 pub fn templates_with(more: &[(&'static str, &'static str)]) -> Environment<'static> {
     let mut templates = TEMPLATES.clone();
     for (name, source) in more {
-        templates.add_template(*name, *source).expect("a bundled template compiles");
+        templates.add_template(name, source).expect("a bundled template compiles");
     }
     templates
 }

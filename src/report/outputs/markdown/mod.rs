@@ -126,7 +126,7 @@ fn tools(report: &Report) -> Part {
 fn conformance(section: &Conformance) -> [Part; 2] {
     let line = |result: &RevisionResult| {
         let standing = wording::standing(result)?;
-        let failed = wording::failed_checks(result, |ids| names(ids));
+        let failed = wording::failed_checks(result, names);
         Some(row(&[prose(&result.revision) + standing, result.passed.len().to_string(), failed]))
     };
     let opening = header(&["Revision", "Passed", "Failed checks"], &["Passed"]);
