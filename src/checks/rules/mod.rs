@@ -21,16 +21,17 @@ mod stdout_corruption;
 #[cfg(test)]
 mod tests;
 mod unhandled_exception;
+mod usual;
 
 pub use hang::RULE as HANG;
 pub use last_words::last_words;
+pub use usual::USUAL;
 pub use {
     crash::RULE as CRASH, internal_error::RULE as INTERNAL_ERROR, stack_trace::RULE as STACK_TRACE,
     stdout_corruption::RULE as STDOUT_CORRUPTION,
 };
 
-use crate::engine::{Causes, Proof, Rule};
-use crate::report::{Area, Severity};
+use crate::engine::Rule;
 
 pub static ROBUSTNESS: &[&Rule] = &[
     &internal_error::RULE,
@@ -50,22 +51,3 @@ pub static ROBUSTNESS: &[&Rule] = &[
     &definitions::UNSATISFIABLE,
     &broken_tool::RULE,
 ];
-
-/// What a rule need not spell out.
-pub const USUAL: Rule = Rule {
-    id: "",
-    section: Area::Robustness,
-    severity: Severity::Error,
-    summary: "",
-    harm: "",
-    fix: "",
-    sources: &[],
-    causes: Causes::One,
-    notes_per_tool: usize::MAX,
-    proof: Proof::Call,
-    observe: |_| None,
-    regroup: |_, _| false,
-    refine: denial::excuse_failure,
-    conclude: |_, _| {},
-    shared_cause: |candidate, _| sharing::notes_or(candidate, None),
-};
