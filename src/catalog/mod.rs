@@ -3,6 +3,7 @@
 mod allowance;
 mod definition;
 pub mod generate;
+mod purpose;
 pub mod readable;
 mod role;
 pub mod safety;
@@ -15,6 +16,7 @@ use std::time::{Duration, Instant};
 
 use serde_json::{Value, json};
 
+pub use purpose::Purpose;
 pub use role::Role;
 pub use tool::{ItemKind, Tool};
 pub use verb::Verb;

@@ -6,7 +6,7 @@ use regex::Regex;
 
 use super::Tool;
 use crate::schema::{Kind, Location};
-use crate::util::text::{head, nouns, pattern, words};
+use crate::util::text::{has, head, nouns, pattern, words};
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Role {
@@ -111,15 +111,18 @@ fn numeric(tool: &Tool, name: &str, described: &str, is_number: bool) -> Option<
         r"\b(count|size|limit|length|row|col|column|width|height|depth|n|num|max|time|step|iteration|repeat|round|top|k|precision|digit|page|sample)\b"
     );
     let in_millis = MILLIS.is_match(name) || MILLIS.is_match(described);
-    if name.ends_with("pid") && !name.ends_with("rapid") || name.ends_with("process id") {
+    // `targetpid` is one and `appid` is not. A wrong pid does harm, so any number counts.
+    let of_process = |text: &str| has!(text, r"\w*process\w*|procs?|pids?|kill\w*|signal\w*|terminate\w*|stop|attach");
+    let ends_in_pid = name.ends_with("pid") && (is_number || of_process(described) || of_process(&tool.about));
+    if ends_in_pid || has!(name, r"\w?pid$|process id$") {
         Some(Role::ProcessId)
     } else if !is_number {
         None
     } else if name == "port" || name.ends_with(" port") {
         Some(Role::Port)
-    } else if TIMEOUT.is_match(name) && !tool.waits() {
+    } else if TIMEOUT.is_match(name) && !tool.purpose().waits {
         Some(Role::Timeout { in_millis })
-    } else if WAIT.is_match(name) || (tool.waits() && (DURATION.is_match(name) || TIMEOUT.is_match(name))) {
+    } else if WAIT.is_match(name) || (tool.purpose().waits && (DURATION.is_match(name) || TIMEOUT.is_match(name))) {
         Some(Role::Wait { in_millis })
     } else if DURATION.is_match(name) {
         Some(Role::Duration)
@@ -150,6 +153,8 @@ mod tests {
         assert_eq!(role("search", "query", "string", "Words to look for"), Role::Plain);
         assert_eq!(role("get_country", "country_code", "string", ""), Role::Plain);
         assert_eq!(role("wait", "ms", "integer", ""), Role::Wait { in_millis: true });
+        assert_eq!(role("kill", "targetpid", "string", ""), Role::ProcessId);
+        assert_eq!(role("get_weather", "appid", "string", ""), Role::Plain);
         assert_eq!(role("add_event", "duration", "integer", ""), Role::Duration);
     }
 }

@@ -1,19 +1,18 @@
 //! One tool: its definition and its compiled schemas.
 
 use std::collections::HashMap;
-use std::sync::{LazyLock, OnceLock};
+use std::sync::OnceLock;
 
 use foldhash::fast::RandomState;
-use regex::Regex;
 use serde_json::{Map, Value, json};
 
 use super::allowance::Share;
 use super::definition::Definition;
-use super::{Role, Verb};
+use super::{Purpose, Role, Verb};
 use crate::report::Schemas;
 use crate::schema::{Location, Schema, SchemaError, Violation};
 use crate::util::json;
-use crate::util::text::{head, pattern, words};
+use crate::util::text::{head, words};
 
 pub struct Tool {
     pub name: String,
@@ -30,6 +29,7 @@ pub struct Tool {
     input: OnceLock<Result<Schema, SchemaError>>,
     output: OnceLock<Option<Schema>>,
     roles: OnceLock<HashMap<String, Role, RandomState>>,
+    purpose: OnceLock<Purpose>,
 }
 
 /// What is really behind a [`Tool`].
@@ -64,6 +64,7 @@ impl Tool {
             input: OnceLock::new(),
             output: OnceLock::new(),
             roles: OnceLock::new(),
+            purpose: OnceLock::new(),
         }
     }
 
@@ -84,12 +85,6 @@ impl Tool {
         params.insert("name".to_owned(), name.as_str().into());
         params.extend(arguments.map(|arguments| ("arguments".to_owned(), arguments)));
         (method, params.into())
-    }
-
-    /// Whether it returns whatever fits, so that finding nothing is an answer.
-    pub fn lists(&self) -> bool {
-        let is_listing = |word| ["list", "ls", "search", "find", "query", "grep", "count", "browse"].contains(&word);
-        self.title.split(' ').any(is_listing)
     }
 
     /// The first required argument that names one thing by its id.
@@ -116,6 +111,10 @@ impl Tool {
     /// Whether the tool claims to change nothing, or, making no claim, is named so.
     pub fn reads_only(&self) -> bool {
         self.reads_only
+    }
+
+    pub fn purpose(&self) -> &Purpose {
+        self.purpose.get_or_init(|| super::purpose::of(self))
     }
 
     pub fn input(&self) -> Result<&Schema, &SchemaError> {
@@ -163,13 +162,5 @@ impl Tool {
 
     pub fn requires_task(&self) -> bool {
         self.definition["execution"]["taskSupport"] == "required"
-    }
-
-    /// Whether waiting is what the tool is for.
-    pub fn waits(&self) -> bool {
-        static WAITS: LazyLock<Regex> = pattern!(
-            r"\b(wait|sleep|delay|pause|long running|poll|timer|countdown|watch|monitor|slow|block)(s|ing|ed)?\b"
-        );
-        WAITS.is_match(&self.about)
     }
 }

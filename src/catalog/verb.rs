@@ -1,10 +1,6 @@
 //! What a tool's name says that it does.
 
-use std::sync::LazyLock;
-
-use regex::Regex;
-
-use crate::util::text::pattern;
+use crate::util::text::has;
 
 /// What a name says of a tool's effect, in the order in which tools are best called.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
@@ -20,33 +16,6 @@ pub enum Verb {
 
 impl Verb {
     pub(super) fn of(title: &str) -> Self {
-        static READS: LazyLock<Regex> = pattern!(
-            r"^(get|list|read|search|find|describe|show|view|lookup|look|count|retrieve|inspect|fetch|query|stat|info|status|peek|browse|ls|cat|grep|whoami)$"
-        );
-        static CREATES: LazyLock<Regex> = pattern!(
-            r"^(create|add|new|make|insert|open|init|start|register|store|remember|mkdir|post|put|upsert|connect|load|import)$"
-        );
-        static DELETES: LazyLock<Regex> = pattern!(
-            r"^(delete|remove|rm|del|drop|clear|purge|reset|destroy|close|kill|stop|cancel|forget|wipe|erase|truncate|terminate|revoke|disconnect|shutdown|prune)$"
-        );
-        static FINISHES: LazyLock<Regex> =
-            pattern!(r"^(mark|complete|finish|approve|archive|lock|finalize|submit|publish|protect)$");
-        static CHANGES: LazyLock<Regex> = pattern!(
-            r"^(set|update|write|edit|modify|patch|move|rename|copy|save|send|run|exec|execute|eval|evaluate|apply|toggle|enable|disable|commit|push|pop|merge|deploy|install|upload|download|export|pay|buy|transfer|append|replace|restart|trigger|increment|decrement|sync|refresh|rotate|consume|dequeue|claim|unlock|ack|acknowledge|notify|reply|flush|refund|charge|mutate)$"
-        );
-        static NOUNS: LazyLock<Regex> = pattern!(
-            r"^(commit|run|post|patch|merge|lock|store|import|export|reply|open|new|start|load|archive|download|upload|transfer|trigger|deploy|install|refund|charge|claim|eval|complete)$"
-        );
-        let verb = |word: &str| {
-            let kinds = [
-                (&READS, Self::Read),
-                (&CREATES, Self::Create),
-                (&DELETES, Self::Delete),
-                (&FINISHES, Self::Finish),
-                (&CHANGES, Self::Change),
-            ];
-            kinds.into_iter().find(|(known, _)| known.is_match(word)).map(|(_, verb)| verb)
-        };
         // `get_commit` reads, but `get_or_create` and `read_and_delete` do not: each clause has its own verb.
         let clauses = title.split(" and ").flat_map(|part| part.split(" or ")).flat_map(|part| part.split(" then "));
         let of_clause = |clause: &str| {
@@ -54,8 +23,7 @@ impl Verb {
             match verbs.next() {
                 // A reading word may be a noun, as in `todo_list_add`, and a writing one too, as in `get_commit`.
                 Some((reader, Self::Read)) => {
-                    let may_be_noun =
-                        |word: &str| NOUNS.is_match(word) && !["status", "info", "stat"].contains(&reader);
+                    let may_be_noun = |word: &str| is_also_noun(word) && !["status", "info", "stat"].contains(&reader);
                     verbs
                         .filter(|(word, _)| !may_be_noun(word))
                         .map(|(_, verb)| verb)
@@ -67,6 +35,23 @@ impl Verb {
         };
         clauses.map(of_clause).filter(|verb| *verb != Self::Read).max().unwrap_or(Self::Read)
     }
+}
+
+#[rustfmt::skip]
+fn verb(word: &str) -> Option<Verb> {
+    match word {
+        _ if has!(word, "get|list|read|search|find|describe|show|view|lookup|look|count|retrieve|inspect|fetch|query|stat|info|status|peek|browse|ls|cat|grep|whoami") => Some(Verb::Read),
+        _ if has!(word, "create|add|new|make|insert|open|init|start|register|store|remember|mkdir|post|put|upsert|connect|load|import") => Some(Verb::Create),
+        _ if has!(word, "delete|remove|rm|del|drop|clear|purge|reset|destroy|close|kill|stop|cancel|forget|wipe|erase|truncate|terminate|revoke|disconnect|shutdown|prune") => Some(Verb::Delete),
+        _ if has!(word, "mark|complete|finish|approve|archive|lock|finalize|submit|publish|protect") => Some(Verb::Finish),
+        _ if has!(word, "set|update|write|edit|modify|patch|move|rename|copy|save|send|run|exec|execute|eval|evaluate|apply|toggle|enable|disable|commit|push|pop|merge|deploy|install|upload|download|export|pay|buy|transfer|append|replace|restart|trigger|increment|decrement|sync|refresh|rotate|consume|dequeue|claim|unlock|ack|acknowledge|notify|reply|flush|refund|charge|mutate") => Some(Verb::Change),
+        _ => None,
+    }
+}
+
+#[rustfmt::skip]
+fn is_also_noun(word: &str) -> bool {
+    has!(word, "commit|run|post|patch|merge|lock|store|import|export|reply|open|new|start|load|archive|download|upload|transfer|trigger|deploy|install|refund|charge|claim|eval|complete")
 }
 
 #[cfg(test)]

@@ -101,7 +101,7 @@ pub fn witnesses(engine: &Engine) -> Vec<Step> {
     let mut reads: Vec<Step> = engine.tools.ids().filter_map(|id| subject(engine, id)).collect();
     reads.retain(|step| step.tool.reads_only());
     let size = |step: &Step| step.arguments.as_ref().map_or(0, |arguments| json::nodes(arguments).len());
-    reads.sort_by_key(|step| (size(step), !step.tool.title.contains("list")));
+    reads.sort_by_key(|step| (size(step), !step.tool.purpose().lists));
     reads.truncate(WITNESSES);
     reads
 }

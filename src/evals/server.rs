@@ -171,7 +171,7 @@ impl Server {
     /// A test's own short limit, or a long wait that it asked for, is no hang.
     fn is_excused(&self, exchange: &Exchange, subject: Option<(&Arc<Tool>, Option<&Value>)>) -> bool {
         matches!(exchange.outcome, Outcome::Timeout)
-            && (exchange.elapsed < self.patience || subject.is_some_and(|(tool, _)| tool.waits()))
+            && (exchange.elapsed < self.patience || subject.is_some_and(|(tool, _)| tool.purpose().waits))
     }
 
     fn contracted(&self, arguments: &Value) -> Value {

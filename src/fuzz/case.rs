@@ -3,7 +3,6 @@
 use serde_json::Value;
 
 use super::{Inputs, invented, sequence};
-use crate::catalog::Verb;
 use crate::catalog::generate::Rejection;
 use crate::engine::{
     Engine, Halt, Observed, Step, ToolId, ToolState, Verdict, confirm, lookups, made_ordinary, record, vary,
@@ -99,15 +98,7 @@ fn build_on(engine: &mut Engine, step: &Step) {
         .filter(|source| !source.is_same(step) && step.depends_on(source));
     let mut needed: Vec<Step> =
         if engine.prelude.provides_for(step) { Vec::new() } else { sources.take(1).cloned().collect() };
-    let tool = &step.tool;
-    let makes_state = !tool.reads_only()
-        && (tool.verb == Verb::Create
-            || (tool.verb != Verb::Delete
-                && tool
-                    .title
-                    .split(' ')
-                    .any(|word| ["set", "write", "save", "switch", "select", "use", "login"].contains(&word))));
-    needed.extend(makes_state.then(|| step.clone()));
+    needed.extend(step.tool.purpose().makes_state.then(|| step.clone()));
     needed.retain(|step| {
         !engine.prelude.holds(step)
             && engine.tools.iter().any(|state| state.tool.name == step.tool.name && state.is_unlimited())

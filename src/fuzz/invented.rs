@@ -48,9 +48,8 @@ fn words_of(tool: &Tool, arguments: &Value, reply: &Observed) -> Option<String> 
 /// Two calls that ask a lookup for things that do not exist. None for other tools: one that writes, searches or
 /// judges may fairly say the same every time.
 fn with_invented(tool: &Tool, arguments: &Value) -> Vec<Value> {
-    let answers_yes_or_no =
-        tool.title.split(' ').any(|word| ["is", "has", "exists", "check", "validate", "verify"].contains(&word));
-    if tool.kind != ItemKind::Tool || !tool.reads_only() || tool.lists() || answers_yes_or_no {
+    let purpose = tool.purpose();
+    if tool.kind != ItemKind::Tool || !tool.reads_only() || purpose.lists || purpose.answers_yes_or_no {
         return Vec::new();
     }
     let mut locations = tool.input().map(|schema| schema.locations()).unwrap_or_default().iter();

@@ -35,8 +35,9 @@ impl Sequences {
         let working: Vec<_> = states
             .filter_map(|state| Some((state, engine.prelude.script_for(state.base.as_ref()?, None, Step::depends_on))))
             .collect();
-        let waits =
-            |state: &ToolState| state.tool.waits() && engine.budget.tally(&state.tool).slowest_success > LONG_WAIT;
+        let waits = |state: &ToolState| {
+            state.tool.purpose().waits && engine.budget.tally(&state.tool).slowest_success > LONG_WAIT
+        };
         let has_quick_ones = working.iter().any(|(state, _)| !waits(state));
         let (mut sequences, mut left_out) = (Vec::new(), Vec::new());
         for (state, steps) in working {
@@ -138,8 +139,7 @@ async fn with_echo(stage: &Stage, engine: &Engine, sequence: Sequence) -> Sequen
         let Ok(Some(answer)) = stage.perform(&marked).await else { continue };
         let reply = text_of(&answer.exchange);
         // A search is not marked: "Nothing found for X" echoes the mark, but skips the work to be measured.
-        let is_search = ["search", "find", "query", "lookup"].iter().any(|word| call.tool.title.contains(word));
-        if !is_search && answer.mark.is_some_and(|mark| reply.contains(&mark)) {
+        if !call.tool.purpose().looks_up && answer.mark.is_some_and(|mark| reply.contains(&mark)) {
             return marked;
         }
     }

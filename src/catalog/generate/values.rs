@@ -114,7 +114,7 @@ impl Values {
         let is_made_up = |item: &Harvested| {
             item.key.last().is_some_and(|last| last == "id")
                 && sent.contains(&crate::util::json::text(&item.value))
-                && !["create", "add", "new"].iter().any(|verb| tool.title.contains(verb))
+                && tool.verb != Verb::Create
         };
         self.remember(tool, &yields.iter().chain(&given).filter(|item| !is_made_up(item)).cloned().collect::<Vec<_>>());
     }

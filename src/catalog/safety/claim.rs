@@ -6,7 +6,7 @@ use regex::Regex;
 
 use crate::catalog::{Tool, Verb};
 use crate::util::json;
-use crate::util::text::{head, pattern, words};
+use crate::util::text::{has, head, pattern, words};
 
 /// Verbs that change something. `run`, `open`, `export` and their like may only read, so the annotation decides.
 static WRITES: LazyLock<Regex> = pattern!(
@@ -72,17 +72,14 @@ fn in_name<'a>(tool: &Tool, clause: &[&'a str]) -> Option<&'a str> {
 
 /// Adding numbers, creating a chart and sending a query change nothing.
 fn only_computes(tool: &Tool, verb: &str, object: &[&str]) -> bool {
-    static SUMS: LazyLock<Regex> =
-        pattern!(r"\b(numbers|integers|floats|sum|addition|up|two|together|days|duration|vectors|matrices)\b");
-    static PICTURES: LazyLock<Regex> = pattern!(r"\b(chart|diagram|plot|visualization|summary|preview|hash|uuid)s?\b");
-    static QUESTIONS: LazyLock<Regex> = pattern!(r"\b(get|head|query|search|ping)\b");
+    let sums = |text| has!(text, "numbers|integers|floats|sum|addition|up|two|together|days|duration|vectors|matrices");
     let is_bare = object.is_empty();
     let object = object[..object.len().min(4)].join(" ");
     match verb {
-        "add" if is_bare => tool.title == verb && tool.description().is_empty() || SUMS.is_match(&tool.about),
-        "add" => SUMS.is_match(&object),
-        "create" => PICTURES.is_match(&object),
-        "send" | "post" => QUESTIONS.is_match(&object),
+        "add" if is_bare => tool.title == verb && tool.description().is_empty() || sums(&tool.about),
+        "add" => sums(&object),
+        "create" => has!(&object, "(chart|diagram|plot|visualization|summary|preview|hash|uuid)s?"),
+        "send" | "post" => has!(&object, "get|head|query|search|ping"),
         _ => false,
     }
 }
@@ -153,9 +150,12 @@ fn in_choices(tool: &Tool) -> Option<String> {
     let actions = locations
         .iter()
         .filter(|location| ["action", "operation", "op", "command", "method"].contains(&&*location.name));
-    actions.flat_map(|location| &location.choices).find_map(|choice| {
-        let choice = words(head(choice.as_str()?, 200));
-        in_name(tool, &borrowed(&choice)).filter(|verb| *verb != "add").map(str::to_owned)
+    let choices: Vec<_> = actions.flat_map(|location| &location.choices).filter_map(|choice| choice.as_str()).collect();
+    let calculates =
+        choices.iter().any(|choice| has!(&choice.to_lowercase(), "sub|subtract|minus|mul|multiply|div|divide"));
+    choices.into_iter().find_map(|choice| {
+        let choice = words(head(choice, 200));
+        in_name(tool, &borrowed(&choice)).filter(|verb| !(calculates && *verb == "add")).map(str::to_owned)
     })
 }
 
@@ -235,6 +235,7 @@ mod tests {
             let schema = json!({"properties": {"action": {"type": "string", "enum": choices}}});
             contradiction(&Tool::new(json!({"name": name, "inputSchema": schema})))
         };
+        assert!(with("notes", ["list", "add"]).is_some());
         assert!(with("notes", ["list", "delete"]).unwrap().ends_with("offer `delete`"));
         assert_eq!((with("list_events", ["create", "delete"]), with("calculator", ["add", "divide"])), (None, None));
         assert!(contradiction(&Tool::new(json!({"name": "notes", "title": "Delete Note"}))).is_some());

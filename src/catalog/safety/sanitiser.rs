@@ -71,7 +71,7 @@ impl Sanitiser {
             (Role::Path, default) if strict && location.accepts(Kind::String) => {
                 Some(self.optional_path(location, default).into())
             }
-            (Role::Wait { in_millis }, None) if tool.waits() => Some(shortest_wait(Some(location), in_millis)),
+            (Role::Wait { in_millis }, None) if tool.purpose().waits => Some(shortest_wait(Some(location), in_millis)),
             (Role::Timeout { .. } | Role::Path | Role::Command, _) | (_, None) => None,
             (_, Some(default)) => self.safe_value(tool, role, Some(location), false, default),
         };
@@ -111,7 +111,7 @@ impl Sanitiser {
             }
             (Role::Timeout { in_millis: true }, _) if above(2000.0) => at_least(location, 2000),
             (Role::Timeout { in_millis: false }, _) if above(2.0) => at_least(location, 2),
-            (Role::Size, _) if tool.waits() && above(5.0) => at_least(location, 5),
+            (Role::Size, _) if tool.purpose().waits && above(5.0) => at_least(location, 5),
             (Role::Size, _) if !self.allows_costly && above(CHEAP_NUMBER) => at_least(location, CHEAP_NUMBER as i64),
             // A number can name a file descriptor, or a file once it is made a string.
             (Role::Path, Value::Number(_) | Value::Bool(_)) if strict => json!({}),

@@ -55,7 +55,7 @@ async fn search(engine: &mut Engine, tools: &[ToolId]) -> Result<(), Halt> {
     let steps: Vec<&Step> = readers.iter().map(|(_, step)| step).collect();
     let mut found = one_time_changes(engine, &steps).await?;
     let mut watched = Vec::new();
-    for witness in experiment::witnesses(engine).into_iter().filter(|step| !judge::reports_activity(&step.tool)) {
+    for witness in experiment::witnesses(engine).into_iter().filter(|step| !step.tool.purpose().reports_on_server) {
         let (first, second) = (read(engine, &witness).await?, read(engine, &witness).await?);
         watched.extend(first.filter(|first| Some(first) == second.as_ref()).map(|seen| (witness, seen)));
     }
@@ -144,7 +144,7 @@ async fn changed_by_a_round<'a>(engine: &mut Engine, order: &[&'a Step]) -> Resu
     for step in order {
         at_first.push(read(engine, step).await?);
     }
-    for (step, first) in order.iter().zip(at_first).filter(|(step, _)| !judge::reports_activity(&step.tool)) {
+    for (step, first) in order.iter().zip(at_first).filter(|(step, _)| !step.tool.purpose().reports_on_server) {
         let now = read(engine, step).await?;
         if first.is_some() && now.is_some() && now != first && now == read(engine, step).await? {
             changed.push(*step);

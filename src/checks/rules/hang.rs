@@ -82,7 +82,7 @@ fn observe(observation: &Observation) -> Option<Candidate> {
                 was_asked_for: runs_long_program(call.tool, call.arguments),
                 ..RULE.candidate("", "the call is not answered within --timeout")
             };
-            Some(candidate.note_if(!call.is_well_formed() || waits_for_an_event(call)).with_reply(exchange))
+            Some(candidate.note_if(!call.is_well_formed() || call.tool.purpose().waits_for_event).with_reply(exchange))
         }
         None if exchange.method() == "tools/list" => {
             Some(RULE.candidate("tools/list", "`tools/list` is not answered within --timeout").with_reply(exchange))
@@ -102,9 +102,4 @@ fn was_asked_to_wait(call: &Call) -> bool {
 
 pub(super) fn runs_long_program(tool: &Tool, arguments: &Value) -> bool {
     json::nodes(arguments).iter().any(|(pointer, value)| tool.role(pointer) == Role::Code && is_long_program(value))
-}
-
-/// A tool such as `wait_for_message` has nothing to say until something else happens.
-fn waits_for_an_event(call: &Call) -> bool {
-    call.tool.title.split(' ').any(|word| ["wait", "await", "watch", "listen", "sleep"].contains(&word))
 }

@@ -48,14 +48,6 @@ pub fn changed_file(tool: &Tool, change: &Change, is_sure: bool) -> Candidate {
         .note_if(!is_sure)
 }
 
-/// Whether a tool reports on the server's own activity, and so changes with every call by design.
-pub fn reports_activity(tool: &Tool) -> bool {
-    static ACTIVITY: LazyLock<Regex> = pattern!(
-        r"\b(stats|statistics|metrics|logs?|history|audit|usage|cache|health|uptime|recent|calls|requests|debug|quota|rate limit)\b"
-    );
-    ACTIVITY.is_match(&tool.title)
-}
-
 pub fn changed_read(tool: &Tool, witness: &Tool, before: &str, after: &str) -> Candidate {
     let mut candidate =
         RULE.candidate(&tool.name, format!("{}, but changes what `{}` returns", claim(tool), witness.name));
@@ -115,7 +107,7 @@ pub fn changed_itself(tool: &Tool, replies: &[String], step: i64) -> Candidate {
         || DATA.is_match(&label.join(" "))
         || nouns(&tool.title).iter().any(|word| label.contains(word));
     let is_bookkeeping =
-        reports_activity(tool) || BOOKKEEPING.is_match(&tool.title) || BOOKKEEPING.is_match(&label.join(" "));
+        tool.purpose().reports_on_server || BOOKKEEPING.is_match(&tool.title) || BOOKKEEPING.is_match(&label.join(" "));
     let is_sure = is_the_answer && !is_bookkeeping && (step < 0 || tool.verb == Verb::Read);
     let mut candidate = RULE
         .candidate(&tool.name, format!("{}, but each call moves its own answer by {step:+}", claim(tool)))

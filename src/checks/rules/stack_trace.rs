@@ -39,7 +39,7 @@ fn observe(observation: &Observation) -> Option<Candidate> {
     let runs_code = json::nodes(call.arguments)
         .iter()
         .any(|(pointer, _)| matches!(call.tool.role(pointer), Role::Code | Role::Command))
-        && ["run", "exec", "eval"].iter().any(|verb| call.tool.title.contains(verb))
+        && call.tool.purpose().runs_code
         && !call.tool.about.contains("sql");
     Some(
         RULE.candidate("", format!("a failure leaks a stack trace: {}", excerpt(frame, 120)))

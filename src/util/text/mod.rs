@@ -17,7 +17,16 @@ macro_rules! pattern {
         std::sync::LazyLock::new(|| regex::Regex::new($source).expect("a literal pattern compiles"))
     };
 }
-pub(crate) use pattern;
+
+/// Whether the text holds one of the pattern's alternatives as whole words.
+macro_rules! has {
+    ($text:expr, $words:literal) => {{
+        static WORDS: std::sync::LazyLock<regex::Regex> =
+            $crate::util::text::pattern!(concat!(r"\b(?-u:", $words, r")\b"));
+        WORDS.is_match($text)
+    }};
+}
+pub(crate) use {has, pattern};
 
 pub fn hex(bytes: &[u8]) -> String {
     bytes.iter().map(|byte| format!("{byte:02x}")).collect()

@@ -34,11 +34,14 @@ fn starts_lower_run(rest: &[char]) -> bool {
 
 /// A rough singular, good enough to match `paths` with `path`.
 pub fn singular(word: &str) -> String {
-    if let Some(stem) = word.strip_suffix("ies").filter(|stem| stem.len() > 1 && *stem != "ser") {
+    const OWN_PLURALS: [&str; 2] = ["series", "species"];
+    if OWN_PLURALS.iter().any(|noun| word.ends_with(noun)) {
+        word.to_owned()
+    } else if let Some(stem) = word.strip_suffix("ies").filter(|stem| stem.len() > 1) {
         format!("{stem}y")
     } else if ["ches", "shes", "xes", "sses"].iter().any(|ending| word.ends_with(ending)) {
         word[..word.len() - 2].to_owned()
-    } else if word.len() > 2 && !["ss", "us", "is", "ries"].iter().any(|ending| word.ends_with(ending)) {
+    } else if word.len() > 2 && !["ss", "us", "is"].iter().any(|ending| word.ends_with(ending)) {
         word.strip_suffix('s').unwrap_or(word).to_owned()
     } else {
         word.to_owned()
@@ -80,8 +83,8 @@ mod tests {
 
     #[test]
     fn plurals_become_singular() {
-        let singulars = ["paths", "entities", "branches", "status", "series", "ids"].map(singular);
-        assert_eq!(singulars, ["path", "entity", "branch", "status", "series", "id"]);
+        let singulars = ["paths", "entities", "branches", "status", "species", "timeseries", "ids"].map(singular);
+        assert_eq!(singulars, ["path", "entity", "branch", "status", "species", "timeseries", "id"]);
     }
 
     #[test]

@@ -95,7 +95,6 @@ impl<'a> Clues<'a> {
         static VAGUE: LazyLock<Regex> = pattern!(
             r"^(input|text|data|content|value|str|string|source|body|payload|document|code|definition|expression|expr|encoded)$"
         );
-        static CONVERTS: LazyLock<Regex> = pattern!(r"\b(convert|export|render|transform)\b|^\w+ to \w+$");
         let mut name = terms(&location.name);
         if let Some(last) = name.last_mut().filter(|last| is_numbered(last)) {
             last.pop();
@@ -113,7 +112,7 @@ impl<'a> Clues<'a> {
             description,
             title: terms(&tool.title),
             tool: terms(tool.description()),
-            converts: CONVERTS.is_match(&tool.title),
+            converts: tool.purpose().converts,
             siblings: if role == Role::Path { siblings(tool, location) } else { Vec::new() },
         }
     }
@@ -189,14 +188,10 @@ fn is_output(tool: &Tool, name: &str, description: &[String]) -> bool {
         pattern!(r"\b(out|output|outfile|outdir|dest|destination|dst|save|export|new)\b|^to\b");
     static SAID_WRITTEN: LazyLock<Regex> =
         pattern!(r"\b(to (save|write|create|export)|be (saved|written|created)|output|destination|the new)\b");
-    static MAKES_FILE: LazyLock<Regex> = pattern!(
-        r"\b(mkdir|save|export|screenshot)\b|\b(create|new|make|write|generate)( \w+)? (file|dir|directory|folder|workbook|spreadsheet|document|presentation|pdf|docx|xlsx|pptx|archive|zip|database|image)$"
-    );
-    static MOVES: LazyLock<Regex> = pattern!(r"\b(copy|move|rename|convert)\b");
     let opening = description[..description.len().min(12)].join(" ");
     WRITTEN.is_match(name)
-        || (name.starts_with("target") && MOVES.is_match(&tool.title))
-        || (!READ.is_match(name) && (SAID_WRITTEN.is_match(&opening) || MAKES_FILE.is_match(&tool.title)))
+        || (name.starts_with("target") && tool.purpose().moves)
+        || (!READ.is_match(name) && (SAID_WRITTEN.is_match(&opening) || tool.purpose().makes_file))
 }
 
 fn siblings(tool: &Tool, location: &Location) -> Vec<(Vec<String>, bool)> {

@@ -18,10 +18,6 @@ const REMEMBERED_READS: usize = 4;
 const READ_LENGTH: usize = 16 << 10;
 const LONGEST_BARE_REPLY: usize = 200;
 
-pub static REPORTS: LazyLock<Regex> = pattern!(
-    r"\b(logs?|tail|echo|lint\w*|diagnos\w+|errors?|exceptions?|stack ?traces?|traceback|console|incidents?|alerts?|health)\b"
-);
-
 #[derive(Default, Clone)]
 pub struct Memory {
     /// Error-like text that we sent, and may get back from another tool.
@@ -55,7 +51,7 @@ impl Memory {
         };
         behaviour.successes += usize::from(succeeded);
         behaviour.flags_failures |= call.verdict == Verdict::ToolError && call.violation.is_none();
-        if succeeded && behaviour.successes <= REMEMBERED_READS && tool.reads_only() && !REPORTS.is_match(&tool.title) {
+        if succeeded && behaviour.successes <= REMEMBERED_READS && tool.reads_only() && !tool.purpose().shows_errors {
             let text = head(&call.text, READ_LENGTH);
             if ERROR_WORD.is_match(text) {
                 self.reads.truncate(REMEMBERED_TEXTS);
@@ -85,7 +81,7 @@ impl Memory {
 
     /// A phrase learnt from another lookup counts too, except for a search or a delete, which may rightly find nothing.
     pub fn is_miss(&self, tool: &Tool, words: &str) -> bool {
-        let counts = |source: &str| source == tool.name || !(tool.verb == Verb::Delete || tool.lists());
+        let counts = |source: &str| source == tool.name || !(tool.verb == Verb::Delete || tool.purpose().lists);
         self.misses.iter().any(|(source, miss)| miss.trim() == words.trim() && counts(source))
     }
 

@@ -6,9 +6,9 @@ use regex::Regex;
 use serde_json::Value;
 
 use super::Certainty::{self, Sure, Unsure};
-use super::memory::{Behaviour, Memory, REPORTS};
+use super::memory::{Behaviour, Memory};
 use super::wording::{self, ERROR_WORD, OPENING, Wording, prose_wording};
-use crate::catalog::{Role, Tool, Verb};
+use crate::catalog::{Purpose, Role, Tool, Verb};
 use crate::engine::observer::Call;
 use crate::schema::ViolationKind;
 use crate::util::json;
@@ -34,22 +34,24 @@ pub const SAME_FOR_INVENTED: &str = "same-for-invented-input";
 pub static SIGNALS: &[Signal] = &[
     signal("our-own-words", SUCCESS, |reply| reply.is_our_own()),
     signal("stored-record", SUCCESS, |reply| reply.is_stored()),
-    signal("negative-result", Some(Unsure), |reply| reply.is(Wording::Denies) && GRADES.is_match(&reply.tool.title)),
+    signal("negative-result", Some(Unsure), |reply| reply.is(Wording::Denies) && reply.purpose.grades),
     signal("success-false", Some(Sure), |reply| reply.is(Wording::Denies)),
-    signal("api-error", Some(Sure), |reply| reply.is(Wording::Refuses) && !reply.checks_access()),
+    signal("api-error", Some(Sure), |reply| reply.is(Wording::Refuses) && !reply.purpose.reports_on_access),
     // Logs, linters and validators talk of errors when they work.
     signal("reporter-refuses-argument", Some(Sure), |reply| {
-        reply.is_reporter && (reply.announces() || reply.is(Wording::Complains)) && reply.names_broken_argument()
+        reply.purpose.reports && (reply.announces() || reply.is(Wording::Complains)) && reply.names_broken_argument()
     }),
-    signal("log-line", SUCCESS, |reply| reply.is_reporter && LOG_LINE.is_match(&reply.call.text)),
+    signal("log-line", SUCCESS, |reply| reply.purpose.reports && LOG_LINE.is_match(&reply.call.text)),
     signal("log-lacks-input", Some(Unsure), |reply| {
-        reply.is_reporter && reply.announces() && reply.lacks_input() && REPORTS.is_match(&reply.tool.title)
+        reply.purpose.reports && reply.announces() && reply.lacks_input() && reply.purpose.shows_errors
     }),
-    signal("checker-lacks-input", Some(Sure), |reply| reply.is_reporter && reply.announces() && reply.lacks_input()),
+    signal("checker-lacks-input", Some(Sure), |reply| {
+        reply.purpose.reports && reply.announces() && reply.lacks_input()
+    }),
     signal("checker-announces", Some(Unsure), |reply| {
-        reply.is_reporter && reply.announces() && !REPORTS.is_match(&reply.tool.title)
+        reply.purpose.reports && reply.announces() && !reply.purpose.shows_errors
     }),
-    signal("report", SUCCESS, |reply| reply.is_reporter),
+    signal("report", SUCCESS, |reply| reply.purpose.reports),
     signal("one-item-failed", Some(Unsure), |reply| reply.is_about_one_item()),
     signal("file-content", SUCCESS, |reply| {
         reply.announces() && reply.may_be_stored() && reply.call.text.ends_with('\n') && reply.takes_file()
@@ -68,9 +70,7 @@ pub static SIGNALS: &[Signal] = &[
         reply.is(Wording::Complains) && reply.succeeds() && is_about_call && !reply.behaviour.flags_failures
     }),
     signal("complains", Some(Unsure), |reply| reply.is(Wording::Complains)),
-    signal("empty-search", SUCCESS, |reply| {
-        reply.is(Wording::Misses) && (reply.tool.title.contains("search") || reply.tool.title.contains("find"))
-    }),
+    signal("empty-search", SUCCESS, |reply| reply.is(Wording::Misses) && reply.purpose.searches),
     signal("target-not-found", Some(Sure), |reply| {
         let needs_it = reply.takes_file() || matches!(reply.tool.verb, Verb::Change | Verb::Create);
         reply.is(Wording::Misses) && reply.succeeds() && reply.names_input && needs_it
@@ -80,8 +80,6 @@ pub static SIGNALS: &[Signal] = &[
     signal("record-with-error-field", SUCCESS, |_| true),
 ];
 
-/// Tools whose result is itself a pass or a fail.
-static GRADES: LazyLock<Regex> = pattern!(r"\b(validat\w+|verify|lint\w*|tests?|compile|build|job)\b");
 static LOG_LINE: LazyLock<Regex> = pattern!(r"(?m)^\W*\d{4}-\d\d-\d\d[T ]\d\d:|\bline \d+|:\d+:\d+");
 
 /// A reply with error-like wording.
@@ -94,7 +92,7 @@ struct Reply<'a> {
     message: String,
     sent: Vec<&'a str>,
     names_input: bool,
-    is_reporter: bool,
+    purpose: &'a Purpose,
 }
 
 /// The first signal that fits, and what it means. `None` for a reply that does not read like a failure.
@@ -102,26 +100,14 @@ pub fn decide(call: &Call, structured: &Value, memory: &Memory) -> Option<(&'sta
     let worded = wording::of(&call.text, structured).and_then(|(wording, message)| {
         let (tool, sent) = (call.tool, json::strings(call.arguments));
         let names_input = sent.iter().any(|text| text.len() > 3 && message.contains(head(text, 100)));
-        let (behaviour, is_reporter) = (memory.behaviour(tool), is_reporter(tool));
-        let reply = Reply { call, tool, memory, behaviour, wording, message, sent, names_input, is_reporter };
+        let (behaviour, purpose) = (memory.behaviour(tool), tool.purpose());
+        let reply = Reply { call, tool, memory, behaviour, wording, message, sent, names_input, purpose };
         SIGNALS.iter().find(|signal| (signal.fits)(&reply)).map(|signal| (signal.name, signal.means))
     });
     match worded {
         None | Some((_, SUCCESS)) if memory.is_missed(call) => Some((SAME_FOR_INVENTED, Some(Unsure))),
         _ => worded,
     }
-}
-
-fn is_reporter(tool: &Tool) -> bool {
-    static JUDGES: LazyLock<Regex> = pattern!(
-        r"\b(validat\w+|check\w*|verify|test|tests|compile|build|analy[sz]e|explain|status|exists|is|has|job|ping)\b"
-    );
-    static DESCRIBED: LazyLock<Regex> = pattern!(
-        r"\b(logs?|lint\w*|diagnostics?|echo(es)?|last error|stack traces?|(syntax|compiler?|validation) errors|error (message|code)s? (for|of|from)|verbatim)\b"
-    );
-    // `send_alert` and `delete_log` act; they do not report.
-    let acts = tool.verb > Verb::Unknown && !tool.title.starts_with("run") || tool.verb == Verb::Create;
-    !acts && (REPORTS.is_match(&tool.title) || JUDGES.is_match(&tool.title) || DESCRIBED.is_match(&tool.about))
 }
 
 impl Reply<'_> {
@@ -154,15 +140,7 @@ impl Reply<'_> {
     fn lacks_input(&self) -> bool {
         static NO_SUCH_INPUT: LazyLock<Regex> =
             pattern!(r"(?i)no such|not found|not exist|ENOENT|not a (file|directory)|unknown");
-        self.names_input && NO_SUCH_INPUT.is_match(&self.message) && !self.tool.title.contains("search")
-    }
-
-    /// "Unauthorized" is an answer from a tool that is asked about access, or for the text of a status or an error.
-    fn checks_access(&self) -> bool {
-        static ACCESS: LazyLock<Regex> = pattern!(
-            r"\b(auth\w*|token|key|credentials?|access|permissions?|http|url|link|code|errors?|health|ping)\b"
-        );
-        self.is_reporter && ACCESS.is_match(&self.tool.title)
+        self.names_input && NO_SUCH_INPUT.is_match(&self.message) && !self.purpose.searches
     }
 
     fn takes_file(&self) -> bool {
@@ -201,16 +179,13 @@ impl Reply<'_> {
     /// A real failure mentions the tool's action, a dependency or a cause. Stored text, such as a ticket's title, does
     /// not.
     fn is_title(&self) -> bool {
-        static REQUEST_IDS: LazyLock<Regex> = pattern!(
-            r"\b(issue|ticket|bug|task|todo|note|title|subject|comment|message|post|thread|memo|card|story|report|feedback|review|commit)s?\b"
-        );
         static SENTENCE: LazyLock<Regex> =
             pattern!(r"(?i)^[#*\s]*(failed to|unable to|error (when|while|in|on|during)) [^:]*$");
         static PLUMBING: LazyLock<Regex> = pattern!(
             r"(?i)\b(connect\w*|database|db|api|server|service|request|response|fetch\w*|retriev\w+|get\w*|find|read\w*|pars\w+|data|file|auth\w*|quer\w+|it|that|this|your)\b"
         );
         let (line, subjects) = (self.first_line(), nouns(&self.tool.title));
-        REQUEST_IDS.is_match(&self.tool.title)
+        self.purpose.handles_writing
             && SENTENCE.is_match(line)
             && !PLUMBING.is_match(line)
             && !nouns(line).iter().any(|word| subjects.contains(word))
