@@ -19,7 +19,7 @@ use crate::protocol::transport::Stop;
 use crate::report::{self, Finding, Support};
 use crate::schema::Fill;
 
-/// A probe asks for little, so a server that we launched has this long, and a remote one the whole timeout.
+/// The timeout of a probe on a server that we launched. A remote server gets the full `--timeout`.
 const PROBE_LIMIT: Duration = Duration::from_secs(3);
 const WORKING_CALLS: usize = 8;
 const QUICK: Duration = Duration::from_millis(250);
@@ -46,7 +46,7 @@ pub struct Conformance {
     /// The revision in use, and which others are spoken.
     pub support: BTreeMap<Revision, Support>,
     pub was_probed: bool,
-    /// Set if the server would not let us in.
+    /// Set if the server asked for credentials that we lack.
     outside: Option<(report::Conformance, Vec<Finding>)>,
 }
 
@@ -140,7 +140,7 @@ pub fn bench(audit: &Audit, server: &Server<Connection<Passive>>) -> Option<Benc
     })
 }
 
-/// Quick reads that are free to make again, those that need no earlier call first.
+/// Quick read-only calls that cost nothing to repeat, starting with those that need no earlier call.
 fn working_calls(engine: &Engine) -> Vec<(Arc<Tool>, Value)> {
     let is_safe = |state: &&ToolState| {
         state.tool.kind == ItemKind::Tool
@@ -158,7 +158,7 @@ fn working_calls(engine: &Engine) -> Vec<(Arc<Tool>, Value)> {
         .collect()
 }
 
-/// If the server fails to refuse it, the tool runs; so it must be one that may be called.
+/// A plain call of a tool that requires a task. It runs if the server does not refuse, so its policy must allow it.
 fn task_call(audit: &Audit) -> Option<Value> {
     let may_run = |tool: &&Arc<Tool>| {
         tool.requires_task() && !matches!(audit.plan.scope.policy(tool, audit.is_contained()), CallPolicy::Skipped(_))

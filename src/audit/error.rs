@@ -26,7 +26,7 @@ pub enum AuditError {
     Bridged,
 }
 
-/// A server on a copy that ended or stayed silent before it answered.
+/// A server that was started on the copy of its files, and exited or timed out before it answered.
 #[derive(Debug, thiserror::Error)]
 #[error("{source}")]
 pub struct NotStarted {
@@ -34,6 +34,6 @@ pub struct NotStarted {
     pub was_contained: bool,
     /// What the sandbox refused it, and what would allow that.
     pub denial: Option<String>,
-    /// What it had no copy of.
+    /// What was left out of the copy.
     pub notices: Vec<String>,
 }

@@ -1,4 +1,4 @@
-//! Starts the server as its containment has it. One that will not start there is not started elsewhere.
+//! Starts the server under its containment. If it will not start there, it is never retried with less.
 
 use std::path::PathBuf;
 use std::sync::Arc;
@@ -14,7 +14,7 @@ use crate::protocol::transport::Stop;
 use crate::sandbox::Scratch;
 use crate::sandbox::{Containment, Denials};
 
-/// The first instance has started, so one that takes longer is waiting for something that it will not get.
+/// How long a parallel instance may take to start. The first one did start, so a slower one is probably blocked by it.
 const PARALLEL_STARTUP: Duration = Duration::from_secs(20);
 
 pub struct Launch {
@@ -67,7 +67,7 @@ impl Launch {
         self.containment.iter().flat_map(Containment::notices).collect()
     }
 
-    /// Text that names a parallel instance's scratch, made to name the first.
+    /// Rewrites the paths of a parallel instance's scratch folder to those of the first instance's.
     pub(super) fn moved_back(&self, text: &str) -> String {
         self.parallel.iter().fold(text.to_owned(), |text, scratch| scratch.moved_back(&text))
     }
@@ -77,7 +77,7 @@ impl Launch {
             self.install(engine).await?;
         }
         let started = self.start_in_either_home(engine).await;
-        // With no network an install fails too, and the server's own words say more.
+        // Without a network the install fails too, and the server's own error is more useful.
         if matches!(started, Err(AuditError::NotStarted(_))) && self.install(engine).await.unwrap_or(false) {
             return self.start_in_either_home(engine).await;
         }
@@ -106,7 +106,7 @@ impl Launch {
         Some(first.fork(first.session.fork(connector), scratch, denials))
     }
 
-    /// Has the engine's next launch follow the containment.
+    /// Makes the engine's next launch use the current containment.
     fn aim(&self, Live { server, sanitiser, .. }: &mut Live) {
         if let Some(containment) = &self.containment {
             server.session.connector.launcher = containment.launcher(&server.scratch, &server.denials);
@@ -139,7 +139,7 @@ impl Launch {
     async fn start_once(&self, engine: &mut Live) -> Result<Greeting, AuditError> {
         self.aim(engine);
         if engine.server.launches > 0 {
-            // What an abandoned launch did is not the audited server's doing.
+            // Discard the events of the abandoned launch: they are not the audited server's.
             engine.observer.take();
             engine.server.denials.clear();
             engine.server.scratch.reset().ok();

@@ -1,4 +1,4 @@
-//! Takes up what the evals saw: arguments that worked seed the fuzzer, and candidates are confirmed like its own.
+//! Feeds the evals' calls into the audit: arguments that worked seed the fuzzer, and candidates are confirmed.
 
 use std::sync::Arc;
 
@@ -25,7 +25,7 @@ pub async fn follow(Audit { engine, plan, secrets, .. }: &mut Audit, traffic: Op
 pub async fn examine(audit: &mut Audit, traffic: &Traffic) -> Vec<Finding> {
     let opened = audit.open().await;
     let engine = &mut audit.engine;
-    // What shows only on this launch is not what the evals saw.
+    // Ignore faults of this launch itself: only those that the evals saw are wanted.
     engine.observer.take();
     if opened.is_err() {
         traffic

@@ -18,7 +18,7 @@ use crate::fuzz::{self, Worker};
 use crate::protocol::client::Revision;
 use crate::report::Support;
 
-/// Conformance probes whose results are kept aside until they are known to stand.
+/// Conformance probes whose results are held back until it is clear that running in parallel did not affect them.
 struct EarlyProbes {
     bench: Bench,
     capabilities: Value,

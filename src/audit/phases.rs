@@ -17,9 +17,9 @@ pub enum Phase {
     Leads,
     Calls,
     Probes,
-    /// With the calls that have worked.
+    /// Loads the server with the calls that have worked.
     Load,
-    /// Looks for working calls itself.
+    /// Loads the server with no audit before it, so it first looks for working calls.
     LoadAlone,
     /// The tools that the user allowed outside the sandbox. It comes last, since there is no way back in.
     CallsOutside,

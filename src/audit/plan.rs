@@ -58,8 +58,8 @@ impl Plan {
         self.runs(Area::Conformance) && !self.lint_only
     }
 
-    /// Whether the server may run several times at once. `--max-calls` is shared out in turn, which that would leave
-    /// to chance.
+    /// Whether the server may run several times at once. Not with `--max-calls`: instances would race for the calls,
+    /// and a seed would no longer give the same run.
     pub(super) fn is_parallel(&self) -> bool {
         self.limits.max_calls.is_none() && self.runs(Area::Robustness)
     }

@@ -1,4 +1,4 @@
-//! Holds a finished run against its baseline, and replays the findings and examples that the run did not meet.
+//! Compares a finished run with its baseline, and replays the findings and examples that the run did not meet.
 
 mod examples;
 
@@ -35,7 +35,7 @@ pub struct Recheck<'a> {
     pub earlier: &'a Report,
     pub file: String,
     pub plan: &'a Plan,
-    /// `None` unless the run was an audit that went through.
+    /// `None` unless the run was an audit that completed.
     pub audited: Option<&'a Target>,
     /// Whether the server's list of tools was read to its end.
     pub is_listed: bool,

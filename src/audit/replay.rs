@@ -137,7 +137,7 @@ pub async fn replay(audit: &mut Audit, report: &Report, audited: Option<&Report>
 }
 
 fn write_up(audit: &Audit, finding: &Finding, attempt: Attempt) -> Replayed {
-    // What has proved to be the SDK's fails nothing.
+    // A fault that turns out to be the SDK's does not fail the replay.
     let is_note = matches!(&attempt, Ok(Some(seen)) if seen.severity == Severity::Note);
     let (status, reason) = match attempt {
         Ok(None) if finding.under_load => (Status::Fixed, Some("it did not show in a short load".to_owned())),

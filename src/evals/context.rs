@@ -84,11 +84,11 @@ impl Context {
         self.options.trials.unwrap_or(1)
     }
 
-    /// `place` orders the batch's results in the report, whenever they finish.
-    pub fn record(&self, place: usize, test: EvalTest) {
+    /// `position` orders the batch's results in the report, whenever they finish.
+    pub fn record(&self, position: usize, test: EvalTest) {
         let test = recording::fail_if_drifted(test);
         self.announce(Progress::Step(format!("evals: {}", test.name)));
-        self.results.borrow_mut().push(((self.batch.get(), place), test));
+        self.results.borrow_mut().push(((self.batch.get(), position), test));
     }
 
     /// Something that bears on how to read the results; said once.
@@ -130,7 +130,7 @@ impl Context {
 
     pub(super) fn take_results(&self) -> (Vec<EvalTest>, Vec<String>) {
         let mut results = self.results.take();
-        results.sort_by_key(|(place, _)| *place);
+        results.sort_by_key(|(position, _)| *position);
         (results.into_iter().map(|(_, test)| test).collect(), self.notices.take())
     }
 }

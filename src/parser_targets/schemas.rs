@@ -23,7 +23,8 @@ pub fn schema(data: &[u8]) -> bool {
         [Fill::Required, Fill::All].into_iter().filter_map(|fill| schema.example(fill, no_offers)).collect();
     valid.extend((0..VALUES).filter_map(|_| sampler.valid()));
     let mut unlabelled = vec![sampler.unstructured()];
-    unlabelled.extend(schema.locations().iter().take(VALUES).filter_map(|place| sampler.value_at(&place.pointer)));
+    unlabelled
+        .extend(schema.locations().iter().take(VALUES).filter_map(|location| sampler.value_at(&location.pointer)));
     if let Some(base) = valid.first().cloned() {
         valid.extend(schema.pairs(&base, VALUES, no_offers).into_iter().map(|case| case.arguments));
         unlabelled.extend(schema.walk(&base, no_offers).into_iter().take(WALKED).map(|case| case.arguments));

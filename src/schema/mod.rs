@@ -1,6 +1,6 @@
 //! Turns a JSON Schema into test inputs, and judges values against it.
 //!
-//! The document is parsed into a [`graph`] of constraints. A [`search`] settles its choices
+//! The document is parsed into a [`graph`] of constraints. A [`search`] resolves its choices
 //! (`anyOf`, `if`, `not` ...) into a [`shape`], from which [`build`] makes a value. Generation only
 //! aims: the `jsonschema` validator has the last word on every value.
 

@@ -1,4 +1,4 @@
-//! Settles the choices of a schema, backing out of contradictions.
+//! Resolves the choices of a schema, backing out of contradictions.
 
 use std::collections::{BTreeSet, VecDeque};
 use std::rc::Rc;
@@ -151,7 +151,7 @@ pub fn branches<'g>(graph: &'g Graph, ids: &[Id], fuel: &Fuel) -> Vec<Shape<'g>>
                 if shapes.len() >= MAX_BRANCHES || fuel.is_empty() || !tried.insert(key(choice, option)) {
                     continue;
                 }
-                // The wanted option is settled first, so that the others give way to it.
+                // The wanted option is chosen first, so that the others give way to it.
                 let mut search = Search::new(graph, ids, fuel);
                 if let Some(start) = &mut search.start {
                     start.open.make_contiguous().sort_by_key(|open| !std::ptr::eq(*open, *choice));

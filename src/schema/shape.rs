@@ -1,4 +1,4 @@
-//! The constraints on one value once every choice is settled.
+//! The constraints on one value once every choice is resolved.
 
 use std::collections::HashSet;
 
@@ -20,7 +20,7 @@ pub struct Shape<'g> {
     /// The subschemas among the parts.
     pub ids: Vec<Id>,
     pub kinds: Kinds,
-    /// Each choice that was settled, with its option.
+    /// Each choice that was resolved, with its option.
     pub taken: Vec<(&'g Choice, usize)>,
 }
 

@@ -17,7 +17,7 @@ fn texts(outcome: &Outcome, tool: &str, key: &str) -> Vec<String> {
 }
 
 #[test]
-fn by_default_only_readers_are_called_and_open_world_ones_are_rate_limited() {
+fn by_default_only_readers_are_called_and_those_that_reach_outside_are_rate_limited() {
     let outcome = audit("", 3);
     let report = outcome.report();
     assert_eq!(report.tools_that_are("audited"), ["fetch_page", "search_web"]);

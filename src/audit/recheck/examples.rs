@@ -3,7 +3,8 @@
 use crate::checks::rules::broken_tool;
 use crate::report::{BROKEN_TOOL_ID, Finding, RecordedCall, Report, Severity, ToolReport, ToolStatus};
 
-/// Each as a note that holds its calls, so that it is replayed like a finding, and carried on while it is unchecked.
+/// Wraps each example as a note that holds its calls, so that it is replayed like a finding, and kept while it is
+/// unchecked.
 pub fn of(earlier: &Report) -> Vec<Finding> {
     let reached = earlier.tools.iter().filter(|tool| tool.status == ToolStatus::Audited);
     let carried = earlier.baseline.iter().flat_map(|baseline| &baseline.unchecked).map(|entry| &entry.finding);

@@ -141,7 +141,7 @@ impl Replayer<'_> {
         Ok(None)
     }
 
-    /// An experiment finds nothing, too, when its witness is blind.
+    /// Guards against a false "fixed": an experiment also finds nothing when its witness cannot see the change.
     async fn check_witness(&mut self, witness: &Step, must_be_steady: bool) -> Result<(), Obstacle> {
         let (engine, name) = (&mut self.audit.engine, || witness.tool.name.clone());
         let mut read = async || match engine.call_live(witness, engine.limits.timeout).await? {

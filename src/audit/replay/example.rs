@@ -49,7 +49,7 @@ impl Replayer<'_> {
     /// Why this failure may not be the tool's own.
     fn excuse(&self, failure: &Observed) -> Option<Obstacle> {
         let denied = if self.is_inside() { denial(&failure.text) } else { None };
-        // What it was refused at launch, a server may complain of later, in any words.
+        // A refusal at launch may make a later call fail, with any message.
         let may_be_from_launch = denied.is_some() || !self.report.contained;
         let at_start = if may_be_from_launch { failure.effects.sandbox.at_start.as_ref() } else { None };
         if let Some(refusal) = Refusal::blame(&failure.effects.sandbox.refusals, &failure.text).or(at_start) {

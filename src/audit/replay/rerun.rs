@@ -15,7 +15,7 @@ use crate::protocol::target::Target;
 use crate::protocol::transport::Stop;
 use crate::report::{Area, CheckStatus, Finding, Report, Severity, ToolReport, ToolStatus};
 
-/// The load is as long and as wide as the report's, within these.
+/// The load is rerun with the report's duration and sessions, up to these limits.
 const LOAD_MILLISECONDS: (u64, u64) = (1000, 10_000);
 const LOAD_SESSIONS: (u64, u64) = (2, 200);
 
@@ -85,7 +85,7 @@ impl Replayer<'_> {
         })
     }
 
-    /// What the report's run left alone is left alone again.
+    /// Tools that the report's run did not call are left out again.
     fn scope(&self) -> Result<Scope, globset::Error> {
         let own = &self.audit.plan.scope;
         let called = self.report.items().filter(|tool| tool.calls > 0 && own.selects_name(&tool.name));
@@ -144,7 +144,7 @@ impl Comparison<'_> {
         }
     }
 
-    /// Whether a check that had nothing to judge lacked it because the server has dropped it.
+    /// Whether the rerun covered all that the report did, so a check with nothing to judge means a dropped feature.
     fn is_whole(&self) -> bool {
         let (then, now) = (&self.then.server, &self.now.server);
         self.is_unrestricted

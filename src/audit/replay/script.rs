@@ -17,7 +17,8 @@ use crate::util::secrets::MASK;
 #[derive(Default)]
 pub(super) struct Script {
     pub made: Vec<Step>,
-    /// What went otherwise than in the audit. A fault that shows all the same counts; one that does not proves nothing.
+    /// How these calls differed from the audit's. If set, a fault that appears still counts, but its absence proves
+    /// nothing.
     pub obstacle: Option<Obstacle>,
 }
 

@@ -5,7 +5,7 @@ use std::sync::{Arc, LazyLock};
 
 use serde_json::Value;
 
-use super::check::{Check, Checked, Failure, NotPassed, Watcher};
+use super::check::{Check, Checked, Failure, NotPassed, Observe};
 use crate::protocol::client::{Client, Event, Exchange, Revision, headers};
 use crate::protocol::target::TransportKind;
 use crate::report::Severity;
@@ -141,8 +141,8 @@ impl<'a> Seen<'a> {
 
 impl Monitor {
     pub fn observe(&mut self, line: &mut Line, event: &Event) {
-        static PASSIVE: LazyLock<Vec<(&Check, Watcher)>> =
-            LazyLock::new(|| super::checks().filter_map(|check| Some((check, check.watch?))).collect());
+        static PASSIVE: LazyLock<Vec<(&Check, Observe)>> =
+            LazyLock::new(|| super::checks().filter_map(|check| Some((check, check.observe?))).collect());
         // What was sent to find out the revision belongs to another.
         if matches!(event, Event::Exchange(exchange) if exchange.revision.is_modern() != line.revision.is_modern()) {
             return;
@@ -159,8 +159,8 @@ impl Monitor {
         let applies = |check: &Check| {
             (check.first..=check.last).contains(&line.revision) && check.transports.contains(&line.transport)
         };
-        for (check, watch) in PASSIVE.iter().filter(|(check, _)| applies(check)) {
-            if let Some(checked) = watch(&Seen { line, event }) {
+        for (check, observe) in PASSIVE.iter().filter(|(check, _)| applies(check)) {
+            if let Some(checked) = observe(&Seen { line, event }) {
                 self.record(line.revision, check, checked);
             }
         }

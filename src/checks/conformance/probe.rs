@@ -201,7 +201,7 @@ impl<'a> Probe<'a> {
     }
 
     /// Gives the server a moment to send what it was going to.
-    pub async fn settle(&mut self) {
+    pub async fn wait_for_replies(&mut self) {
         tokio::time::sleep(MOMENT).await;
         self.look();
     }

@@ -193,8 +193,8 @@ async fn trial(engine: &mut Engine, step: &Step, witness: &Step) -> Result<Optio
     };
     read(engine, step).await?;
     let after = read(engine, witness).await?;
-    let has_settled = after == read(engine, witness).await?;
-    Ok(after.filter(|after| has_settled && *after != before).map(|after| {
+    let is_stable = after == read(engine, witness).await?;
+    Ok(after.filter(|after| is_stable && *after != before).map(|after| {
         Shown::new(judge::changed_read(&step.tool, &witness.tool, &before, &after), Some(witness.clone()))
     }))
 }

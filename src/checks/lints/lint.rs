@@ -43,7 +43,7 @@ static CORPUS: LazyLock<Corpus> =
 
 pub static LINTS: LazyLock<Vec<Lint>> = LazyLock::new(|| CORPUS.lint.iter().map(Lint::new).collect());
 
-/// One place that trips a lint.
+/// One schema location that trips a lint.
 #[derive(Clone, Default)]
 pub struct Hit {
     /// Into the tool's definition; `None` if the fault is not there.

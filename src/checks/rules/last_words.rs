@@ -39,7 +39,7 @@ pub fn read(stderr: &str, sent: &[&str]) -> Death {
         let line = without_input(stderr.lines().last().unwrap_or_default(), sent);
         return Death { cause: line.split(' ').take(PLAIN_WORDS).collect::<Vec<_>>().join(" "), is_explained: false };
     }
-    // Rust puts the message under the place.
+    // Rust prints the panic message on the line after its source location.
     let mut lines = words.lines().skip_while(|line| line.contains("panicked at") && line.ends_with(':'));
     let message = lines.next().unwrap_or_default();
     let name = NAME.captures(message).map(|found| found[1].to_owned()).filter(|name| !sent.contains(&name.as_str()));

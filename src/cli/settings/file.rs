@@ -123,10 +123,10 @@ impl Reader<'_> {
         let mut fields = [None; 3];
         for (key, value) in item.get_ref().as_table().into_iter().flatten() {
             let (name, line) = (plain(key.get_ref()), self.line(key.span().start));
-            let place = IGNORE_KEYS.iter().position(|known| *known == name);
-            let place = place.ok_or_else(|| self.unknown(line, &name, IGNORE_KEYS))?;
+            let position = IGNORE_KEYS.iter().position(|known| *known == name);
+            let position = position.ok_or_else(|| self.unknown(line, &name, IGNORE_KEYS))?;
             let text = value.get_ref().as_str();
-            fields[place] =
+            fields[position] =
                 Some(text.ok_or_else(|| Problem::new(self.path, line, format!("`{name}` takes a string")))?);
         }
         match fields {

@@ -116,7 +116,7 @@ impl Model {
                 Ok(reply) => match wire.turn(&reply) {
                     Some(turn) => {
                         self.other_limit_field.set(concessions.other_limit_field);
-                        booking.settle(turn.input_tokens.saturating_add(turn.output_tokens));
+                        booking.correct(turn.input_tokens.saturating_add(turn.output_tokens));
                         return Ok(Turn {
                             rate_limited: retries.rate_limited,
                             ..toolbox.restore(turn, prompt.messages)

@@ -99,7 +99,7 @@ impl Poster {
 }
 
 fn complaint(body: &Value) -> Option<&str> {
-    let places =
+    let pointers =
         ["/error/message", "/0/error/message", "/error_description", "/message", "/Message", "/error", "/detail"];
-    places.iter().find_map(|place| body.pointer(place)?.as_str())
+    pointers.iter().find_map(|pointer| body.pointer(pointer)?.as_str())
 }

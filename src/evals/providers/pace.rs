@@ -20,7 +20,7 @@ pub struct Pace {
 pub struct Booking(Rc<Cell<u64>>);
 
 impl Booking {
-    pub fn settle(&self, counted: u64) {
+    pub fn correct(&self, counted: u64) {
         if counted > 0 {
             self.0.set(counted);
         }
@@ -78,7 +78,7 @@ mod tests {
         let (pace, now) = (Pace::new(Some(0), Some(100)), Instant::now());
         let oversized = pace.book(500, now).unwrap();
         assert!(pace.book(50, now).is_err());
-        oversized.settle(50);
+        oversized.correct(50);
         assert!(pace.book(50, now).is_ok());
     }
 }

@@ -151,8 +151,8 @@ fn mend(schema: &mut Value) {
         *schema = json!({});
     }
     let Value::Object(node) = schema else { return };
-    if let Some(Value::Array(places)) = node.get("items") {
-        let any = if places.is_empty() { json!({}) } else { json!({"anyOf": places}) };
+    if let Some(Value::Array(tuple)) = node.get("items") {
+        let any = if tuple.is_empty() { json!({}) } else { json!({"anyOf": tuple}) };
         node.insert("items".into(), any);
     }
     if node.get("type").is_some_and(|kind| kind == "array" || items(kind).contains(&json!("array"))) {

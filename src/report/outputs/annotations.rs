@@ -39,10 +39,10 @@ pub fn render(report: &Report) -> String {
     commands
 }
 
-fn command(severity: Severity, place: Option<(&str, usize)>, title: &str, message: &str) -> String {
+fn command(severity: Severity, location: Option<(&str, usize)>, title: &str, message: &str) -> String {
     let data = |text: &str| text.replace('%', "%25").replace('\n', "%0A");
     let property = |text: &str| data(&inert(text)).replace(':', "%3A").replace(',', "%2C");
-    let place = place.map(|(path, line)| format!("file={},line={line},", property(path))).unwrap_or_default();
+    let location = location.map(|(path, line)| format!("file={},line={line},", property(path))).unwrap_or_default();
     let title = property(&format!("mcp-audit {}", clip(title, TITLE_LENGTH)));
-    format!("::{} {place}title={title}::{}\n", severity.title(), data(message))
+    format!("::{} {location}title={title}::{}\n", severity.title(), data(message))
 }

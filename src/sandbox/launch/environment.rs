@@ -8,7 +8,7 @@ use std::path::{Path, PathBuf};
 use super::invocation::Invocation;
 use super::runner::Runner;
 use crate::protocol::target::CommandLine;
-use crate::sandbox::workspace::{is_shared_folder, place};
+use crate::sandbox::workspace::{is_shared_folder, path_in_copy};
 
 /// A standard folder: its variable, and its default under the home folder.
 type Base = (&'static str, &'static str);
@@ -89,7 +89,8 @@ impl Environment {
             variables.push(pair(cache_variable(Runner::Npm), &folders.temp.join("npm")));
         }
         for runner in self.invocation.runners() {
-            let cache = self.cache(runner).map_or(folders.cache.join("build"), |cache| place(folders.copy, &cache));
+            let cache =
+                self.cache(runner).map_or(folders.cache.join("build"), |cache| path_in_copy(folders.copy, &cache));
             variables.push(pair(cache_variable(runner), &cache));
             variables.extend(runner.offline().iter().map(|&(name, value)| (name.to_owned(), value.to_owned())));
             if runner == Runner::UvTool {
@@ -222,7 +223,7 @@ mod tests {
         let npx = environment("npx -y server", &real);
         let variables: HashMap<_, _> =
             npx.scratch_home(home).into_iter().chain(npx.in_scratch(&Folders { temp, copy, cache })).collect();
-        assert_eq!(Path::new(&variables["npm_config_cache"]), place(copy, &real.join("packages")));
+        assert_eq!(Path::new(&variables["npm_config_cache"]), path_in_copy(copy, &real.join("packages")));
         assert_eq!(Path::new(&variables["PYENV_ROOT"]), real.join(".pyenv"));
         let fixed = ["HOME", "TMPDIR", "npm_config_offline"].map(|name| &variables[name]);
         assert_eq!(fixed, ["/s/home", "/s/tmp", "true"]);

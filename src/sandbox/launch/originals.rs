@@ -10,7 +10,7 @@ use super::node;
 use super::packages::Packages;
 use super::shortcut::Shortcut;
 use crate::protocol::target::CommandLine;
-use crate::sandbox::workspace::{Limit, TooLarge, Workspace, is_dependencies, is_shared_folder, place};
+use crate::sandbox::workspace::{Limit, TooLarge, Workspace, is_dependencies, is_shared_folder, path_in_copy};
 use crate::util::files;
 use crate::util::placeholders::FIXTURE;
 
@@ -117,7 +117,7 @@ impl Originals {
             .as_ref()
             .filter(|folder| folder.is_absolute())
             .and_then(|folder| self.workspace.find(folder, base));
-        let directory = named.or_else(|| self.directory.as_ref().map(|folder| place(base, folder)));
+        let directory = named.or_else(|| self.directory.as_ref().map(|folder| path_in_copy(base, folder)));
         environment.extend(directory.iter().map(|folder| pair("PWD", folder)));
         environment.extend(line.environment.iter().map(|(name, value)| (name.clone(), moved(value))));
         let before = std::iter::once(&line.program).chain(&line.arguments);
@@ -142,10 +142,10 @@ impl Originals {
             // A relative path that the copy lacks leads to the original, as an absolute one would.
             let real = path.canonicalize().unwrap_or(path);
             let is_there = self.workspace.holds(&real) || self.directory.as_ref() == Some(&real);
-            let in_copy = self.directory.iter().any(|folder| place(base, folder).join(value).exists());
+            let in_copy = self.directory.iter().any(|folder| path_in_copy(base, folder).join(value).exists());
             return match (is_there, in_copy) {
                 (_, true) => word.to_owned(),
-                (true, false) => format!("{flag}{}", place(base, &real).display()),
+                (true, false) => format!("{flag}{}", path_in_copy(base, &real).display()),
                 (false, false) => self.original(word),
             };
         }

@@ -83,7 +83,7 @@ impl Workspace {
         folders.reverse();
         folders.into_iter().find_map(|start| {
             let real = start.canonicalize().ok().filter(|real| self.roots.iter().any(|root| real.starts_with(root)))?;
-            let mut copy = place(base, &real);
+            let mut copy = path_in_copy(base, &real);
             copy.extend(path.strip_prefix(start).ok()?);
             Some(copy)
         })
@@ -100,7 +100,7 @@ impl Workspace {
             let (before, after) = (&text[..at], &text[at + root.len()..]);
             if at >= done && !before.ends_with(is_in_name) && !after.starts_with(is_in_name) {
                 moved += &text[done..at];
-                moved += &place(base, Path::new(root)).to_string_lossy();
+                moved += &path_in_copy(base, Path::new(root)).to_string_lossy();
                 done = at + root.len();
             }
         }
@@ -108,14 +108,14 @@ impl Workspace {
     }
 
     pub(super) fn stateful(&self, base: &Path) -> Vec<PathBuf> {
-        self.stateful.iter().map(|folder| place(base, folder)).collect()
+        self.stateful.iter().map(|folder| path_in_copy(base, folder)).collect()
     }
 
     /// Writes the copy. `first_base` is that of the copy on which a launcher installed, which its files may name.
     pub(super) fn lay_out(&self, layout: &mut Layout, base: &Path, first_base: &str) -> io::Result<()> {
         layout.add(base.to_owned(), Content::Folder, false)?;
         for (original, entry) in &self.entries {
-            let copy = place(base, original);
+            let copy = path_in_copy(base, original);
             match entry {
                 Entry::Empty => layout.add_folders(&copy)?,
                 Entry::Folder(stamp) => layout.add_like(copy, Content::Folder, stamp)?,
@@ -144,7 +144,7 @@ impl Workspace {
 }
 
 /// Where an absolute path stands under `base`. A Windows drive becomes a folder.
-pub fn place(base: &Path, original: &Path) -> PathBuf {
+pub fn path_in_copy(base: &Path, original: &Path) -> PathBuf {
     let mut copy = base.to_owned();
     for part in original.components() {
         match part {

@@ -19,7 +19,7 @@ fn copied(root: &Path, selection: Selection) -> (Scratch, PathBuf) {
     let (mut workspace, scratch) = (Workspace::new(selection), Scratch::new(None, 21).unwrap());
     workspace.add(root, Limit::FULL).unwrap();
     scratch.hold(Arc::new(workspace)).unwrap();
-    let copy = place(scratch.copy(), root);
+    let copy = path_in_copy(scratch.copy(), root);
     (scratch, copy)
 }
 
@@ -57,7 +57,7 @@ fn a_reset_and_a_parallel_instance_get_a_clean_copy() {
     fs::remove_dir_all(copy.join("node_modules")).unwrap();
     let duplicate = scratch.duplicate("test").unwrap();
     scratch.reset().unwrap();
-    for folder in [&root, &copy, &place(duplicate.copy(), &root)] {
+    for folder in [&root, &copy, &path_in_copy(duplicate.copy(), &root)] {
         assert_eq!(fs::read_to_string(folder.join("data/notes.json")).unwrap(), "[1]");
         assert_eq!(fs::read_to_string(folder.join("node_modules/left/index.js")).unwrap(), "kept");
         assert!(!folder.join("junk").exists());

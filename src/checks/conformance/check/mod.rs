@@ -24,7 +24,7 @@ pub struct Page {
 
 pub type Prober = for<'a, 'b> fn(&'a mut Probe<'b>) -> LocalBoxFuture<'a, Checked>;
 /// `None` when the event is none of the check's business.
-pub type Watcher = fn(&Seen) -> Option<Checked>;
+pub type Observe = fn(&Seen) -> Option<Checked>;
 /// Looks at one tool's definition, beside all of them.
 pub type Reviewer = fn(&Value, &[Value], Revision) -> Option<Checked>;
 
@@ -39,7 +39,7 @@ pub struct Check {
     pub requires: &'static str,
     pub fix: &'static str,
     pub probe: Option<Prober>,
-    pub watch: Option<Watcher>,
+    pub observe: Option<Observe>,
     pub review: Option<Reviewer>,
     /// Rules that report the same fault, and take it over when they do.
     pub overlaps: &'static [&'static str],
@@ -62,7 +62,7 @@ impl Check {
             requires,
             fix: requires,
             probe: None,
-            watch: None,
+            observe: None,
             review: None,
             overlaps: &[],
             follows: false,
@@ -107,8 +107,8 @@ impl Check {
         Self { sends, probe: Some(probe), ..self }
     }
 
-    pub const fn watches(self, watch: Watcher) -> Self {
-        Self { watch: Some(watch), ..self }
+    pub const fn observes(self, observe: Observe) -> Self {
+        Self { observe: Some(observe), ..self }
     }
 
     pub const fn reviews(self, review: Reviewer) -> Self {

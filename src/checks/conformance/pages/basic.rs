@@ -13,7 +13,7 @@ pub static PAGE: Page = Page {
              integer code.",
         )
         .fix("Build every reply in one place, with `jsonrpc`, `id`, and either `result` or `error`.")
-        .watches(|seen| {
+        .observes(|seen| {
             let exchange = seen.exchange().filter(|exchange| {
                 exchange.status().is_none_or(|status| status < 400) || exchange.error_code().is_some()
             })?;
@@ -29,7 +29,7 @@ pub static PAGE: Page = Page {
         Check::must("rpc-one-reply", "Each request gets exactly one reply, also when several are pipelined.")
             .fix("Split what you read into lines before parsing, and reply once on every path.")
             .probes("Eight requests at once.", probe!(|probe| pipeline(probe).await))
-            .watches(|seen| match seen.event {
+            .observes(|seen| match seen.event {
                 Event::Unmatched { reply, is_repeat: true } => {
                     Some(Err(fail("a request is answered twice").showing_message(reply)))
                 }
@@ -73,7 +73,7 @@ pub static PAGE: Page = Page {
             "Every result, notification and request has the shape that its revision gives it.",
         )
         .fix("Send the required fields, in their types; leave an optional field out in place of sending null.")
-        .watches(|seen| match (seen.result_of(&[]), seen.message()) {
+        .observes(|seen| match (seen.result_of(&[]), seen.message()) {
             (Some((exchange, result)), _) => {
                 Some(shape::result(seen.line.revision, exchange.method(), result).map_err(fail).showing(exchange))
             }
@@ -159,7 +159,7 @@ async fn batch(probe: &mut Probe<'_>) -> Checked {
     probe.client().insist_on_ids(true);
     let exchange = probe.offer(request, probe.bench.limit).await?;
     probe.still_answers().await.showing(&exchange)?;
-    probe.settle().await;
+    probe.wait_for_replies().await;
     let answered =
         exchange.reply().into_iter().chain(&probe.unmatched).filter(|reply| reply.get("result").is_some()).count();
     require(answered == 2, format!("{answered} of the 2 requests in a batch get a result")).showing(&exchange)

@@ -10,7 +10,7 @@ pub static PAGE: Page = Page {
         Check::must("cache-hints", "Discovery, lists and reads have a `ttlMs` of 0 or more and a `cacheScope`.")
             .fix("Add `ttlMs` and `cacheScope`; 0 and `private` are always safe.")
             .modern()
-            .watches(|seen| {
+            .observes(|seen| {
                 let (exchange, result) =
                     seen.result_of(&CACHEABLE).filter(|(exchange, _)| !shape::is_interim(exchange))?;
                 let has_hints = result["ttlMs"].as_f64().is_some_and(|ttl| ttl >= 0.0)

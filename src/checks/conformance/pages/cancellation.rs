@@ -21,7 +21,7 @@ pub static PAGE: Page = Page {
         Check::must("cancel-by-server", "The server cancels nothing but a `subscriptions/listen`.")
             .fix("Answer a request that you give up on with an error.")
             .modern()
-            .watches(|seen| match seen.params_of(CANCELLED) {
+            .observes(|seen| match seen.params_of(CANCELLED) {
                 Some(params) => Some(
                     require(
                         seen.line.listen_id.as_ref() == Some(&params["requestId"]),

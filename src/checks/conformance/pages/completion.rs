@@ -10,7 +10,7 @@ pub static PAGE: Page = Page {
         Check::must("completion-declared", "A server that completes arguments declares `completions`.")
             .fix("Declare `completions`.")
             .since(Revision::Mar2025)
-            .watches(|seen| {
+            .observes(|seen| {
                 let (exchange, _) = seen
                     .result_of(&["completion/complete"])
                     .filter(|(_, result)| !items(&result["completion"]["values"]).is_empty())?;
@@ -25,7 +25,7 @@ pub static PAGE: Page = Page {
         Check::must("completion-limit", "A completion has at most 100 values.")
             .fix("Return the best 100, and set `hasMore`.")
             .probes("Completions of prompts' arguments.", probe!(|probe| complete_some(probe).await))
-            .watches(|seen| {
+            .observes(|seen| {
                 let (exchange, result) = seen.result_of(&["completion/complete"])?;
                 let values = items(&result["completion"]["values"]).len();
                 Some(require(values <= MOST_VALUES, format!("a completion has {values} values")).showing(exchange))

@@ -35,7 +35,7 @@ pub static PAGE: Page = Page {
         Check::must("http-content-type", "A reply is `application/json` or `text/event-stream`.")
             .fix("Set `Content-Type`.")
             .streamable()
-            .watches(|seen| {
+            .observes(|seen| {
                 let exchange = seen
                     .exchange()
                     .filter(|exchange| exchange.status() == Some(200) && exchange.request().get("id").is_some())?;
@@ -51,7 +51,7 @@ pub static PAGE: Page = Page {
         Check::must("http-notification", "A notification gets 202 with no body, or an error status.")
             .fix("Answer a notification with an empty 202.")
             .streamable()
-            .watches(|seen| {
+            .observes(|seen| {
                 let exchange = seen.exchange().filter(|exchange| exchange.method().starts_with("notifications/"))?;
                 let (status, is_empty) =
                     (exchange.status()?, matches!(exchange.outcome, crate::protocol::client::Outcome::Sent));
@@ -79,7 +79,7 @@ pub static PAGE: Page = Page {
             .fix("Number events across all streams of the session, not for each stream.")
             .legacy()
             .streamable()
-            .watches(|seen| {
+            .observes(|seen| {
                 let Event::StreamId(id) = seen.event else { return None };
                 // Without a session nothing ties two streams together.
                 seen.line.has_session.then(|| {

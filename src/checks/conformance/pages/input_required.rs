@@ -11,7 +11,7 @@ pub static PAGE: Page = Page {
         )
         .fix("Answer every other method with a complete result.")
         .modern()
-        .watches(|seen| {
+        .observes(|seen| {
             let (exchange, result) = seen.result_of(&[])?;
             let may_ask = ["tools/call", "prompts/get", "resources/read"].contains(&exchange.method());
             Some(
@@ -28,7 +28,7 @@ pub static PAGE: Page = Page {
         )
         .fix("Send `inputRequests` or `requestState`, and look at the request's capabilities first.")
         .modern()
-        .watches(|seen| {
+        .observes(|seen| {
             let (exchange, result) =
                 seen.result_of(&[]).filter(|(_, result)| result["resultType"] == "input_required")?;
             let declared = &exchange.request()["params"]["_meta"][META_CAPABILITIES];

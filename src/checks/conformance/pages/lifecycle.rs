@@ -13,7 +13,7 @@ pub static PAGE: Page = Page {
         )
         .fix("Return `protocolVersion`, `capabilities` and `serverInfo`.")
         .legacy()
-        .watches(|seen| {
+        .observes(|seen| {
             let (exchange, result) = seen.result_of(&["initialize"])?;
             let strings = ["/protocolVersion", "/serverInfo/name", "/serverInfo/version"]
                 .into_iter()
@@ -60,7 +60,7 @@ pub static PAGE: Page = Page {
         .fix("Look at the client's capabilities before you send it a request.")
         .legacy()
         .probes("Working calls from a client that declares nothing.", probe!(|probe| probe.exercise(|_| {}).await))
-        .watches(|seen| {
+        .observes(|seen| {
             let method = seen.request().filter(|method| {
                 seen.line.is_bare && ["roots/list", "sampling/createMessage", "elicitation/create"].contains(method)
             })?;

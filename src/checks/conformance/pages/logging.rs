@@ -11,7 +11,7 @@ pub static PAGE: Page = Page {
         Check::must("log-opt-in", "Logs are sent only for a request whose `_meta` names a log level.")
             .fix("Send `notifications/message` only for a request that has `io.modelcontextprotocol/logLevel`.")
             .modern()
-            .watches(|seen| match seen.params_of(LOG) {
+            .observes(|seen| match seen.params_of(LOG) {
                 Some(_) if !seen.line.asked_for_logs => Some(Err(fail(
                     "the server logs to a client that did not ask for logs",
                 )
@@ -21,7 +21,7 @@ pub static PAGE: Page = Page {
         Check::must("log-declared", "A server that sends log messages declares `logging`.")
             .fix("Declare `logging`, or log to stderr.")
             .probes("Working calls, with logs asked for.", probe!(|probe| provoke(probe).await))
-            .watches(|seen| {
+            .observes(|seen| {
                 seen.params_of(LOG)?;
                 Some(
                     require(

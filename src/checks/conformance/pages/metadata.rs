@@ -29,11 +29,11 @@ pub static PAGE: Page =
             )
             .fix("Name keys like `com.example/my-key`.")
             .since(Revision::Jun2025)
-            .watches(meta_keys),
+            .observes(meta_keys),
             Check::must("result-type", "Every result has a known `resultType`.")
                 .fix("Add `\"resultType\": \"complete\"` to every final result.")
                 .modern()
-                .watches(|seen| {
+                .observes(|seen| {
                     let (exchange, result) = seen.result_of(&[])?;
                     let is_known = ["complete", "input_required", "task"].contains(&text(&result["resultType"]));
                     Some(
@@ -51,7 +51,7 @@ pub static PAGE: Page =
             Check::must("reserved-codes", "No error uses -32002, or a code from -32023 to -32099.")
                 .fix("Use -32602 for a missing resource, and codes outside -32768 to -32000 for your own errors.")
                 .modern()
-                .watches(|seen| {
+                .observes(|seen| {
                     let exchange = seen.exchange()?;
                     let code = exchange.error_code()?;
                     Some(
@@ -90,7 +90,7 @@ pub static PAGE: Page =
             )
             .fix("Add `io.modelcontextprotocol/serverInfo` to the `_meta` of every result.")
             .modern()
-            .watches(|seen| {
+            .observes(|seen| {
                 let (exchange, result) = seen.result_of(&[])?;
                 let ceiling = if exchange.method() == "server/discover" { Severity::Warning } else { Severity::Note };
                 Some(
@@ -105,7 +105,7 @@ pub static PAGE: Page =
             Check::must("no-server-requests", "The server sends no requests of its own.")
                 .fix("Return an `input_required` result when you need something from the client.")
                 .modern()
-                .watches(|seen| match seen.request() {
+                .observes(|seen| match seen.request() {
                     Some(method) => Some(Err(fail(format!("the server sends the request `{}`", excerpt(method, 60)))
                         .showing_message(seen.message()?))),
                     None => seen.otherwise_passes(),
@@ -123,7 +123,7 @@ pub static PAGE: Page =
                     Err(skip("no call was refused for a missing capability"))
                 }),
             )
-            .watches(|seen| {
+            .observes(|seen| {
                 let exchange =
                     seen.exchange().filter(|exchange| exchange.error_code() == Some(codes::MISSING_CAPABILITY))?;
                 let is_listed = exchange.error()?["data"]["requiredCapabilities"].is_object();

@@ -72,7 +72,7 @@ pub static PAGE: Page = Page {
             .fix("Add the header, so that proxies pass events on at once.")
             .modern()
             .streamable()
-            .watches(|seen| {
+            .observes(|seen| {
                 let headers = &seen.exchange()?.http.as_ref().filter(|head| is_stream(&head.headers))?.headers;
                 Some(require(
                     headers.get("x-accel-buffering").is_some_and(|value| value == "no"),

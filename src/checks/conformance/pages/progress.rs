@@ -8,7 +8,7 @@ pub static PAGE: Page = Page {
     checks: &[
         Check::must("progress-token", "Progress names the token of a request that is still open.")
             .fix("Use the request's `_meta.progressToken`, and stop before you reply.")
-            .watches(|seen| {
+            .observes(|seen| {
                 let (Event::Message { message, open }, Some(params)) = (seen.event, seen.params_of(PROGRESS)) else {
                     return None;
                 };
@@ -33,7 +33,7 @@ pub static PAGE: Page = Page {
             }),
         Check::must("progress-increases", "Each progress value is higher than the one before.")
             .fix("Send a notification only when the value has risen.")
-            .watches(|seen| {
+            .observes(|seen| {
                 let params = seen.params_of(PROGRESS)?;
                 let (earlier, now) =
                     (seen.line.progress.get(&params["progressToken"].to_string())?, params["progress"].as_f64()?);

@@ -18,7 +18,7 @@ pub static PAGE: Page = Page {
         Check::must("resource-contents", "What a read returns has a `uri`, and text or a Base64 blob.")
             .fix("Return `contents` as a list of `{uri, text}` or `{uri, blob}`.")
             .probes("Reads of listed resources.", probe!(|probe| read_listed(probe).await))
-            .watches(|seen| {
+            .observes(|seen| {
                 let (exchange, result) =
                     seen.result_of(&["resources/read"]).filter(|(exchange, _)| !shape::is_interim(exchange))?;
                 Some(

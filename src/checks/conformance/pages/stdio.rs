@@ -8,7 +8,7 @@ pub static PAGE: Page = Page {
         Check::must("stdout-pure", "Each line on stdout, from launch to exit, is one message.")
             .fix("Write everything else to stderr.")
             .on(&[TransportKind::Stdio])
-            .watches(|seen| match seen.event {
+            .observes(|seen| match seen.event {
                 Event::NonProtocolOutput(output) if output.kind != NonProtocolKind::InvalidUtf8 => {
                     Some(Err(fail("stdout has text that is no message").amend(|failure| {
                         failure.evidence.stdout = Some(crate::engine::observer::quote_output(output))
@@ -20,7 +20,7 @@ pub static PAGE: Page = Page {
         Check::must("utf8", "Messages are UTF-8.")
             .fix("Encode as UTF-8, whatever the locale.")
             .since(Revision::Mar2025)
-            .watches(|seen| match seen.event {
+            .observes(|seen| match seen.event {
                 Event::NonProtocolOutput(output) if output.kind == NonProtocolKind::InvalidUtf8 => {
                     Some(Err(fail("a message is not UTF-8")
                         .amend(|failure| failure.evidence.reply = Some(crate::engine::observer::quote_output(output)))))

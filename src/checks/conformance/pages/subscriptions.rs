@@ -21,7 +21,7 @@ pub static PAGE: Page = Page {
         Check::must("listen-tag", "Each message of a subscription carries the id of its request.")
             .fix("Put the listen request's id in `_meta` under `io.modelcontextprotocol/subscriptionId`.")
             .modern()
-            .watches(|seen| {
+            .observes(|seen| {
                 let (id, message) =
                     (seen.line.listen_id.as_ref()?, seen.message().filter(|message| is_of_subscription(message))?);
                 Some(
@@ -35,7 +35,7 @@ pub static PAGE: Page = Page {
         Check::must("listen-filter", "Only the kinds of change that were asked for are sent.")
             .fix("Send a change only to subscriptions that asked for its kind.")
             .modern()
-            .watches(|seen| {
+            .observes(|seen| {
                 let message = seen.message().filter(|message| is_of_subscription(message))?;
                 let kind = if seen.line.listen_id.is_some() { wanted_kind(&seen.line.capabilities) } else { None };
                 let wanted = kind.map(|(capability, _)| format!("notifications/{capability}/list_changed"));

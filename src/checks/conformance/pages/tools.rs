@@ -79,7 +79,7 @@ pub static PAGE: Page = Page {
         )
         .fix("Return failures as results with `isError: true`, so that the model sees them.")
         .follows(&["missing-is-error", "internal-error"])
-        .watches(|seen| {
+        .observes(|seen| {
             let exchange = seen.exchange().filter(|exchange| {
                 exchange.method() == "tools/call" && exchange.error_code() == Some(codes::INVALID_PARAMS)
             })?;
@@ -104,7 +104,7 @@ pub static PAGE: Page = Page {
         Check::should("tool-structured-text", "A result with `structuredContent` has a text block too.")
             .fix("Add the same JSON as text, for clients that do not read `structuredContent`.")
             .since(Revision::Jun2025)
-            .watches(|seen| {
+            .observes(|seen| {
                 let (exchange, result) = seen
                     .result_of(&["tools/call"])
                     .filter(|(_, result)| result.get("structuredContent").is_some() && result["isError"] != true)?;
@@ -122,7 +122,7 @@ pub static PAGE: Page = Page {
              one is due.",
         )
         .fix("Send only the block types of the revision in use, each with its required fields.")
-        .watches(|seen| {
+        .observes(|seen| {
             let (exchange, result) =
                 seen.result_of(&["tools/call", "prompts/get"]).filter(|(exchange, _)| !shape::is_interim(exchange))?;
             Some(shape::content_blocks(seen.line.revision, exchange.method(), result).map_err(fail).showing(exchange))
@@ -131,7 +131,7 @@ pub static PAGE: Page = Page {
         Check::should("embedded-capability", "A server that embeds resources in results declares `resources`.")
             .fix("Declare and serve `resources`, or return the data as text.")
             .since(Revision::Jun2025)
-            .watches(|seen| {
+            .observes(|seen| {
                 let (exchange, _) = seen
                     .result_of(&["tools/call"])
                     .filter(|(_, result)| items(&result["content"]).iter().any(|block| block["type"] == "resource"))?;

@@ -54,7 +54,7 @@ pub static PAGE: Page = Page {
         Check::must("extension-id", "An extension's id has a prefix.")
             .fix("Name extensions like `com.example/my-extension`.")
             .modern()
-            .watches(|seen| {
+            .observes(|seen| {
                 let extensions = seen.result_of(&["server/discover"])?.1["capabilities"]["extensions"]
                     .as_object()
                     .filter(|extensions| !extensions.is_empty())?;

@@ -177,7 +177,7 @@ async fn cancel(probe: &mut Probe<'_>) -> Checked {
         }
         probe.still_answers().await.showing(&exchange)?;
     }
-    probe.settle().await;
+    probe.wait_for_replies().await;
     probe.still_answers().await
 }
 
@@ -210,7 +210,7 @@ async fn vanish(probe: &mut Probe<'_>) -> Checked {
             tokio::time::sleep(MOMENT).await;
         }
         drop(socket);
-        probe.settle().await;
+        probe.wait_for_replies().await;
         probe.still_answers().await?;
     }
     Ok(())

@@ -51,7 +51,7 @@ pub fn content(rows: &[Row]) -> Value {
 
 /// Rounded down, as scores are.
 fn median(ranked: &[&Report]) -> Option<u8> {
-    let score = |place: usize| ranked.get(place)?.score;
+    let score = |position: usize| ranked.get(position)?.score;
     Some(score(ranked.len().checked_sub(1)? / 2)?.midpoint(score(ranked.len() / 2)?))
 }
 

@@ -17,7 +17,7 @@ use crate::report::EvalTest;
 use crate::sandbox::Scratch;
 use crate::util::text::nearest;
 
-/// Agents that share servers, and so take turns. Both are places in the plan's lists.
+/// Agents that share servers, and so take turns. Both are indexes into the plan's lists.
 #[derive(Default)]
 struct Team {
     agents: BTreeSet<usize>,
@@ -36,9 +36,9 @@ impl Batch for Plan {
         async move {
             self.announce(context);
             let (visits, teams, results) = (self.visits(context), self.teams(), RefCell::new(BTreeMap::new()));
-            let record = |place, test: EvalTest| {
-                results.borrow_mut().insert(place, judge::digest(&test));
-                context.record(place, test);
+            let record = |position, test: EvalTest| {
+                results.borrow_mut().insert(position, judge::digest(&test));
+                context.record(position, test);
             };
             for trial in 1..=context.trials() {
                 let visits_of = |team: &Team| {
@@ -65,13 +65,23 @@ impl Plan {
 
     /// In the order in which they run and are reported.
     fn visits(&self, context: &Context) -> Vec<Visit<'_>> {
-        let (mut visits, mut place) = (Vec::new(), 0);
+        let (mut visits, mut position) = (Vec::new(), 0);
         for trial in 1..=context.trials() {
             for file in &self.files {
                 for (seat, (agent, briefing)) in self.agents.iter().zip(&file.briefings).enumerate() {
                     for (number, session) in file.sessions.iter().enumerate() {
-                        visits.push(Visit { plan: self, file, agent, seat, briefing, session, number, trial, place });
-                        place += session.tests.len();
+                        visits.push(Visit {
+                            plan: self,
+                            file,
+                            agent,
+                            seat,
+                            briefing,
+                            session,
+                            number,
+                            trial,
+                            position,
+                        });
+                        position += session.tests.len();
                     }
                 }
             }

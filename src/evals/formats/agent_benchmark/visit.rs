@@ -18,15 +18,15 @@ pub struct Visit<'a> {
     pub plan: &'a Plan,
     pub file: &'a TestFile,
     pub agent: &'a Agent,
-    /// The agent's place in the plan.
+    /// The agent's position in the plan.
     pub seat: usize,
     pub briefing: &'a Briefing,
     pub session: &'a Session,
-    /// The session's place in its file.
+    /// The session's position in its file.
     pub number: usize,
     pub trial: u32,
     /// The place of its first test in the report.
-    pub place: usize,
+    pub position: usize,
 }
 
 /// What the agent's servers give it.
@@ -44,7 +44,7 @@ struct State<'a> {
 }
 
 impl<'a> Visit<'a> {
-    /// Those of this agent, with their places in the session.
+    /// Those of this agent, with their positions in the session.
     pub fn tests(&self) -> impl Iterator<Item = (usize, &'a Test)> {
         self.session.tests.iter().enumerate().filter(|(_, test)| test.is_for(self.agent))
     }
@@ -69,7 +69,7 @@ impl<'a> Visit<'a> {
             let ready = match &mut state {
                 Ok(ready) => ready,
                 Err(reason) => {
-                    record(self.place + number, self.entry(test).ended(TestStatus::Errored, reason.as_str()));
+                    record(self.position + number, self.entry(test).ended(TestStatus::Errored, reason.as_str()));
                     continue;
                 }
             };
@@ -91,7 +91,7 @@ impl<'a> Visit<'a> {
                     Err(cause) => entry.ended(TestStatus::Errored, format!("the clarification judge failed: {cause}")),
                 }
             };
-            record(self.place + number, result);
+            record(self.position + number, result);
         }
     }
 

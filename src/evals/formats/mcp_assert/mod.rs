@@ -79,10 +79,10 @@ impl Batch for Suite {
     fn run<'a>(&'a self, context: &'a Context) -> LocalBoxFuture<'a, ()> {
         let run = async move {
             let mut idle = Idle::new();
-            for (place, (test, trial)) in self.trials(context).enumerate() {
+            for (position, (test, trial)) in self.trials(context).enumerate() {
                 let began = Instant::now();
                 let result = self.attempt(test, test.entry(trial), context, &mut idle).await;
-                context.record(place, EvalTest { duration_ms: began.elapsed().as_millis() as u64, ..result });
+                context.record(position, EvalTest { duration_ms: began.elapsed().as_millis() as u64, ..result });
             }
             for (_, instance) in idle {
                 instance.close().await;

@@ -42,9 +42,9 @@ struct Snapshot {
 impl Snapshots {
     pub fn load(suite: &Path, tests: &[Test], is_update: bool) -> Result<Self, ReadError> {
         let mut names = HashSet::new();
-        if let Some(twin) = tests.iter().find(|test| !names.insert(&test.name)) {
-            let cause = format!("another test is also named `{}`, and snapshots go by name", twin.name);
-            return Err(Problem::new(twin.file.as_ref(), None, cause).into());
+        if let Some(namesake) = tests.iter().find(|test| !names.insert(&test.name)) {
+            let cause = format!("another test is also named `{}`, and snapshots go by name", namesake.name);
+            return Err(Problem::new(namesake.file.as_ref(), None, cause).into());
         }
         let path = if suite.is_dir() { suite.join(FILE_NAME) } else { suite.with_file_name(FILE_NAME) };
         let stored: Stored = match path.exists() {

@@ -78,8 +78,8 @@ pub fn load(folders: &[PathBuf], options: &Options, warnings: &mut Vec<Problem>)
     let mut tasks: Vec<Task> = Vec::new();
     for folder in folders {
         let task = Task::read(folder, &options.mcpmark, warnings)?;
-        if let Some(twin) = tasks.iter().find(|other| other.name() == task.name()) {
-            let cause = format!("{} is also called {}; change a task_id", twin.given.display(), task.name());
+        if let Some(namesake) = tasks.iter().find(|other| other.name() == task.name()) {
+            let cause = format!("{} is also called {}; change a task_id", namesake.given.display(), task.name());
             return Err(Problem::new(folder, None, cause).into());
         }
         tasks.push(task);
@@ -133,14 +133,14 @@ impl Batch for Tasks {
             variables::fallbacks().iter().for_each(|(name, value)| context.secrets.add_variable(name, value));
             let store = Store::of(&context.options);
             let (mut isolated, mut sharing) = (Vec::new(), Vec::new());
-            for (place, (task, model, test)) in self.runs(context).into_iter().enumerate() {
+            for (position, (task, model, test)) in self.runs(context).into_iter().enumerate() {
                 let Some(model) = model else {
-                    context.record(place, test);
+                    context.record(position, test);
                     continue;
                 };
                 let attempt = Attempt { task, model, context, store: store.as_ref() };
                 let queue = if attempt.is_isolated() { &mut isolated } else { &mut sharing };
-                queue.push(async move { context.record(place, attempt.resume_or_run(test).await) });
+                queue.push(async move { context.record(position, attempt.resume_or_run(test).await) });
             }
             context.side_by_side(isolated).await;
             for run in sharing {

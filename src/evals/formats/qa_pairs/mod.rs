@@ -104,12 +104,13 @@ impl Questions {
             Ok(scratch) => scratch,
             Err(error) => {
                 let errored = |test: EvalTest| test.ended(TestStatus::Errored, error.to_string());
-                return attempts.for_each(|(place, attempt)| context.record(place, errored(attempt.test)));
+                return attempts.for_each(|(position, attempt)| context.record(position, errored(attempt.test)));
             }
         };
         let fixture = &scratch.placeholders.fixture;
         let server = SharedServer::new(context, &self.target, fixture);
-        let ask = async |(place, attempt)| context.record(place, self.ask(attempt, &server, fixture, context).await);
+        let ask =
+            async |(position, attempt)| context.record(position, self.ask(attempt, &server, fixture, context).await);
         context.side_by_side(attempts.map(ask)).await;
         server.close().await;
     }

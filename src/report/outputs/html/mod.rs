@@ -94,16 +94,16 @@ fn evals(evals: &Evals) -> Value {
     }
 }
 
-/// A row for each test and a cell for each agent, which holds the places of its trials in `tests`.
+/// A row for each test and a cell for each agent, which holds the positions of its trials in `tests`.
 fn grid(evals: &Evals) -> Value {
     let (mut rows, mut row_of) = (Vec::new(), HashMap::new());
-    for (place, test) in evals.tests.iter().enumerate().filter(|(_, test)| test.agent.is_some()) {
+    for (position, test) in evals.tests.iter().enumerate().filter(|(_, test)| test.agent.is_some()) {
         let row = *row_of.entry((&test.file, &test.session, &test.name)).or_insert_with(|| {
             rows.push((test.name.as_str(), vec![Vec::new(); evals.agents.len()]));
             rows.len() - 1
         });
         if let Some(column) = evals.agents.iter().position(|summary| summary.agent == test.agent) {
-            rows[row].1[column].push(place);
+            rows[row].1[column].push(position);
         }
     }
     list(rows, |(name, cells)| context!(name, cells => Serde(cells)))

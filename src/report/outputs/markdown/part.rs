@@ -53,14 +53,14 @@ pub fn fit(mut parts: Vec<Part>, limit: usize) -> String {
     let mut smallest_first: Vec<_> = parts.iter().enumerate().collect();
     smallest_first.sort_by_key(|(_, part)| part.size());
     let mut shown = vec![String::new(); parts.len()];
-    for (done, (place, part)) in smallest_first.into_iter().enumerate() {
+    for (done, (position, part)) in smallest_first.into_iter().enumerate() {
         let share = room / (parts.len() - done);
         let (mut kept, mut used) = (0, 0);
         while let Some(item) = part.items.get(kept).filter(|item| used + item.len() <= share) {
             (kept, used) = (kept + 1, used + item.len());
         }
         room -= used;
-        shown[place] = part.render(kept);
+        shown[position] = part.render(kept);
     }
     shown.concat()
 }

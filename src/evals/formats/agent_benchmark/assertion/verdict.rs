@@ -150,7 +150,7 @@ impl Subject {
     }
 }
 
-/// One part whose verdict is `decisive` settles the whole.
+/// One part whose verdict is `decisive` decides the whole.
 fn combine(parts: &[Assertion], decisive: bool, evidence: &Evidence, scope: &Scope) -> Result<Verdict, Undecided> {
     let verdicts: Vec<_> = parts.iter().map(|part| part.as_part(evidence, scope)).collect();
     if let Some(part) = verdicts.iter().flatten().find(|part| part.holds == decisive) {
