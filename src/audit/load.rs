@@ -105,8 +105,8 @@ fn offered(audit: &Audit) -> Offered {
 
 /// Adds the section, with its calls, findings and notices.
 pub async fn add_to(report: &mut Report, run: Run, plan: &Plan) {
-    run.stage().close().await;
-    let judge = run.stage().judge.borrow();
+    run.stage.close().await;
+    let judge = run.stage.judge.borrow();
     for tool in &mut report.tools {
         let used = judge.used(&tool.name);
         (tool.calls, tool.successes) = (tool.calls + used.calls, tool.successes + used.successes);

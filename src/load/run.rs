@@ -22,11 +22,8 @@ use crate::report::{ErrorCategory, Load, PatternShare};
 const LONGEST_OUTAGE: Duration = Duration::from_secs(30);
 const OPENING_LIMIT: Duration = Duration::from_secs(120);
 
-/// A run that may be dropped at any point; [`Self::finish`] still reports.
-pub struct Run(Running);
-
-/// What the sessions share.
-pub struct Running {
+/// What the sessions share. [`Self::drive`] may be dropped at any point; [`Self::finish`] still reports.
+pub struct Run {
     pub settings: Settings,
     pub stage: Stage,
     pub offered: Offered,
@@ -51,7 +48,7 @@ impl Run {
             *sum += script.weight;
             Some(*sum)
         };
-        Self(Running {
+        Self {
             weights: scripts.iter().scan(0.0, add_up).collect(),
             began: vec![Cell::default(); scripts.len()],
             keeps_previous: !settings.is_of_our_choosing(),
@@ -65,51 +62,44 @@ impl Run {
             offered,
             scripts,
             seed,
-        })
-    }
-
-    pub fn stage(&self) -> &Stage {
-        &self.0.stage
+        }
     }
 
     pub async fn drive(&mut self, listener: &Listener) {
-        let Running { settings, stage, .. } = &self.0;
+        let Self { settings, stage, .. } = &*self;
         let first = 0..stage.lines.needed_by(settings.profile.sessions_at(Duration::ZERO));
         // Failures are ignored here: the session tries again during the run, where its failure is counted.
         let opening =
             stream::iter(first).for_each_concurrent(AT_ONCE, |index| async move { drop(stage.line(index).await) });
         timeout(OPENING_LIMIT, opening).await.ok();
-        self.0.clock = Clock::start(settings.profile.length(), settings.rate.map(|rate| rate.per_second));
-        self.0.conduct(listener).await;
-        self.0.check_for_death().await;
-        self.0.stage.lines.close(Stop::Gently).await;
-        self.0.stage.hear_last_events();
+        self.clock = Clock::start(settings.profile.length(), settings.rate.map(|rate| rate.per_second));
+        self.conduct(listener).await;
+        self.check_for_death().await;
+        self.stage.lines.close(Stop::Gently).await;
+        self.stage.hear_last_events();
     }
 
     /// The section, and why the run ended early, if it did.
     pub fn finish(self) -> (Load, Option<&'static str>) {
-        let run = self.0;
-        run.clock.stop();
+        self.clock.stop();
         let share = |(script, runs): (&Script, &Cell<u64>)| PatternShare {
             name: script.name.clone(),
             weight: script.weight,
             runs: runs.get(),
         };
-        let Settings { profile, rate, thresholds, .. } = run.settings;
+        let Settings { profile, rate, thresholds, .. } = self.settings;
         let mut load = Load {
             profile: profile.title,
             rate: rate.map(|rate| rate.per_second),
-            patterns: run.scripts.iter().zip(&run.began).map(share).collect(),
+            patterns: self.scripts.iter().zip(&self.began).map(share).collect(),
             thresholds,
-            ..run.recorder.into_inner().section(run.clock.length())
+            ..self.recorder.into_inner().section(self.clock.length())
         };
-        load.generator_limit = run.strain.into_inner().limit(&load);
+        load.generator_limit = self.strain.into_inner().limit(&load);
         load.summarise();
-        (load, run.ended_early.get())
+        (load, self.ended_early.get())
     }
-}
 
-impl Running {
     pub fn is_over(&self) -> bool {
         self.clock.is_over() || self.stage.halt().is_some()
     }

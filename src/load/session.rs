@@ -11,7 +11,7 @@ use super::Script;
 use super::lines::Line;
 use super::pattern::{OnError, Request};
 use super::recorder::Sample;
-use super::run::Running;
+use super::run::Run;
 use super::script::Action;
 use super::sequence::Sequence;
 use super::stage::{Answer, Outgoing};
@@ -30,7 +30,7 @@ const AFTER_FAILED_START: Duration = Duration::from_millis(250);
 const LETTERS: &[u8] = b"abcdefghijklmnopqrstuvwxyz0123456789";
 
 pub struct Session<'a> {
-    run: &'a Running,
+    run: &'a Run,
     index: usize,
     random: Random,
     line: Option<Rc<Line>>,
@@ -43,7 +43,7 @@ type Played = ControlFlow<(), bool>;
 
 impl<'a> Session<'a> {
     /// `generation` tells apart the sessions that have had this index.
-    pub fn new(run: &'a Running, index: usize, generation: usize) -> Self {
+    pub fn new(run: &'a Run, index: usize, generation: usize) -> Self {
         let seed = stable_hash(&["load", &run.seed.to_string(), &format!("{index} {generation}")]);
         Self { run, index, random: Random::seeded(seed), line: None, previous: None, last_uri: None }
     }
@@ -165,7 +165,7 @@ impl<'a> Session<'a> {
     }
 
     async fn send(&mut self, outgoing: Outgoing) -> ControlFlow<(), Answer> {
-        let Running { clock, stage, recorder, .. } = self.run;
+        let Run { clock, stage, recorder, .. } = self.run;
         // Without a rate, nothing is due until the session has started.
         if !clock.is_paced() && !self.run.is_over() && self.connected().await.is_err() {
             clock.pause(AFTER_FAILED_START).await;

@@ -41,7 +41,7 @@ pub struct LoadArgs {
     #[arg(long, value_name = "N", value_parser = rate, conflicts_with_all = ["profile", "curve", "think_time"])]
     rate: Option<f64>,
     /// explore-then-act, read-then-write, multi-step-workflow, or a file [default: calls that are found to work]
-    #[arg(long, alias = "pattern", value_name = "NAMES|FILE", value_delimiter = ',')]
+    #[arg(long, value_name = "NAMES|FILE", value_delimiter = ',')]
     patterns: Vec<String>,
     /// Pause this long after each step, in place of the patterns' own pauses
     #[arg(long, value_name = "DURATION", value_parser = millis)]

@@ -42,7 +42,7 @@ impl Store {
         let folder = site.join(RESULTS);
         let roster = if folder.join(ROSTER).exists() { read(&folder.join(ROSTER))? } else { Roster::default() };
         let mut records = BTreeMap::new();
-        let paths = std::fs::read_dir(folder.join(RECORDS)).into_iter().flatten().flatten().map(|file| file.path());
+        let paths = files::children(&folder.join(RECORDS)).into_iter();
         for path in paths.filter(|path| path.extension().is_some_and(|extension| extension == "json")) {
             match read::<Record>(&path) {
                 Ok(record) if path.file_stem() == Some(slug(&record.name).as_ref()) => {

@@ -53,10 +53,7 @@ fn add_settings(words: &mut Vec<OsString>) -> Result<Vec<Ignore>, CliError> {
     let named = matches.get_one::<PathBuf>("settings").map(PathBuf::as_path);
     let path = named.or(Some(Path::new(FILE_NAME)).filter(|path| path.exists()));
     let is_refused = matches.value_source("no_settings") == Some(ValueSource::CommandLine);
-    if is_refused {
-        return Ok(Vec::new());
-    }
-    let Some(path) = path else { return Ok(Vec::new()) };
+    let Some(path) = path.filter(|_| !is_refused) else { return Ok(Vec::new()) };
 
     let file = file::parse(path, &files::read_text(path)?, &cli).map_err(usage)?;
     let merge = Merge::new(&file, command, matches);

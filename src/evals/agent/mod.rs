@@ -147,7 +147,7 @@ impl Conversation {
         }
         transcript.extend(said(&self.answer).map(|text| Utterance::Model { text }));
         EvalTest {
-            duration_ms: milliseconds(self.elapsed),
+            duration_ms: self.elapsed.as_millis() as u64,
             turns: self.turns,
             tool_calls: self.calls().count(),
             input_tokens: self.input_tokens,
@@ -176,7 +176,7 @@ impl Conversation {
             reply: clip(&parts.collect::<Vec<_>>().join("\n"), SHOWN),
             is_error: told.is_error,
             violation: made.violation.as_deref().map(|violation| self.shown(violation)),
-            duration_ms: milliseconds(made.elapsed),
+            duration_ms: made.elapsed.as_millis() as u64,
         }
     }
 }
@@ -194,8 +194,4 @@ impl Ending {
         };
         Some(reason.to_owned())
     }
-}
-
-fn milliseconds(duration: Duration) -> u64 {
-    duration.as_millis().try_into().unwrap_or(u64::MAX)
 }

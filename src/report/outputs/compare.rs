@@ -3,7 +3,7 @@
 use serde::Serialize;
 
 use super::load::{millis, per_second, percent};
-use super::markdown::{code, header, row};
+use super::markdown::{code, header, named_row};
 use super::{Style, table, wording};
 use crate::report::{Finding, Load, Report, Severity};
 
@@ -94,10 +94,10 @@ impl Comparison {
     }
 
     pub fn markdown(&self) -> String {
-        let line = |measure: &Measure| row(&[&[code(&measure.name)], &measure.cells()[1..]].concat());
+        let rows: String = self.measures.iter().map(Measure::cells).map(named_row).collect();
         let findings: String =
             self.findings().map(|(label, finding)| format!("- {label}: {}\n", code(finding))).collect();
-        format!("{}{}\n{findings}", header(&HEADER, &HEADER[1..3]), self.measures.iter().map(line).collect::<String>())
+        format!("{}{rows}\n{findings}", header(&HEADER, &HEADER[1..3]))
     }
 }
 

@@ -37,12 +37,10 @@ impl Source<'_> {
         name: &Text,
         known: impl Iterator<Item = &'n str> + Clone,
     ) -> Result<usize, Problem> {
-        known.clone().position(|known| known == name.value).ok_or_else(|| self.unknown(what, name, known))
-    }
-
-    pub fn unknown<'n>(&self, what: &str, name: &Text, known: impl Iterator<Item = &'n str>) -> Problem {
-        let hint = nearest(&name.value, known).map(|name| format!("; the nearest is `{name}`")).unwrap_or_default();
-        self.problem(name.line, format!("there is no {what} `{}`{hint}", clip(&name.value, 80)))
+        known.clone().position(|known| known == name.value).ok_or_else(|| {
+            let hint = nearest(&name.value, known).map(|name| format!("; the nearest is `{name}`")).unwrap_or_default();
+            self.problem(name.line, format!("there is no {what} `{}`{hint}", clip(&name.value, 80)))
+        })
     }
 
     pub fn check_unique<'n>(&self, what: &str, mut names: impl Iterator<Item = &'n Text>) -> Result<(), Problem> {

@@ -176,10 +176,7 @@ impl<'a> Visit<'a> {
         context: &Context,
     ) -> Result<Clarification, String> {
         let matters = !conversation.answer.trim().is_empty() && test.assertions.iter().any(Assertion::needs_judge);
-        if !matters {
-            return Ok(Clarification::NotAsked);
-        }
-        let Some(detection) = &self.briefing.detection else {
+        let Some(detection) = self.briefing.detection.as_ref().filter(|_| matters) else {
             return Ok(Clarification::NotAsked);
         };
         let judge = detection.judge.as_ref().unwrap_or(&self.agent.provider);

@@ -3,7 +3,7 @@
 use std::cell::RefCell;
 use std::collections::HashMap;
 use std::fs::File;
-use std::io::{self, Read};
+use std::io;
 use std::path::{Path, PathBuf};
 
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
@@ -117,11 +117,7 @@ impl Store {
                 }
             }
         } else {
-            let (mut file, mut chunk) = (File::open(path)?, Vec::new());
-            while (&mut file).take(1 << 20).read_to_end(&mut chunk)? > 0 {
-                hasher.update(&chunk);
-                chunk.clear();
-            }
+            io::copy(&mut File::open(path)?, &mut hasher)?;
         }
         Ok(format!("{:x}", hasher.finalize()))
     }

@@ -8,10 +8,11 @@ mod view;
 use serde_json::Value;
 
 use crate::report::Schemas;
+use crate::schema::Kind;
 use crate::util::json;
 use crate::util::secrets::MASK;
 use crate::util::text::clip;
-use view::{Branch, branches, type_of};
+use view::{Branch, branches};
 
 /// References can make a small schema stand for a vast one.
 const MOST_STEPS: usize = 20_000;
@@ -201,7 +202,7 @@ fn takes(schema: &Branch, value: &Value) -> bool {
     let is_same = |own: &Value| {
         own == value || own.as_f64().is_some_and(|own| Some(own) == value.as_f64()) || json::text(own).contains(MASK)
     };
-    let kind = type_of(value);
+    let kind = Kind::of(value).name();
     schema.allows(kind)
         && schema.values().is_none_or(|all| all.iter().any(is_same))
         && bounds::admit(schema, kind, value)

@@ -3,6 +3,7 @@
 use percent_encoding::percent_decode_str;
 use serde_json::{Map, Value};
 
+use crate::schema::Kind;
 use crate::util::json;
 
 const MOST_PARTS: usize = 200;
@@ -104,7 +105,7 @@ impl<'a> Branch<'a> {
     pub fn types(&self) -> Vec<&'a str> {
         let mut types = match (self.get("type"), self.values()) {
             (Some(named), _) => json::strings(named),
-            (None, Some(values)) => values.iter().map(type_of).collect(),
+            (None, Some(values)) => values.iter().map(|value| Kind::of(value).name()).collect(),
             (None, None) if self.get("properties").or(self.get("required")).is_some() => vec!["object"],
             (None, None) if self.get("items").is_some() => vec!["array"],
             (None, None) => ANY_TYPE.to_vec(),
@@ -116,17 +117,5 @@ impl<'a> Branch<'a> {
     pub fn allows(&self, kind: &str) -> bool {
         let is_open = self.get("type").is_none() && self.values().is_none();
         is_open || self.types().iter().any(|own| *own == kind || (*own == "number" && kind == "integer"))
-    }
-}
-
-pub fn type_of(value: &Value) -> &'static str {
-    match value {
-        Value::Null => "null",
-        Value::Bool(_) => "boolean",
-        Value::Number(number) if number.as_f64().is_some_and(|number| number.fract() == 0.0) => "integer",
-        Value::Number(_) => "number",
-        Value::String(_) => "string",
-        Value::Array(_) => "array",
-        Value::Object(_) => "object",
     }
 }

@@ -69,6 +69,12 @@ pub fn row(cells: &[String]) -> String {
     format!("| {} |\n", cells.join(" | "))
 }
 
+/// A row whose first cell is a name, which is set as code.
+pub fn named_row(mut cells: Vec<String>) -> String {
+    cells[0] = code(&cells[0]);
+    row(&cells)
+}
+
 /// A table's first two lines. Columns whose heading is in `numeric` are set to the right.
 pub fn header(headings: &[&str], numeric: &[&str]) -> String {
     let rule: String = headings.iter().map(|heading| if numeric.contains(heading) { "-:|" } else { "-|" }).collect();

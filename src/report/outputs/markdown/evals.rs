@@ -1,6 +1,6 @@
 //! The evals in Markdown: the agents side by side, what did not pass, and the rest folded.
 
-use super::escape::{code, header, names, prose, row};
+use super::escape::{code, header, named_row, names, prose};
 use super::part::Part;
 use crate::report::outputs::wording;
 use crate::report::{EvalTest, Evals, TestStatus};
@@ -10,13 +10,11 @@ const DRIFTS: usize = 3;
 
 pub fn parts(evals: &Evals) -> Vec<Part> {
     let mut parts = vec![Part::new("### Evals\n\n", "remark", remarks(evals))];
-    parts.extend(wording::agents(evals).map(|(headings, rows)| {
-        let lines = rows.into_iter().map(|mut cells| {
-            cells[0] = code(&cells[0]);
-            row(&cells)
-        });
-        Part::new(header(headings, &headings[1..]), "agent", lines)
-    }));
+    parts.extend(
+        wording::agents(evals).map(|(headings, rows)| {
+            Part::new(header(headings, &headings[1..]), "agent", rows.into_iter().map(named_row))
+        }),
+    );
     let has_trials = wording::has_trials(evals);
     let (wrong, others): (Vec<_>, Vec<_>) =
         evals.tests.iter().partition(|test| matches!(test.status, TestStatus::Failed | TestStatus::Errored));

@@ -15,8 +15,8 @@ use crate::checks::registry;
 use crate::protocol::client::Revision;
 use crate::report::{Conformance, Finding, Report, RevisionResult, Severity, ToolReport, ToolStatus};
 use crate::util::text::count;
-use escape::{block, names, prose};
-pub(super) use escape::{code, header, row};
+use escape::{block, names, prose, row};
+pub(super) use escape::{code, header, named_row};
 use part::Part;
 
 /// In bytes. A comment holds 65,536 characters, and whoever posts it may add some.

@@ -26,17 +26,15 @@ const NOTES_SHOWN: usize = 2;
 const NAMES_PER_REASON: usize = 8;
 
 pub fn render(report: &Report, style: &Style) -> String {
-    let server = &report.server;
     let (title, context) = (printable(&wording::title(report)), printable(&wording::context(report)));
+    let heading = |lead| format!("{lead} {}  {}\n", style.plain(&title).bold(), style.plain(&context).dim());
     let checks = if report.is_locked_out() { conformance::render_locked_out } else { conformance::render };
     let parts = [
         match report.is_of_evals() {
-            true if server.protocol_version.is_empty() => String::new(),
-            true => format!("Evals of {}  {}\n", style.plain(title).bold(), style.plain(context).dim()),
-            false if report.is_of_load() => {
-                format!("Load on {}  {}\n", style.plain(title).bold(), style.plain(context).dim())
-            }
-            false => format!("Audit of {}  {}\n", style.plain(title).bold(), style.plain(context).dim()),
+            true if report.server.protocol_version.is_empty() => String::new(),
+            true => heading("Evals of"),
+            false if report.is_of_load() => heading("Load on"),
+            false => heading("Audit of"),
         },
         if report.is_of_evals() || report.is_of_load() { String::new() } else { tools(report, style) },
         reasons(report, style),
