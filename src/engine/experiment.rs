@@ -111,11 +111,7 @@ pub async fn try_on(engine: &mut Engine, experiment: &dyn Experiment, id: ToolId
     let Some(call) = subject(engine, id).filter(|call| experiment.suits(&call.tool)) else { return Ok(()) };
     let mut setup = Setup { call, witnesses: witnesses(engine), attempt: 0 };
     if let Some(mut shown) = experiment.run(engine, &setup).await? {
-        let mut is_repeated = false;
-        while !is_repeated && setup.attempt < experiment.method().repeats {
-            setup.attempt += 1;
-            is_repeated = experiment.run(engine, &setup).await?.is_some();
-        }
+        let is_repeated = repeats(engine, experiment, &mut setup).await?;
         if is_repeated {
             minimise(engine, experiment, &mut setup, &mut shown).await?;
         }
@@ -125,6 +121,27 @@ pub async fn try_on(engine: &mut Engine, experiment: &dyn Experiment, id: ToolId
         }
     }
     confirm::pending(engine).await
+}
+
+/// Runs a stored finding's experiment. As in an audit, a fault that must repeat counts only if it does.
+pub async fn replay(
+    engine: &mut Engine,
+    experiment: &dyn Experiment,
+    mut setup: Setup,
+) -> Result<Option<Candidate>, Halt> {
+    let Some(shown) = experiment.run(engine, &setup).await? else { return Ok(None) };
+    let counts = !shown.must_repeat || repeats(engine, experiment, &mut setup).await?;
+    Ok(counts.then_some(shown.candidate))
+}
+
+async fn repeats(engine: &mut Engine, experiment: &dyn Experiment, setup: &mut Setup) -> Result<bool, Halt> {
+    for _ in 0..experiment.method().repeats {
+        setup.attempt += 1;
+        if experiment.run(engine, setup).await?.is_some() {
+            return Ok(true);
+        }
+    }
+    Ok(false)
 }
 
 /// Stores the fault with the calls that it needs.

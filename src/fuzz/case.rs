@@ -100,8 +100,7 @@ fn build_on(engine: &mut Engine, step: &Step) {
         if engine.prelude.provides_for(step) { Vec::new() } else { sources.take(1).cloned().collect() };
     needed.extend(step.tool.purpose().makes_state.then(|| step.clone()));
     needed.retain(|step| {
-        !engine.prelude.holds(step)
-            && engine.tools.iter().any(|state| state.tool.name == step.tool.name && state.is_unlimited())
+        !engine.prelude.holds(step) && engine.tools.named(&step.tool.name).is_some_and(ToolState::is_unlimited)
     });
     engine.prelude.steps.extend(needed);
 }

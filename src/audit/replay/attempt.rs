@@ -8,7 +8,7 @@ use crate::catalog::safety::CallPolicy;
 use crate::checks::registry;
 use crate::checks::rules::STACK_TRACE;
 use crate::checks::rules::read_only_mutates::steady;
-use crate::engine::experiment::{Experiment, Setup};
+use crate::engine::experiment::{self, Experiment, Setup};
 use crate::engine::{Candidate, Observation, Observed, Proof, Rule, Step, Verdict, perform};
 use crate::protocol::transport::Stop;
 use crate::report::{Finding, RecordedCall, Severity};
@@ -122,7 +122,7 @@ impl Replayer<'_> {
             experiment.method(),
             Setup { call: step.clone(), witnesses: Vec::from_iter(witness.clone()), attempt: successes },
         );
-        let seen = experiment.run(engine, &setup).await?.map(|shown| shown.candidate);
+        let seen = experiment::replay(engine, experiment, setup).await?;
         if let Some(seen) = same_fault(finding, seen.as_slice()) {
             return Ok(Some(seen));
         }

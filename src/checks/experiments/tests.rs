@@ -1,3 +1,5 @@
+use std::cell::Cell;
+
 use serde_json::{Value, json};
 
 use super::*;
@@ -44,6 +46,27 @@ async fn writes_that_are_lost_only_when_they_overlap_are_a_race() {
     assert_eq!((&**rule, witness.as_deref()), ("concurrency", Some("list_notes")));
     assert_eq!(tried(&Overlap, notes(store(|text, _| text))).await, []);
     assert_eq!(tried(&Overlap, notes(store(|_, _| ""))).await, []);
+}
+
+#[tokio::test]
+async fn a_replay_counts_a_store_that_breaks_only_if_it_breaks_again() {
+    for (breakages, is_failing) in [(1, false), (2, true)] {
+        let left = Cell::new(breakages);
+        let mut engine = notes(move |asked: Asked| {
+            if asked.overlaps && asked.state.is_null() && left.get() > 0 {
+                left.set(left.get() - 1);
+                *asked.state = "broken".into();
+            }
+            match asked.tool {
+                "list_notes" if !asked.state.is_null() => Reply::Refusal("the notes cannot be parsed".into()),
+                _ => Reply::Text("Done".into()),
+            }
+        });
+        let call = experiment::subject(&engine, engine.first()).unwrap();
+        let setup = Setup { call, witnesses: experiment::witnesses(&engine), attempt: 0 };
+        let seen = experiment::replay(&mut engine, &Overlap, setup).await.unwrap();
+        assert_eq!(seen.map(|candidate| candidate.cause).as_deref(), is_failing.then_some("break"));
+    }
 }
 
 #[tokio::test]
