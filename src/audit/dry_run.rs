@@ -1,7 +1,6 @@
 //! `--dry-run`: the phases of an audit, what it would call, and how often.
 
 use super::phases::Phase;
-use super::plan::CASES_FOR_EXPERIMENTS;
 use super::{Audit, AuditError, inventory, load};
 use crate::catalog::ItemKind;
 use crate::catalog::safety::CallPolicy;
@@ -47,12 +46,13 @@ pub fn phases(Audit { plan, engine, .. }: &Audit) -> Vec<Vec<String>> {
     let (calls, left_out) = (phases.contains(&Phase::Calls), "left out".to_owned());
     let because = |reason: String| if calls && plan.runs(Area::Robustness) { reason } else { left_out.clone() };
     let by_cases = because("--cases is given".to_owned());
+    let too_few = plan.against_experiments(plan.limits.max_calls).unwrap_or_default();
     let wire =
         if effort.wire_probes { "they need a command, or --include-writes".to_owned() } else { by_cases.clone() };
     let rows = [
         ("definitions", true, String::new()),
         ("calls", calls, left_out.clone()),
-        ("experiments", calls && effort.experiments, because(format!("--cases is under {CASES_FOR_EXPERIMENTS}"))),
+        ("experiments", calls && effort.experiments, because(too_few)),
         ("leak checks", calls && effort.leak_checks, by_cases),
         ("wire probes", calls && effort.wire_probes && engine.sanitiser.allows_costly, because(wire)),
         ("conformance probes", phases.contains(&Phase::Probes), left_out.clone()),

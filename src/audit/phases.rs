@@ -60,6 +60,11 @@ pub async fn run(audit: &mut Audit, traffic: Option<&Traffic>) -> Result<(), Aud
             Phase::CallsOutside => halt = call_outside(audit).await.err(),
         }
     }
+    if audit.plan.runs(Area::Robustness)
+        && let Some(reason) = audit.plan.against_experiments(audit.engine.budget.calls_left())
+    {
+        audit.notices.push(format!("races and reads that write are not looked for when {reason}"));
+    }
     if let Some(halt) = halt {
         confirm::store_the_rest(&mut audit.engine, matches!(halt, Halt::ServerGone(_)));
         audit.notices.push(format!("the run ended early: {halt}"));

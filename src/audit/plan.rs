@@ -8,6 +8,7 @@ use crate::catalog::generate::Supplied;
 use crate::catalog::safety::{CallPolicy, Scope};
 use crate::catalog::{ItemKind, Tool};
 use crate::checks::registry::Ignore;
+use crate::engine::experiment::CALLS_NEEDED;
 use crate::engine::{Effort, Limits};
 use crate::protocol::client::Revision;
 use crate::report::Area;
@@ -16,7 +17,7 @@ use crate::sandbox::{AllowedHost, Isolation};
 /// Some conformance checks judge calls, so a few are made even when robustness is left out.
 const CASES_FOR_CONFORMANCE: usize = 19;
 /// An experiment makes many calls, so a user who asks for fewer cases than this gets none.
-pub const CASES_FOR_EXPERIMENTS: usize = 20;
+const CASES_FOR_EXPERIMENTS: usize = 20;
 const LINGER: Duration = Duration::from_millis(750);
 
 #[derive(Clone)]
@@ -70,12 +71,20 @@ impl Plan {
         let is_default = is_full && self.cases.is_none();
         Effort {
             cases: if is_full { self.cases } else { self.cases.or(Some(CASES_FOR_CONFORMANCE)) },
-            experiments: self.cases.map_or(is_full, |cases| cases >= CASES_FOR_EXPERIMENTS),
+            experiments: (is_full || self.cases.is_some()) && self.against_experiments(self.limits.max_calls).is_none(),
             leak_checks: is_default,
             wire_probes: is_default,
             worker: is_default && self.is_parallel(),
             linger: if is_default { LINGER } else { LINGER / 3 },
         }
+    }
+
+    /// The flag that rules out experiments when this many calls are left.
+    pub(super) fn against_experiments(&self, calls_left: Option<usize>) -> Option<String> {
+        if self.cases.is_some_and(|cases| cases < CASES_FOR_EXPERIMENTS) {
+            return Some(format!("--cases is under {CASES_FOR_EXPERIMENTS}"));
+        }
+        (calls_left? < CALLS_NEEDED).then(|| format!("--max-calls leaves fewer than {CALLS_NEEDED} calls"))
     }
 
     /// The calls that a rate-limited tool may get; `None` if `--cases` has lifted the cap.

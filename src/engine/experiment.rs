@@ -21,7 +21,7 @@ use crate::protocol::transport::Stop;
 use crate::util::json;
 
 /// Experiments are skipped when fewer calls than this remain of `--max-calls`.
-const CALLS_NEEDED: usize = 400;
+pub const CALLS_NEEDED: usize = 400;
 const SLOWEST: Duration = Duration::from_millis(700);
 /// Experiments keep many replies in memory, so tools with larger replies are left out.
 const LARGEST: usize = 2 << 20;

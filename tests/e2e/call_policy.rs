@@ -93,6 +93,19 @@ fn a_dry_run_shows_call_policies_and_phases_and_calls_nothing() {
 }
 
 #[test]
+fn a_run_too_small_for_experiments_says_so() {
+    for (flag, reason) in
+        [("--max-calls 300", "--max-calls leaves fewer than 400"), ("--cases 5", "--cases is under 20")]
+    {
+        let run = || Run::logged("").flags("--tool divide").flags(flag);
+        run().flags("--dry-run").exits(0).prints(&format!("experiments no: {reason}"));
+        run().exits(0).report().assert_notice(&format!("are not looked for when {reason}"));
+    }
+    let notices = Run::logged("").flags("--tool divide --cases 20").exits(0).report().notices;
+    assert!(!notices.iter().any(|notice| notice.contains("not looked for")), "{notices:?}");
+}
+
+#[test]
 fn max_calls_caps_the_whole_run() {
     let run = Run::logged("--fault internal-error --fault crash").flags("--max-calls 25 --threshold 0");
     // Prompts and resources draw on the same cap, but are not in the server's log.

@@ -97,11 +97,14 @@ impl Experiment for ReadBack {
         Setup { call, witnesses, .. }: &'a Setup,
     ) -> Pending<'a, Option<Shown>> {
         Box::pin(async move {
+            let text = call.arguments.as_ref().and_then(|arguments| arguments["text"].as_str());
+            let (Some(text), Some(witness)) = (text, witnesses.first()) else { return Ok(None) };
+            let before = read(engine, witness).await?;
             engine.succeed(call).await?;
-            let seen = read(engine, &witnesses[0]).await?.unwrap_or_default();
-            let is_back = seen.ends_with(call.arguments.as_ref().unwrap()["text"].as_str().unwrap());
-            Ok((!is_back)
-                .then(|| Shown::new(READ_BACK.candidate("", "it comes back changed"), Some(witnesses[0].clone()))))
+            let after = read(engine, witness).await?;
+            // The control: a read that the call does not change proves nothing.
+            let is_changed = after != before && after.is_some_and(|seen| !seen.ends_with(text));
+            Ok(is_changed.then(|| Shown::new(READ_BACK.candidate("", "it comes back changed"), Some(witness.clone()))))
         })
     }
 }

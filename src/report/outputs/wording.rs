@@ -71,7 +71,7 @@ pub fn outcome(report: &Report) -> (String, Tone) {
         Passed::Yes if report.reached() == 0 && report.was_fuzzed() && report.calls() > 0 => {
             mixed("Passed, but no tool was reached, so little was tested")
         }
-        Passed::Yes if report.baseline.is_some() => ("Passed: nothing is newly wrong".to_owned(), Tone::Good),
+        Passed::Yes if report.baseline.is_some() => ("Passed: no new errors".to_owned(), Tone::Good),
         Passed::Yes if report.sections.load.as_ref().is_some_and(|load| load.breaking_point.is_some()) => {
             mixed("Passed, though the server broke under load; --max-error-rate can fail that")
         }
