@@ -4,8 +4,7 @@ use std::sync::LazyLock;
 
 use regex::Regex;
 
-use super::STDOUT_CORRUPTION;
-use crate::engine::Candidate;
+use crate::engine::{Candidate, Rule};
 use crate::report::Severity;
 use crate::util::text::{excerpt, pattern};
 
@@ -15,18 +14,18 @@ static ECHO: LazyLock<Regex> = pattern!(r"^([>$] .*|\s*)$");
 static CLOSING: LazyLock<Regex> = pattern!(r"^(Done in [\d.]+m?s\b.*|info Visit \S+yarnpkg.*|\s*ELIFECYCLE\s.*)$");
 
 /// Puts one candidate of the launcher in place of those that its lines raised.
-pub fn attribute(raised: &mut Vec<Candidate>, mut was_seen: bool) -> bool {
-    let is = |pattern: &Regex, candidate: &Candidate| noise(candidate).is_some_and(|line| pattern.is_match(line));
+pub fn attribute(rule: &'static Rule, raised: &mut Vec<Candidate>, mut was_seen: bool) -> bool {
+    let is = |pattern: &Regex, candidate: &Candidate| noise(rule, candidate).is_some_and(|line| pattern.is_match(line));
     if let Some(opening) = raised.iter().position(|candidate| is(&OPENING, candidate)) {
         was_seen = true;
         let mut lines = Vec::new();
         // Scripts that run first, such as a build, have banners of their own.
         raised.retain(|candidate| {
             let is_banner = is(&OPENING, candidate) || is(&ECHO, candidate);
-            lines.extend(noise(candidate).filter(|line| is_banner && !line.trim().is_empty()).map(str::to_owned));
+            lines.extend(noise(rule, candidate).filter(|line| is_banner && !line.trim().is_empty()).map(str::to_owned));
             !is_banner
         });
-        raised.insert(opening.min(raised.len()), of_launcher(&lines));
+        raised.insert(opening.min(raised.len()), of_launcher(rule, &lines));
     }
     if was_seen {
         raised.retain(|candidate| !is(&CLOSING, candidate));
@@ -34,11 +33,11 @@ pub fn attribute(raised: &mut Vec<Candidate>, mut was_seen: bool) -> bool {
     was_seen
 }
 
-fn noise(candidate: &Candidate) -> Option<&str> {
-    if candidate.rule == &STDOUT_CORRUPTION { candidate.evidence.stdout.as_deref().map(str::trim_end) } else { None }
+fn noise<'a>(rule: &Rule, candidate: &'a Candidate) -> Option<&'a str> {
+    if candidate.rule == rule { candidate.evidence.stdout.as_deref().map(str::trim_end) } else { None }
 }
 
-fn of_launcher(lines: &[String]) -> Candidate {
+fn of_launcher(rule: &'static Rule, lines: &[String]) -> Candidate {
     let first = lines.first().map_or("", String::as_str);
     // Only pnpm adds the folder.
     let launcher = match first.split(' ').count() {
@@ -50,7 +49,7 @@ fn of_launcher(lines: &[String]) -> Candidate {
         "{launcher} prints its own banner on stdout (`{}`); start the server with `{launcher} --silent`, or directly",
         excerpt(first, 60)
     );
-    let mut candidate = Candidate { severity: Severity::Warning, ..STDOUT_CORRUPTION.candidate("launcher", message) };
+    let mut candidate = Candidate { severity: Severity::Warning, ..rule.candidate("launcher", message) };
     candidate.evidence.stdout = Some(lines.join("\n"));
     candidate
 }
@@ -58,6 +57,7 @@ fn of_launcher(lines: &[String]) -> Candidate {
 #[cfg(test)]
 mod tests {
     use super::*;
+    use crate::checks::rules::STDOUT_CORRUPTION;
     use crate::engine::Observation;
     use crate::protocol::transport::{NonProtocolKind, NonProtocolOutput};
 
@@ -67,7 +67,7 @@ mod tests {
             .lines()
             .filter_map(|line| (STDOUT_CORRUPTION.observe)(&Observation::NonProtocolOutput(&output(line))))
             .collect();
-        attribute(&mut raised, false);
+        attribute(&STDOUT_CORRUPTION, &mut raised, false);
         raised.into_iter().map(|candidate| candidate.message).collect()
     }
 

@@ -20,7 +20,7 @@ pub static RULE: Rule = Rule {
         the server needs no change: pass `--silent` to the package manager.",
     proof: Proof::Output,
     observe,
-    regroup: super::banner::attribute,
+    regroup: |raised, was_seen| super::banner::attribute(&RULE, raised, was_seen),
     shared_cause,
     ..USUAL
 };
