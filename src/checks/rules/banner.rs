@@ -57,7 +57,7 @@ fn of_launcher(rule: &'static Rule, lines: &[String]) -> Candidate {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::checks::rules::STDOUT_CORRUPTION;
+    use crate::checks::rules::stdout_corruption::RULE as STDOUT_CORRUPTION;
     use crate::engine::Observation;
     use crate::protocol::transport::{NonProtocolKind, NonProtocolOutput};
 

@@ -26,10 +26,7 @@ mod usual;
 pub use hang::RULE as HANG;
 pub use last_words::last_words;
 pub use usual::USUAL;
-pub use {
-    crash::RULE as CRASH, internal_error::RULE as INTERNAL_ERROR, stack_trace::RULE as STACK_TRACE,
-    stdout_corruption::RULE as STDOUT_CORRUPTION,
-};
+pub use {crash::RULE as CRASH, internal_error::RULE as INTERNAL_ERROR, stack_trace::RULE as STACK_TRACE};
 
 use crate::engine::Rule;
 
