@@ -33,6 +33,9 @@ pub struct Stdio {
     /// The supervisor drops the other end when all is over.
     finished: watch::Receiver<()>,
     tail: Tail,
+    /// A second handle on the stderr pipe, which like the first does not block.
+    #[cfg(unix)]
+    unread: std::fs::File,
 }
 
 struct Tasks {
@@ -48,6 +51,8 @@ impl Stdio {
         let (stop, stop_requests) = mpsc::channel(1);
         let (running, finished) = watch::channel(());
         let tail = Tail::default();
+        #[cfg(unix)]
+        let unread = std::os::fd::AsFd::as_fd(&pipes.stderr).try_clone_to_owned()?.into();
         let tasks = Tasks {
             writer: tokio::spawn(write(pipes.stdin, queue)),
             reader: tokio::spawn(read(pipes.stdout, inbox.clone())),
@@ -59,7 +64,15 @@ impl Stdio {
             inbox(Inbound::Closed(ServerExit { how, stderr: tail_text(&kept), expected }));
             drop(running);
         });
-        Ok(Self { process_id, outgoing, stop, finished, tail })
+        Ok(Self {
+            process_id,
+            outgoing,
+            stop,
+            finished,
+            tail,
+            #[cfg(unix)]
+            unread,
+        })
     }
 
     pub fn write(&self, bytes: Vec<u8>) {
@@ -70,7 +83,14 @@ impl Stdio {
         self.outgoing.capacity() < WRITE_QUEUE / 2
     }
 
+    /// With what still waits in the pipe, since a reply can overtake the trace that was logged before it.
     pub fn stderr_tail(&self) -> String {
+        #[cfg(unix)]
+        for _ in 0..PIPE_SIZE / STDERR_TAIL {
+            let mut chunk = [0; STDERR_TAIL];
+            let Ok(length @ 1..) = io::Read::read(&mut &self.unread, &mut chunk) else { break };
+            append(&self.tail, &chunk[..length]);
+        }
         tail_text(&self.tail)
     }
 
@@ -148,11 +168,15 @@ async fn read(mut stdout: ChildStdout, inbox: Inbox) {
 async fn keep_tail(mut stderr: ChildStderr, tail: Tail) {
     let mut chunk = vec![0; PIPE_SIZE];
     while let Ok(length @ 1..) = stderr.read(&mut chunk).await {
-        let mut tail = tail.lock();
-        tail.extend(&chunk[length.saturating_sub(STDERR_TAIL)..length]);
-        let excess = tail.len().saturating_sub(STDERR_TAIL);
-        tail.drain(..excess);
+        append(&tail, &chunk[..length]);
     }
+}
+
+fn append(tail: &Tail, bytes: &[u8]) {
+    let mut tail = tail.lock();
+    tail.extend(&bytes[bytes.len().saturating_sub(STDERR_TAIL)..]);
+    let excess = tail.len().saturating_sub(STDERR_TAIL);
+    tail.drain(..excess);
 }
 
 fn tail_text(tail: &Tail) -> String {
@@ -162,4 +186,24 @@ fn tail_text(tail: &Tail) -> String {
     // A cut first line could hold the end of a secret, which redaction would not recognise.
     let whole = if was_cut { text.split_once('\n').map_or("", |(_, rest)| rest) } else { &text };
     whole.trim().to_owned()
+}
+
+#[cfg(all(test, unix))]
+mod tests {
+    use super::*;
+
+    #[tokio::test]
+    async fn the_tail_holds_what_the_reading_task_has_not_seen_yet() {
+        let folder = tempfile::tempdir().unwrap();
+        let mut command = Command::new("sh");
+        command.args(["-c", "echo trace >&2; : >written; read line"]).current_dir(&folder);
+        let stdio = Stdio::launch(command, Arc::new(|_| {})).unwrap();
+        // Without an `await`, no task runs.
+        while !folder.path().join("written").exists() {
+            std::thread::sleep(Duration::from_millis(5));
+        }
+        assert_eq!(stdio.stderr_tail(), "trace");
+        assert_eq!(stdio.stderr_tail(), "trace");
+        stdio.close(Stop::Now).await;
+    }
 }
