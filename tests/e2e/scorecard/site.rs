@@ -47,7 +47,8 @@ fn the_ranking_sorts_searches_and_leads_to_a_finding_by_keyboard() {
         browser.tab_to("[data-sort=score] button");
         browser.press("Enter");
         browser.press("Enter");
-        assert_eq!(browser.eval(shown), "unf noi sou ../");
+        // The first two tie.
+        assert_eq!(browser.eval(shown), "noi unf sou ../");
 
         browser.tab_to("#search");
         "IS-ERR".chars().for_each(|letter| browser.press(&letter.to_string()));

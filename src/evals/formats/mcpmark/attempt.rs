@@ -79,7 +79,7 @@ impl Attempt<'_> {
         let verifier = Verifier::of(task)?;
         self.service().check(task, &context.options)?;
 
-        let name = format!("mcp_audit_{:016x}", RandomState::new().hash_one(()));
+        let name = state_name();
         let no_room = |error: io::Error| SetUpError(format!("could not write in the temporary folder: {error}"));
         let folder = TaskFolder::open(&name, undo).map_err(no_room)?;
         let site = Site { task, context, name: &name, folder: &folder, undo };
@@ -191,5 +191,27 @@ impl TaskFolder {
 impl Drop for TaskFolder {
     fn drop(&mut self) {
         sandbox::remove(&self.0).ok();
+    }
+}
+
+/// Letters only. With digits it would look like a key, and be masked in the paths that the model is given.
+fn state_name() -> String {
+    let random = RandomState::new().hash_one(());
+    let letters = (0..16).map(|nibble| char::from(b'a' + (random >> (4 * nibble) & 15) as u8));
+    "mcp_audit_".chars().chain(letters).collect()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::util::secrets::Secrets;
+
+    #[test]
+    fn a_states_name_is_not_taken_for_a_secret() {
+        let (name, secrets) = (state_name(), Secrets::default());
+        secrets.add_setting("MCP_STATE_NAME", &name);
+        secrets.add_setting("DATABASE_URI", &format!("postgresql://localhost/{name}"));
+        assert_eq!(secrets.redact(&name), name);
+        assert_ne!(state_name(), name);
     }
 }

@@ -54,7 +54,7 @@ pub struct Site<'a> {
     pub task: &'a Task,
     /// Credentials that a state reads go into its `secrets`.
     pub context: &'a Context,
-    /// For what the state makes: `mcp_audit_` and 16 random hexadecimal digits.
+    /// For what the state makes: `mcp_audit_` and 16 random letters.
     pub name: &'a str,
     /// An empty folder that is removed afterwards, and that `{{fixture}}` names.
     pub folder: &'a Path,
