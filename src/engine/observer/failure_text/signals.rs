@@ -30,6 +30,7 @@ const fn signal(name: &'static str, means: Meaning, fits: fn(&Reply) -> bool) ->
 
 /// For a reply whose wording says nothing, or that the other signals take for a success.
 pub const SAME_FOR_INVENTED: &str = "same-for-invented-input";
+pub const EVERY_ITEM_FAILED: &str = "every-item-failed";
 
 pub static SIGNALS: &[Signal] = &[
     signal("our-own-words", SUCCESS, |reply| reply.is_our_own()),
@@ -105,6 +106,9 @@ pub fn decide(call: &Call, structured: &Value, memory: &Memory) -> Option<(&'sta
         SIGNALS.iter().find(|signal| (signal.fits)(&reply)).map(|signal| (signal.name, signal.means))
     });
     match worded {
+        None if !call.tool.purpose().reports && wording::fails_for_each_item(&call.text, call.arguments) => {
+            Some((EVERY_ITEM_FAILED, Some(Unsure)))
+        }
         None | Some((_, SUCCESS)) if memory.is_missed(call) => Some((SAME_FOR_INVENTED, Some(Unsure))),
         _ => worded,
     }

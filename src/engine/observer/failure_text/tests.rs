@@ -4,7 +4,7 @@ use std::time::Duration;
 use serde::Deserialize;
 use serde_json::{Value, json};
 
-use super::signals::{SAME_FOR_INVENTED, SIGNALS, decide};
+use super::signals::{EVERY_ITEM_FAILED, SAME_FOR_INVENTED, SIGNALS, decide};
 use super::*;
 use crate::catalog::Tool;
 use crate::engine::observer::Stderr;
@@ -77,7 +77,7 @@ fn each_labelled_reply_is_judged_as_labelled_by_its_signal() {
 #[test]
 fn each_signal_has_a_labelled_reply() {
     let used: BTreeSet<_> = labelled().into_iter().filter_map(|reply| reply.signal).collect();
-    let names = SIGNALS.iter().map(|signal| signal.name).chain([SAME_FOR_INVENTED]);
+    let names = SIGNALS.iter().map(|signal| signal.name).chain([SAME_FOR_INVENTED, EVERY_ITEM_FAILED]);
     assert_eq!(used, names.map(str::to_owned).collect());
 }
 

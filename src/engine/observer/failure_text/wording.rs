@@ -87,6 +87,16 @@ pub fn of(text: &str, structured: &Value) -> Option<(Wording, String)> {
     }
 }
 
+/// Whether the reply is keyed by the items that were sent, and holds a failure for each.
+pub fn fails_for_each_item(text: &str, arguments: &Value) -> bool {
+    let Some(items) = ERROR_WORD.is_match(head(text, OPENING)).then(|| as_object(text)).flatten() else { return false };
+    let sent = json::strings(arguments);
+    let has_failed = |item: &Value| {
+        matches!(item.as_object().and_then(object_wording), Some((Wording::Announces | Wording::Denies, _)))
+    };
+    !items.is_empty() && items.iter().all(|(key, item)| sent.contains(&key.as_str()) && has_failed(item))
+}
+
 fn object_wording(object: &Map<String, Value>) -> Option<(Wording, String)> {
     let field = |names: &[&str]| {
         object.iter().find(|(key, _)| names.iter().any(|name| key.eq_ignore_ascii_case(name))).map(|(_, value)| value)
@@ -103,6 +113,7 @@ fn object_wording(object: &Map<String, Value>) -> Option<(Wording, String)> {
     let message = field(&["message", "detail", "reason", "msg"]).filter(|message| message.is_string());
     let status = field(&["status", "statusCode", "status_code", "code"]).unwrap_or(&Value::Null);
     let bad_status = ["error", "failed", "failure", "fail"].contains(&json::text(status).to_lowercase().as_str())
+        || (message.is_some() && field(&["result"]).is_some_and(|result| json::text(result) == "error"))
         || (message.is_some() && status.as_u64().is_some_and(|code| (400..600).contains(&code)));
     let denies_success = succeeded == Some(false) || field(&["isError", "is_error"]) == Some(&Value::Bool(true));
     let errors = field(&["errors"]).filter(|errors| is_substantial(errors));
